@@ -1,0 +1,90 @@
+cmake_minimum_required(VERSION 3.24)
+
+file(STRINGS pyproject.toml version_line REGEX "^version = ")
+string(REGEX MATCH "[0-9.]+" version "${version_line}")
+project(fxreduce VERSION ${version} LANGUAGES CXX)
+
+option(FXREDUCE_STATIC "Link every library but libc statically" ON)
+option(FXREDUCE_TESTS "Build the unit tests" OFF)
+option(FXREDUCE_FUZZ "Build the readers' libFuzzer target; needs clang" OFF)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+# The time goes to the compiler under test, so more optimisation would only slow the build.
+set(CMAKE_CXX_FLAGS_RELEASE "-O1")
+# Parsing the libraries' headers once for each folder, not each file, makes the build far shorter.
+option(CMAKE_UNITY_BUILD "Compile each folder as one source" ON)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
+list(APPEND CMAKE_MODULE_PATH "${PROJECT_SOURCE_DIR}/cmake")
+
+set(Boost_USE_STATIC_LIBS ${FXREDUCE_STATIC})
+set(ZLIB_USE_STATIC_LIBS ${FXREDUCE_STATIC})
+find_package(Boost 1.81 CONFIG REQUIRED COMPONENTS filesystem)
+find_package(CLI11 REQUIRED)
+find_package(fmt REQUIRED)
+find_package(Minizip REQUIRED)
+find_package(nlohmann_json 3.11 REQUIRED)
+find_package(Threads REQUIRED)
+find_package(xxHash REQUIRED)
+find_package(YamlCpp REQUIRED)
+find_package(ZLIB REQUIRED)
+
+add_compile_options(-Wall -Wextra)
+if(FXREDUCE_FUZZ)
+  add_compile_options(-g -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all)
+  add_link_options(-fsanitize=address,undefined)
+elseif(FXREDUCE_STATIC)
+  add_link_options(-static-libstdc++ -static-libgcc)
+endif()
+
+# Each folder is a library that links only those below it, so a use in the wrong direction fails.
+function(fxreduce_library name folder)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS "${folder}/*.cpp")
+  add_library(${name} STATIC ${sources})
+  target_link_libraries(${name} PUBLIC ${ARGN})
+endfunction()
+
+fxreduce_library(base harness/base fmt::fmt-header-only nlohmann_json::nlohmann_json xxHash::xxHash)
+fxreduce_library(graph harness/graph base)
+fxreduce_library(formats harness/formats graph Minizip::Minizip ZLIB::ZLIB)
+fxreduce_library(config harness/config formats YamlCpp::YamlCpp)
+fxreduce_library(trial harness/trial config Boost::filesystem Threads::Threads)
+fxreduce_library(minifier minifier trial)
+target_include_directories(base PUBLIC "${PROJECT_SOURCE_DIR}")
+target_compile_definitions(base PRIVATE FXREDUCE_VERSION="${PROJECT_VERSION}")
+
+# The workers and the shipped configs travel inside the executable.
+file(GLOB_RECURSE resources CONFIGURE_DEPENDS RELATIVE "${PROJECT_SOURCE_DIR}"
+  harness/workers/*.py harness/workers/*.cpp harness/workers/*.hpp configs/*.yaml)
+list(JOIN resources "," resource_list)
+add_custom_command(OUTPUT embedded.cpp
+  COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} -DFILES=${resource_list}
+          -DOUTPUT=embedded.cpp -P ${PROJECT_SOURCE_DIR}/cmake/embed.cmake
+  DEPENDS ${resources} cmake/embed.cmake
+  VERBATIM)
+target_sources(base PRIVATE embedded.cpp)
+set_source_files_properties("${PROJECT_BINARY_DIR}/embedded.cpp" harness/trial/spawn.cpp
+  minifier/target.cpp cli/main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+
+file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
+add_executable(fxreduce ${cli_sources})
+target_link_libraries(fxreduce PRIVATE minifier CLI11::CLI11)
+
+if(SKBUILD)
+  install(TARGETS fxreduce DESTINATION "${SKBUILD_SCRIPTS_DIR}")
+else()
+  include(GNUInstallDirs)
+  install(TARGETS fxreduce)
+  install(DIRECTORY configs DESTINATION "${CMAKE_INSTALL_DATADIR}/fxreduce")
+  install(DIRECTORY docs/ TYPE DOC)
+endif()
+
+if(FXREDUCE_TESTS OR FXREDUCE_FUZZ)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

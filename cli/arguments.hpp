@@ -1,0 +1,29 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "harness/config/merge.hpp"
+
+namespace fxr {
+
+/// Everything that the command line gave. Each command reads its own part.
+struct Arguments {
+  std::string input;
+  std::vector<std::string> program;  ///< what follows `--`
+  std::string output;
+  Flags flags;
+  bool json = false;
+  std::size_t graph = 0;  ///< from 1; 0: any
+  bool resume = false;
+  std::string test;
+};
+
+/// Each returns the exit code.
+int run_command(const Arguments& arguments);
+int minify_command(const Arguments& arguments);
+int capture_command(const Arguments& arguments);
+int show_command(const Arguments& arguments);
+int doctor_command(const Arguments& arguments);
+
+}  // namespace fxr

@@ -1,0 +1,119 @@
+#include <fmt/format.h>
+
+#include <CLI/CLI.hpp>
+#include <csignal>
+
+#include "cli/common.hpp"
+#include "harness/base/error.hpp"
+#include "harness/base/progress.hpp"
+#include "harness/base/resources.hpp"
+#include "harness/base/text.hpp"
+
+namespace fxr {
+namespace {
+
+class CommandLine {
+ public:
+  CommandLine() : app_("Reproduces and minifies torch.compile failures.", "fxreduce") {
+    app_.set_version_flag("--version", fmt::format("fxreduce {}", version()));
+    app_.require_subcommand(1);
+    app_.footer("Examples:\n"
+                "  fxreduce minify -o out -- python train.py\n"
+                "  fxreduce minify fx_graph_runnable.py -o out\n"
+                "  fxreduce check -- python app.py\n"
+                "  fxreduce suite cases/\n\n"
+                "Exit codes: 0 nothing wrong; 1 a failure was found (minify: none was); 2 bad usage or input;\n"
+                "125 this machine cannot run it; 130 interrupted.");
+
+    add_input(*add("run", "Run a graph once, in isolation, and give the verdict", run_command,
+                   "fxreduce run out/repro.py\n  git bisect run fxreduce run out/repro.py --python ./venv/bin/python"))->required();
+
+    auto* minify = add("minify", "Reduce a failing graph or program to a small repro", minify_command,
+                       "fxreduce minify minifier_launcher.py -o out\n  fxreduce minify -o out --accuracy -- python train.py --epochs 1");
+    add_input(*minify);
+    minify->add_option("-o,--output", arguments_.output, "Folder for repro.py, report.md and case.yaml")->required();
+    minify->add_flag("--resume", arguments_.resume, "Go on from the journal in that folder");
+    minify->add_option("--test", arguments_.test, "A shell command that exits with 0 while ./repro.py is interesting");
+
+    add("capture", "Run a program and save its graphs", capture_command, "fxreduce capture -o bundle -- python train.py")
+        ->add_option("-o,--output", arguments_.output, "Folder for the bundle")->required();
+    add_input(*add("show", "Print what is in a graph file; needs no torch", show_command, "fxreduce show model.pt2"))->required();
+    add("doctor", "Check Python, torch, the compiler and the GPU", doctor_command, "fxreduce doctor --python ~/venv/bin/python");
+  }
+
+  int run(std::vector<std::string> words) {
+    const auto dashes = std::ranges::find(words, "--");
+    if (dashes != words.end()) arguments_.program.assign(dashes + 1, words.end());
+    words.erase(dashes, words.end());
+    arguments_.json = std::ranges::count(words, "--json") > 0;
+    std::ranges::reverse(words);
+    try {
+      app_.parse(words);
+      return commands_.at(app_.get_subcommands().at(0))(arguments_);
+    } catch (const CLI::Success& request) {
+      return app_.exit(request);
+    } catch (const CLI::ParseError& error) {
+      return fail(kBadInput, fmt::format("{}; see --help", error.what()));
+    } catch (const Error& error) {
+      return fail(error.code, error.what());
+    } catch (const std::exception& error) {
+      return fail(kUnavailable, fmt::format("unexpected error: {}", error.what()));
+    }
+  }
+
+ private:
+  using Command = int (*)(const Arguments&);
+
+  [[nodiscard]] int fail(ExitCode code, const std::string& message) const {
+    say(code == kInterrupted ? message : "error: " + message);
+    if (arguments_.json) print_result(arguments_, {{"error", message}, {"exit_code", code}}, "");
+    return code;
+  }
+
+  CLI::App* add(const std::string& name, const std::string& summary, Command run, const std::string& examples) {
+    CLI::App* command = app_.add_subcommand(name, summary);
+    commands_[command] = run;
+    command->footer("Examples:\n  " + examples);
+    command->add_flag("--json", "Print one JSON object");
+    command->add_option("--config", arguments_.flags.config, "A YAML file of settings");
+    command->add_option("--level", arguments_.flags.level, "A repro level: 1 to 4, or auto (the default)");
+    for (const auto& option : options()) add_setting(*command, option);
+    add_switch(*command, "--no-accuracy", "accuracy", "off", "Do not compare results");
+    add_switch(*command, "--strict-accuracy", "accuracy", "strict", "Also require equal integers where rounding decides them");
+    add_switch(*command, "--no-guard-memory", "guard_memory", "off", "Never try guard pages");
+    return command;
+  }
+
+  void add_switch(CLI::App& command, const std::string& flag, const std::string& key, const std::string& value, const std::string& help) {
+    command.add_flag_callback(flag, [this, key, value] { arguments_.flags.values.emplace_back(key, value); }, help)->group("Settings");
+  }
+
+  void add_setting(CLI::App& command, const Option& option) {
+    if (option.value.empty()) return add_switch(command, option.flag(), option.key, "true", option.help);
+    const auto note = [this, key = option.key](const std::vector<std::string>& values) {
+      for (const auto& value : values) arguments_.flags.values.emplace_back(key, value);
+    };
+    command.add_option_function<std::vector<std::string>>((option.key == "jobs" ? "-j," : "") + option.flag(), note, option.help)
+        ->type_name(option.value)->allow_extra_args(false)->expected(1)->take_all()->group("Settings");
+  }
+
+  CLI::Option* add_input(CLI::App& command) {
+    command.add_option("--graph", arguments_.graph, "Which graph of a log, folder or bundle, from 1")->check(CLI::PositiveNumber);
+    return command.add_option("INPUT", arguments_.input, "A script, .pt2, trace log, debug folder or bundle; - for standard input");
+  }
+
+  CLI::App app_;
+  Arguments arguments_;
+  std::map<const CLI::App*, Command> commands_;
+};
+
+}  // namespace
+}  // namespace fxr
+
+int main(int argc, char** argv) try {
+  // A limit on file sizes should fail a write, like a full disk, and not kill the process.
+  std::signal(SIGXFSZ, SIG_IGN);
+  return fxr::CommandLine().run({argv + 1, argv + argc});
+} catch (...) {
+  return fxr::kUnavailable;
+}

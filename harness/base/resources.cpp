@@ -1,0 +1,31 @@
+#include "harness/base/resources.hpp"
+
+#include "harness/base/hash.hpp"
+
+namespace fxr {
+
+std::string_view resource(std::string_view path) {
+  for (const auto& entry : all_resources()) {
+    if (entry.path == path) return entry.content;
+  }
+  return {};
+}
+
+fs::path unpacked_workers() {
+  constexpr std::string_view kPrefix = "harness/workers/";
+  std::string digests;
+  for (const auto& entry : all_resources()) digests += digest(entry.content);
+  auto root = cache_directory() / ("workers-" + digest(digests).substr(0, 16));
+  for (const auto& entry : all_resources()) {
+    if (!entry.path.starts_with(kPrefix)) continue;
+    const auto path = root / entry.path.substr(kPrefix.size());
+    if (is_file(path)) continue;
+    make_directory(path.parent_path());
+    write_file(path, entry.content);
+  }
+  return root;
+}
+
+std::string_view version() { return FXREDUCE_VERSION; }
+
+}  // namespace fxr

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "harness/base/json.hpp"
+#include "harness/graph/graph.hpp"
+
+/// torch.export's JSON schema. These throw Malformed or a JSON exception.
+namespace fxr {
+
+/// The inputs have their metadata and guessed storages.
+Graph read_export_graph(const Json& graph);
+Tensor read_export_tensor(const Json& meta, std::string storage_id);
+
+}  // namespace fxr

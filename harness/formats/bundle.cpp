@@ -1,0 +1,149 @@
+#include "harness/formats/bundle.hpp"
+
+#include <fmt/format.h>
+
+#include <array>
+#include <utility>
+
+#include "harness/base/error.hpp"
+#include "harness/base/text.hpp"
+#include "harness/formats/program_json.hpp"
+#include "harness/graph/validate.hpp"
+
+namespace fxr {
+namespace {
+
+constexpr std::string_view kBundleFormat = "fxreduce-bundle";
+constexpr int kBundleVersion = 1;
+constexpr std::array kBundleFolders{"graphs", "tensors", "activity"};
+
+Json read_manifest(const fs::path& folder) {
+  const auto path = folder / "bundle.json";
+  Json manifest = parse_json(read_file(path), path);
+  require_format(manifest, kBundleFormat, kBundleVersion, path);
+  return manifest;
+}
+
+void resolve_data(Graph& graph, const fs::path& folder) {
+  for (auto& input : graph.inputs) {
+    if (!input.tensor || !input.tensor->storage.blob) continue;
+    Storage& storage = input.tensor->storage;
+    if (!stays_inside(storage.blob->path)) throw Malformed(python_string(storage.blob->path) + " lies outside the bundle");
+    const auto path = fs::absolute(folder / storage.blob->path);
+    if (!is_file(path) || fs::is_symlink(path) || storage.blob->offset != 0 || static_cast<std::int64_t>(fs::file_size(path)) < storage.bytes) {
+      throw Malformed(fmt::format("the tensor file {} is missing or truncated", storage.blob->path));
+    }
+    storage.blob->path = path;
+  }
+  for (auto& body : graph.bodies) resolve_data(body, folder);
+}
+
+/// A bundle may come from a stranger, so its settings pass the same allow-list as a script's.
+void admit_context(Context& context, const std::string& file, const ReadOptions& options, Loaded& loaded) {
+  for (const auto& [key, value] : std::exchange(context.config, {})) admit_config(context, key, value, file, loaded);
+  for (const auto& [name, value] : std::exchange(context.env, {})) admit_env(context, name, value, file, loaded);
+  if (!options.allow_code) context.kernels.clear();
+  context.imports.clear();
+  if (!one_of(context.backend, {"inductor", "aot_eager", "aot_eager_decomp_partition", "dynamo"})) {
+    loaded.warn(fmt::format("{}: the backend {} is not known; inductor is used", file, python_string(shorten(context.backend, 60))));
+    context.backend = "inductor";
+  }
+}
+
+/// Returns the id of the graph's parent.
+std::string read_bundled_graph(const fs::path& path, const fs::path& folder, const ReadOptions& options, Loaded& loaded) {
+  const Json json = parse_json(read_file(path), path);
+  try {
+    if (json.contains("error")) throw Malformed("could not be saved: " + json.at("error").get<std::string>());
+    Entry entry{.program = decode_program(json), .id = path.stem()};
+    entry.label = fmt::format("{} ({})", entry.id, json.value("label", "graph"));
+    resolve_data(entry.program.graph, folder);
+    admit_context(entry.program.context, path, options, loaded);
+    validate(entry.program);
+    for (const auto& note : json.value("warnings", Json::array())) loaded.warn(note);
+    auto parent = json.value("parent", "");
+    loaded.entries.push_back(std::move(entry));
+    return parent;
+  } catch (const Malformed& fault) {
+    throw InputError(path, fault.what());
+  } catch (const Json::exception& fault) {
+    throw InputError(path, fmt::format("is not a bundled graph: {}", shorten(fault.what(), 200)));
+  }
+}
+
+}  // namespace
+
+std::string Ending::describe() const {
+  if (timed_out) return "hung";
+  return signal.empty() ? fmt::format("exited with status {}", exit_code) : "died of " + signal;
+}
+
+bool is_bundle(const fs::path& folder) { return is_file(folder / "bundle.json"); }
+
+void remove_bundle(const fs::path& folder) {
+  if (!is_bundle(folder)) return;
+  read_manifest(folder);
+  for (const auto* name : kBundleFolders) fs::remove_all(folder / name);
+  fs::remove(folder / "bundle.json");
+}
+
+void start_bundle(const fs::path& folder, const std::vector<std::string>& command) {
+  remove_bundle(folder);
+  for (const auto* name : kBundleFolders) {
+    if (fs::exists(folder / name)) throw InputError(folder / name, "is in the way of the bundle; choose another output folder");
+  }
+  make_directory(folder);
+  write_file(folder / "bundle.json", dump_json({{"format", kBundleFormat}, {"version", kBundleVersion}, {"command", command}}, 2));
+  for (const auto* name : kBundleFolders) make_directory(folder / name);
+}
+
+void finish_bundle(const fs::path& folder, const Ending& ending) {
+  Json manifest = read_manifest(folder);
+  manifest["ending"] = {{"exit_code", ending.exit_code}, {"signal", ending.signal}, {"timed_out", ending.timed_out}};
+  write_file(folder / "bundle.json", dump_json(manifest, 2));
+}
+
+std::vector<Activity> read_activity(const fs::path& folder) {
+  std::vector<Activity> all;
+  for (const auto& path : files_under(folder / "activity")) {
+    try {
+      const Json json = parse_json(first_line(read_file(path)), path);
+      all.push_back({.open = json.at("open"), .raised = json.at("raised"), .call = json.at("call"), .events = json.at("events")});
+    } catch (const std::exception&) {
+      // A live process may be rewriting it. Activity only orders the search, so none is needed.
+      continue;
+    }
+  }
+  return all;
+}
+
+Ending read_bundle(const fs::path& folder, const ReadOptions& options, Loaded& loaded) {
+  const Json ending = read_manifest(folder).value("ending", Json::object());
+  std::map<std::string, std::size_t> index;
+  for (const auto& path : files_under(folder / "graphs")) {
+    if (path.extension() != ".json") continue;
+    try {
+      const auto parent = read_bundled_graph(path, folder, options, loaded);
+      if (index.contains(parent)) loaded.entries.back().parent = index[parent];
+      index[path.stem()] = loaded.entries.size() - 1;
+    } catch (const InputError& fault) {
+      loaded.warn(std::string("skipped a graph: ") + fault.what());
+    }
+  }
+  for (const auto& activity : read_activity(folder)) {
+    for (const auto* ids : {&activity.open, &activity.raised}) {
+      for (const auto& id : *ids) {
+        if (!index.contains(id)) continue;
+        loaded.entries[index[id]].suspect = true;
+        loaded.entries[index[id]].failing_call = activity.call;
+      }
+    }
+  }
+  try {
+    return {.exit_code = ending.value("exit_code", 0), .signal = ending.value("signal", ""), .timed_out = ending.value("timed_out", false)};
+  } catch (const Json::exception& fault) {
+    throw InputError(folder / "bundle.json", fmt::format("its ending is damaged: {}", fault.what()));
+  }
+}
+
+}  // namespace fxr

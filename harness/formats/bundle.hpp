@@ -1,0 +1,36 @@
+#pragma once
+
+#include "harness/formats/loaded.hpp"
+
+/// A bundle is the folder that `capture` fills: docs/formats.md describes it.
+namespace fxr {
+
+/// How the captured program ended.
+struct Ending {
+  int exit_code = 0;
+  std::string signal{};
+  bool timed_out = false;
+
+  [[nodiscard]] bool failed() const { return exit_code != 0 || !signal.empty() || timed_out; }
+  [[nodiscard]] std::string describe() const;
+};
+
+/// What a process of the captured program is doing, or was doing when it died.
+struct Activity {
+  std::vector<std::string> open;    ///< ids of the graphs being compiled or run, outermost first
+  std::vector<std::string> raised;  ///< ids of the graphs that an exception came out of
+  std::int64_t call = 0;            ///< which call of the latest graph to run this is
+  std::int64_t events = 0;          ///< grows with every step, so a stall shows
+};
+
+bool is_bundle(const fs::path& folder);
+/// Makes `folder` an empty bundle. Refuses a folder that holds a bundle's names but is not one.
+void start_bundle(const fs::path& folder, const std::vector<std::string>& command);
+void finish_bundle(const fs::path& folder, const Ending& ending);
+void remove_bundle(const fs::path& folder);
+
+std::vector<Activity> read_activity(const fs::path& folder);
+/// Adds the bundle's graphs in the order they were compiled, and marks the suspects.
+Ending read_bundle(const fs::path& folder, const ReadOptions& options, Loaded& loaded);
+
+}  // namespace fxr

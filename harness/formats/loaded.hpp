@@ -1,0 +1,47 @@
+#pragma once
+
+#include <algorithm>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "harness/graph/program.hpp"
+#include "harness/graph/store.hpp"
+
+namespace fxr {
+
+struct ReadOptions {
+  TensorStore& store;
+  fs::path save_dir{};      ///< where the user says the script's data is
+  bool allow_code = false;  ///< keep embedded Triton kernels
+};
+
+/// One graph of an input, and what the input says about it.
+struct Entry {
+  Program program{};
+  std::string label{};
+  std::string check_str{};              ///< text that the failure's message must hold
+  std::optional<std::size_t> parent{};  ///< the torch-level entry that this ATen one came from
+  bool suspect = false;                 ///< it was compiling or running when its program failed
+  std::string id{};                     ///< in a bundle
+  std::int64_t failing_call = 0;        ///< in a bundle: which call of it failed, from 1
+  double timeout = 0;                   ///< the limit that a repro.py of a hang holds
+};
+
+/// What a reader found.
+struct Loaded {
+  std::string format{};
+  std::vector<Entry> entries{};
+  std::vector<std::string> warnings{};
+
+  void warn(std::string message) {
+    constexpr std::size_t kMostWarnings = 100;
+    if (warnings.size() < kMostWarnings && std::ranges::count(warnings, message) == 0) warnings.push_back(std::move(message));
+  }
+};
+
+/// Adds a setting from a file to `context` if the allow-list passes it, and warns if it refuses.
+void admit_config(Context& context, const std::string& key, const Arg& value, const std::string& place, Loaded& loaded);
+void admit_env(Context& context, const std::string& name, const std::string& value, const std::string& place, Loaded& loaded);
+
+}  // namespace fxr

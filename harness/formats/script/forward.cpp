@@ -1,0 +1,201 @@
+#include "harness/formats/script/forward.hpp"
+
+#include <fmt/format.h>
+
+#include "harness/base/text.hpp"
+#include "harness/formats/script/literal.hpp"
+#include "harness/graph/validate.hpp"
+
+namespace fxr {
+namespace {
+
+/// The name under which the IR knows a function that FX prints as `callee`.
+std::string normal_target(std::string_view callee) {
+  if (callee.starts_with("_operator.")) callee.remove_prefix(1);
+  if (one_of(callee, {"abs", "round", "int", "float", "min", "max"})) return "builtins." + std::string(callee);
+  for (const std::string_view space : {"aten.", "prims."}) {
+    if (callee.starts_with(space)) return "torch.ops." + std::string(callee);
+  }
+  return std::string(callee);
+}
+
+/// `path:34 in forward, code: x + 1` becomes `path:34: x + 1`.
+std::string source_from_comment(std::string_view comment) {
+  const auto code = comment.find(", code: ");
+  const auto place = comment.substr(0, std::min(code, comment.find(" in ")));
+  return code == std::string_view::npos ? std::string(place) : fmt::format("{}: {}", place, comment.substr(code + 8));
+}
+
+class FunctionReader {
+ public:
+  FunctionReader(const Surroundings& surroundings, Reading& reading) : surroundings_(surroundings), reading_(reading) {}
+
+  void declare(const Parameter& parameter) {
+    Input input{.name = namer_.unique(parameter.name)};
+    if (parameter.annotation.ends_with("Parameter")) input.role = Input::Role::Parameter;
+    scope_[parameter.name] = Arg::ref(input.name);
+    graph_.inputs.push_back(std::move(input));
+  }
+
+  /// Returns true at the function's `return`.
+  bool read(const Line& line) {
+    source_ = source_from_comment(line.comment);
+    if (line.text == "pass") return false;
+    for (const auto& statement : parse_statements(line.text)) {
+      if (statement.kind == Statement::Kind::Return) {
+        wanted_name_ = "result";
+        set_outputs(value(statement.value));
+        return true;
+      }
+      const bool named = !statement.targets.empty() && statement.targets[0].is(Expr::Kind::Name);
+      wanted_name_ = named ? statement.targets[0].text : "value";
+      const Arg result = value(statement.value);
+      for (const auto& target : statement.targets) assign(target, result);
+    }
+    return false;
+  }
+
+  Graph finish() { return std::move(graph_); }
+
+ private:
+  void set_outputs(Arg result) {
+    graph_.single_output = !result.is_sequence() && !result.is(Arg::Kind::None);
+    graph_.outputs = graph_.single_output ? std::vector{std::move(result)} : std::move(result.items);
+  }
+
+  void assign(const Expr& target, const Arg& result) {
+    if (target.is(Expr::Kind::Subscript)) {
+      wanted_name_ = "setitem";
+      emit({.name = {}, .target = "operator.setitem", .args = {value(target.items[0]), value(target.items[1]), result}});
+    } else if (target.value.is_sequence()) {
+      for (std::size_t i = 0; i < target.items.size(); ++i) {
+        wanted_name_ = "item";
+        assign(target.items[i], emit({.name = {}, .target = std::string(kGetItem), .args = {result, Arg::number(static_cast<std::int64_t>(i))}}));
+      }
+    } else if (!target.is(Expr::Kind::Name) || contains(target.text, ".")) {
+      throw Malformed("a graph may only assign to variables");
+    } else if (result.is(Arg::Kind::None)) {
+      // `a = None` only frees a value. Keeping the binding lets a reordered script still be read.
+      scope_.try_emplace(target.text);
+    } else if (!result.items.empty()) {
+      // Copying containers at each use would let a short script grow exponentially.
+      throw Malformed("a graph's variables hold the results of calls, not lists");
+    } else {
+      scope_[target.text] = result;
+    }
+  }
+
+  Arg value(const Expr& expr) {
+    if (expr.is(Expr::Kind::Name) && scope_.contains(expr.text)) return scope_[expr.text];
+    return literal(expr, [this](const Expr& part) { return computed(part); });
+  }
+
+  Arg computed(const Expr& expr) {
+    if (expr.is(Expr::Kind::Name)) return lookup(expr.text);
+    if (expr.is(Expr::Kind::Call)) return call(expr);
+    Node node;
+    if (expr.is(Expr::Kind::Attribute)) node.target = "attribute." + expr.text;
+    if (expr.is(Expr::Kind::Operator)) node.target = "operator." + expr.text;
+    if (expr.is(Expr::Kind::Subscript)) node.target = kGetItem;
+    if (node.target.empty()) throw Malformed("a graph cannot hold this kind of expression");
+    for (const auto& item : expr.items) node.args.push_back(value(item));
+    return emit(std::move(node));
+  }
+
+  Arg lookup(const std::string& name) {
+    if (const auto found = scope_.find(name); found != scope_.end()) return found->second;
+    if (const auto body = surroundings_.bodies.find(name); body != surroundings_.bodies.end()) {
+      return Arg::named(Arg::Kind::Body, body->second);
+    }
+    if (const auto constant = surroundings_.constants.find(name); constant != surroundings_.constants.end()) {
+      if (!constant->second.tensor) return constant->second.scalar;
+      Input input = constant->second;
+      input.name = namer_.unique(std::string(split(name, '.').back()));
+      if (input.role != Input::Role::Parameter) input.role = Input::Role::Constant;
+      graph_.inputs.push_back(input);
+      return scope_[name] = Arg::ref(input.name);
+    }
+    const auto dot = name.find('.');
+    if (dot == std::string::npos || !scope_.contains(name.substr(0, dot))) {
+      throw Malformed(python_string(shorten(name, 80)) + " is not defined");
+    }
+    Arg result = scope_[name.substr(0, dot)];
+    for (const auto part : split(std::string_view(name).substr(dot + 1), '.')) {
+      result = emit({.name = {}, .target = "attribute." + std::string(part), .args = {result}});
+    }
+    return result;
+  }
+
+  Arg call(const Expr& expr) {
+    const std::string callee(expr.callee());
+    const auto dot = callee.rfind('.');
+    Node node{.name = {}, .target = normal_target(callee)};
+    if (callee == "torch.ops.debugprims.load_tensor.default") return offloaded(expr);
+    if (callee == "getattr") {
+      return emit({.name = {}, .target = "attribute." + text_literal(expr.required(1, "name")), .args = {value(expr.required(0, "object"))}});
+    }
+    if (expr.items[0].is(Expr::Kind::Attribute)) {
+      node.target = "." + expr.items[0].text;
+      node.args.push_back(value(expr.items[0].items[0]));
+    } else if (dot != std::string::npos && scope_.contains(callee.substr(0, callee.find('.')))) {
+      node.target = callee.substr(dot);
+      node.args.push_back(lookup(callee.substr(0, dot)));
+    } else if (callee.starts_with("self.")) {
+      throw Malformed(fmt::format("{} is a module, whose weights the script does not hold; capture the program "
+                                  "instead: fxreduce minify -o out -- python app.py", shorten(callee, 60)));
+    }
+    for (std::size_t i = 1; i < expr.items.size(); ++i) {
+      const Expr& item = expr.items[i];
+      if (item.is(Expr::Kind::Keyword)) {
+        node.kwargs.emplace_back(item.text, value(item.items[0]));
+      } else {
+        node.args.push_back(value(item));
+      }
+    }
+    return emit(std::move(node));
+  }
+
+  /// A value that PyTorch's minifier moved to disk. It becomes an input.
+  Arg offloaded(const Expr& expr) {
+    Input input{.name = namer_.unique(wanted_name_)};
+    input.tensor = strided_tensor(expr.required(1, "size"), &expr.required(2, "stride"),
+                                  dtype_named(expr.required(3, "dtype").text), reading_);
+    input.tensor->device = device_literal(expr.required(4, "device"));
+    validate(*input.tensor);
+    graph_.inputs.push_back(input);
+    return Arg::ref(input.name);
+  }
+
+  Arg emit(Node node) {
+    validate(node);
+    node.name = namer_.unique(wanted_name_);
+    node.source = source_;
+    graph_.nodes.push_back(std::move(node));
+    return Arg::ref(graph_.nodes.back().name);
+  }
+
+  const Surroundings& surroundings_;
+  Reading& reading_;
+  Graph graph_;
+  Namer namer_;
+  std::unordered_map<std::string, Arg> scope_;
+  std::string wanted_name_;
+  std::string source_;
+};
+
+}  // namespace
+
+Graph read_function(Lines all, std::size_t header, const Surroundings& surroundings, Reading& reading) {
+  FunctionReader reader(surroundings, reading);
+  for (const auto& parameter : at_line(reading.file, all[header], [&] { return parse_parameters(all[header].text); })) {
+    reader.declare(parameter);
+  }
+  const Lines block = block_under(all, header);
+  for (const Line& line : block) {
+    if (at_line(reading.file, line, [&] { return reader.read(line); })) return reader.finish();
+  }
+  throw InputError(reading.file, (block.empty() ? all[header] : block.back()).number,
+                   "the graph ends with no return statement (is the file truncated?)");
+}
+
+}  // namespace fxr

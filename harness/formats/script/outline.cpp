@@ -1,0 +1,166 @@
+#include "harness/formats/script/outline.hpp"
+
+#include <fmt/format.h>
+
+#include "harness/base/text.hpp"
+#include "harness/formats/script/literal.hpp"
+
+namespace fxr {
+namespace {
+
+constexpr int kMaxModuleDepth = 16;
+constexpr std::size_t kMaxBodies = 4096;
+
+/// The name that a `class` or `def` line introduces, or "". Logs put text before `class`.
+std::string declared_name(std::string_view text, std::string_view keyword) {
+  const auto at = keyword == "class " && text.ends_with("nn.Module):") ? text.find(keyword) : 0;
+  if (at == std::string_view::npos || !text.substr(at).starts_with(keyword)) return "";
+  text.remove_prefix(at + keyword.size());
+  return std::string(trim(text.substr(0, text.find_first_of("(:"))));
+}
+
+Module outline_module(Lines all, std::size_t header, int depth) {
+  Module module{.name = declared_name(all[header].text, "class "), .header = header};
+  const auto end = header + 1 + block_under(all, header).size();
+  for (std::size_t i = header + 1; i < end; i += 1 + block_under(all, i).size()) {
+    const auto function = declared_name(all[i].text, "def ");
+    if (function == "__init__") module.init = i;
+    if (function == "forward") module.forward = i;
+    if (depth < kMaxModuleDepth && !declared_name(all[i].text, "class ").empty()) {
+      module.nested.push_back(outline_module(all, i, depth + 1));
+    }
+  }
+  return module;
+}
+
+const Module* find_module(const std::vector<Module>& modules, std::string_view name) {
+  const auto found = std::ranges::find(modules, name, &Module::name);
+  return found == modules.end() || !found->forward ? nullptr : &*found;
+}
+
+class ModuleReader {
+ public:
+  ModuleReader(const Outline* readable, Reading& reading) : readable_(readable), reading_(reading) {}
+
+  /// `twin` is the same module in the readable file.
+  Graph read(const Outline& outline, const Module& module, const Module* twin, int depth) {
+    if (depth > kMaxModuleDepth || ++visited_ > kMaxBodies) {
+      throw InputError(reading_.file, outline.lines[module.header].number,
+                       fmt::format("sub-graphs are over the limit of {} levels or {} in all", kMaxModuleDepth, kMaxBodies));
+    }
+    Surroundings surroundings;
+    for (const auto& nested : module.nested) {
+      if (nested.forward) surroundings.bodies["self." + nested.name] = add_body(outline, nested, nullptr, depth);
+    }
+    for (const Line& line : module.init ? block_under(outline.lines, *module.init) : Lines{}) {
+      at_line(reading_.file, line, [&] { read_attribute(outline, line, twin, depth, surroundings); });
+    }
+    add_unsaved_constants(outline, module, surroundings);
+    return read_function(outline.lines, module.forward.value(), surroundings, reading_);
+  }
+
+  std::vector<Graph> take_bodies() { return std::move(bodies_); }
+
+ private:
+  std::string add_body(const Outline& outline, const Module& module, const Module* twin, int depth) {
+    Graph body = read(outline, module, twin, depth + 1);
+    body.name = namer_.unique(is_identifier(module.name) ? module.name : "body");
+    bodies_.push_back(std::move(body));
+    return bodies_.back().name;
+  }
+
+  void read_attribute(const Outline& outline, const Line& line, const Module* twin, int depth, Surroundings& surroundings) {
+    if (line.text.starts_with("self.register_buffer(")) {
+      const Expr call = parse_expression(line.text);
+      surroundings.constants["self." + text_literal(call.required(0, "name"))] = evaluate_input(call.required(1, "tensor"), {}, reading_);
+      return;
+    }
+    const auto equals = line.text.find('=');
+    if (!line.text.starts_with("self.") || equals == std::string_view::npos) return;
+    const std::string attribute(trim(line.text.substr(0, equals)));
+    const auto value = trim(line.text.substr(equals + 1));
+    if (value.starts_with("torch.")) {
+      surroundings.constants[attribute] = evaluate_input(parse_expression(value), {}, reading_);
+      return;
+    }
+    const auto name = attribute.substr(5);
+    const auto type = value.substr(0, value.find('('));
+    const Module* printed = twin == nullptr ? nullptr : find_module(twin->nested, name);
+    if (const Module* defined = find_module(outline.modules, type)) {
+      surroundings.bodies[attribute] = add_body(outline, *defined, printed, depth);
+    } else if (printed != nullptr) {
+      surroundings.bodies[attribute] = add_body(*readable_, *printed, nullptr, depth);
+    } else if (is_identifier(name) && one_of(type, {"<lambda>", "GraphModule"})) {
+      surroundings.bodies[attribute] = namer_.unique(name);
+      reading_.loaded.warn(fmt::format("{}: the body of the sub-graph {} is missing", reading_.place(line), name));
+    }
+  }
+
+  /// The readable form holds no constants, only their annotations: `c: "f32[3]" = self.c`.
+  void add_unsaved_constants(const Outline& outline, const Module& module, Surroundings& surroundings) {
+    for (const Line& line : block_under(outline.lines, module.forward.value())) {
+      const auto statement = line.text.substr(0, line.text.find(';'));
+      const auto at = statement.find("= self.");
+      if (at == std::string_view::npos || contains(statement.substr(at), "(")) continue;
+      const std::string attribute(trim(statement.substr(at + 2)));
+      if (surroundings.constants.contains(attribute) || surroundings.bodies.contains(attribute)) continue;
+      const auto quoted = split(statement, contains(statement, "\"") ? '"' : '\'');
+      if (quoted.size() != 3) {
+        reading_.loaded.warn(fmt::format("{}: nothing describes {}; taken as a float32 scalar", reading_.place(line), shorten(attribute, 60)));
+      }
+      const Parameter described{.name = attribute, .annotation = std::string(quoted.size() == 3 ? quoted[1] : "f32[]")};
+      surroundings.constants[attribute] = at_line(reading_.file, line, [&] { return annotated_input(described, reading_); });
+    }
+  }
+
+  const Outline* readable_;
+  Reading& reading_;
+  std::vector<Graph> bodies_;
+  Namer namer_;
+  std::size_t visited_ = 0;
+};
+
+}  // namespace
+
+Outline::Outline(Lines all) : lines(all) {
+  for (std::size_t i = 0; i < all.size(); ++i) {
+    const auto function = declared_name(all[i].text, "def ");
+    if (!function.empty()) {
+      functions.try_emplace(function, i);
+    } else if (!declared_name(all[i].text, "class ").empty()) {
+      modules.push_back(outline_module(all, i, 0));
+    } else {
+      statements.push_back(i);
+      continue;
+    }
+    i += block_under(all, i).size();
+  }
+}
+
+const Module* Outline::root() const {
+  if (const Module* repro = find_module(modules, "Repro")) return repro;
+  const auto found = std::ranges::find_if(modules, [](const Module& module) { return module.forward.has_value(); });
+  return found == modules.end() ? nullptr : &*found;
+}
+
+Graph read_root_module(const Outline& outline, const Outline* readable, Reading& reading) {
+  ModuleReader reader(readable, reading);
+  Graph graph = reader.read(outline, *outline.root(), readable == nullptr ? nullptr : readable->root(), 0);
+  graph.bodies = reader.take_bodies();
+  return graph;
+}
+
+Graph read_root_function(const Outline& outline, const Variables& constants, Reading& reading) {
+  Surroundings surroundings{.constants = constants, .bodies = {}};
+  std::vector<Graph> bodies;
+  while (outline.functions.contains("body" + std::to_string(bodies.size()))) {
+    const auto name = "body" + std::to_string(bodies.size());
+    bodies.push_back(read_function(outline.lines, outline.functions.at(name), surroundings, reading));
+    surroundings.bodies[name] = bodies.back().name = name;
+  }
+  Graph graph = read_function(outline.lines, outline.functions.at("forward"), surroundings, reading);
+  graph.bodies = std::move(bodies);
+  return graph;
+}
+
+}  // namespace fxr

@@ -1,0 +1,97 @@
+#include "harness/formats/script/paste.hpp"
+
+#include "harness/base/error.hpp"
+#include "harness/base/text.hpp"
+
+namespace fxr {
+namespace {
+
+constexpr std::string_view kAnchor = "def forward(";
+
+std::string from_utf16(std::string_view bytes, bool big_endian) {
+  const auto unit = [&](std::size_t at) -> std::uint32_t {
+    return static_cast<unsigned char>(bytes[at + (big_endian ? 0 : 1)]) * 256U +
+           static_cast<unsigned char>(bytes[at + (big_endian ? 1 : 0)]);
+  };
+  std::string text;
+  for (std::size_t at = 2; at + 1 < bytes.size(); at += 2) {
+    std::uint32_t point = unit(at);
+    if (point >> 10U == 0x36 && at + 3 < bytes.size()) {
+      at += 2;
+      point = 0x10000 + ((point & 0x3FFU) << 10U) + (unit(at) & 0x3FFU);
+    }
+    append_utf8(text, point);
+  }
+  return text;
+}
+
+/// Removes `prefix` from `line`, where any run of digits or of spaces matches any other, since
+/// log headers hold times and process ids. A line without the prefix is not part of the script.
+std::string_view without_prefix(std::string_view line, std::string_view prefix) {
+  const auto skip_run = [](std::string_view& text) {
+    const auto* run = is_digit(text[0]) ? "0123456789" : (text[0] == ' ' ? " " : "");
+    text.remove_prefix(std::min(text.find_first_not_of(run, 1), text.size()));
+  };
+  while (!prefix.empty()) {
+    if (line.empty() || (line[0] != prefix[0] && !(is_digit(line[0]) && is_digit(prefix[0])))) return {};
+    skip_run(line);
+    skip_run(prefix);
+  }
+  return line;
+}
+
+bool is_fence(std::string_view line) { return trim(line).starts_with("```") || trim(line).starts_with("~~~"); }
+
+/// Blanks all but the fenced block that holds the graph, and later ones that continue the script.
+void keep_fenced(std::vector<std::string_view>& all, std::size_t anchor) {
+  std::size_t start = anchor;
+  while (start > 0 && !is_fence(all[start])) --start;
+  if (is_fence(all[start])) std::fill_n(all.begin(), start + 1, "");
+  bool has_inputs = false;
+  bool skipping = false;
+  for (std::size_t i = start; i < all.size(); ++i) {
+    has_inputs |= !skipping && contains_any(all[i], {"def load_args(", "def make_inputs(", "rand_strided("});
+    const bool fence = is_fence(all[i]);
+    if (fence) skipping = has_inputs || !skipping;
+    if (fence || skipping) all[i] = "";
+  }
+}
+
+/// The line of the first real `def forward(`, rather than a mention of it in prose.
+std::size_t find_anchor(const std::vector<std::string_view>& all) {
+  const auto found = std::ranges::find_if(all, [](std::string_view line) {
+    const auto at = line.find(kAnchor);
+    return at != std::string_view::npos && !contains_any(line.substr(0, at), {"`", "# "});
+  });
+  return found - all.begin();
+}
+
+}  // namespace
+
+std::string decode_text(std::string bytes, const std::string& file) {
+  if (bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF")) bytes = from_utf16(bytes, bytes[0] == '\xFE');
+  if (bytes.starts_with("\xEF\xBB\xBF")) bytes.erase(0, 3);
+  if (const auto zero = bytes.find('\0'); zero != std::string::npos) {
+    const auto line = std::ranges::count(std::string_view(bytes).substr(0, zero), '\n') + 1;
+    throw InputError(file, line, "this is binary data, not a script or a .pt2 archive");
+  }
+  bytes = replace_all(replace_all(std::move(bytes), "\r\n", "\n"), "\xC2\xA0", " ");
+  std::ranges::replace(bytes, '\r', '\n');
+  if (trim(bytes).empty()) throw InputError(file, 1, "the file is empty");
+  return bytes;
+}
+
+std::string unwrap_paste(std::string_view text) {
+  auto all = lines(text);
+  const std::size_t anchor = find_anchor(all);
+  if (anchor == all.size()) return std::string(text);
+  auto prefix = all[anchor].substr(0, all[anchor].find(kAnchor));
+  prefix = prefix.substr(0, prefix.find_last_not_of(" \t") + 1);
+  for (auto& line : all) line = without_prefix(line, prefix);
+  keep_fenced(all, anchor);
+  std::string out;
+  for (const auto line : all) out.append(line).push_back('\n');
+  return out;
+}
+
+}  // namespace fxr

@@ -1,0 +1,197 @@
+#include "harness/formats/script/preamble.hpp"
+
+#include <fmt/format.h>
+
+#include "harness/base/text.hpp"
+#include "harness/formats/script/literal.hpp"
+#include "harness/graph/allow.hpp"
+
+namespace fxr {
+namespace {
+
+/// Scripts from before Dynamo and Inductor moved into torch use their old names.
+std::string modern_key(std::string_view name) {
+  if (name.starts_with("torchdynamo.") || name.starts_with("torchinductor.")) return "torch._" + std::string(name.substr(5));
+  return std::string(name);
+}
+
+bool is_constant_name(std::string_view name) { return name.starts_with('c') && to_integer(name.substr(1)); }
+
+class PreambleReader {
+ public:
+  explicit PreambleReader(Reading& reading) : reading_(reading), context_(out_.entry.program.context) {}
+
+  void read(const Line& line) {
+    place_ = reading_.place(line);
+    if (contains(line.text, "import run_repro")) note_kind(line.text);
+    std::vector<Statement> statements;
+    try {
+      statements = parse_statements(line.text);
+    } catch (const Malformed&) {
+      // Dumps hold lines that are not Python, and pastes hold prose. Only a few lines matter.
+      if (line.text.starts_with("run_repro(")) throw;
+      const auto key = trim(line.text.substr(0, line.text.find('=')));
+      if (is_config_key(key)) refuse(std::string(key));
+    }
+    for (const auto& statement : statements) {
+      if (statement.kind == Statement::Kind::Assign && assignment(statement.targets[0], statement.value)) continue;
+      calls_in(statement.value);
+    }
+  }
+
+  Preamble finish() { return std::move(out_); }
+
+ private:
+  void note_kind(std::string_view line) {
+    out_.format = contains(line, "after_dynamo") ? "after-dynamo" : (contains(line, "aoti") ? "aoti" : "after-aot");
+    if (out_.format != "after-dynamo") return;
+    context_.level = Level::Torch;
+    context_.grad = true;
+  }
+
+  void refuse(const std::string& key) {
+    if (config_permission(key, {}) == Permission::Irrelevant) return;
+    reading_.loaded.warn(fmt::format("{}: ignored {}: its value is not a constant", place_, shorten(key, 100)));
+  }
+
+  void set_config(const std::string& key, const Expr& value) {
+    try {
+      admit_config(context_, key, literal(value), place_, reading_.loaded);
+    } catch (const Malformed&) {
+      refuse(key);
+    }
+  }
+
+  bool assignment(const Expr& target, const Expr& value) {
+    if (target.is(Expr::Kind::Subscript) && target.items[0].text == "os.environ") {
+      admit_env(context_, target.items[1].value.text, value.value.text, place_, reading_.loaded);
+    } else if (const auto key = modern_key(target.text); is_config_key(key)) {
+      set_config(key, value);
+    } else if (is_symbol(target.text) && value.value.is(Arg::Kind::Int)) {
+      reading_.symbols.bind(target.text, value.value.integer);
+    } else if (is_constant_name(target.text) && value.is(Expr::Kind::Call)) {
+      out_.constants[target.text] = evaluate_input(value, out_.constants, reading_);
+    } else if (target.text == "torch.backends.cudnn.allow_tf32") {
+      context_.cudnn_tf32 = flag(&value);
+    } else if (target.text == "config_patches" && value.value.is(Arg::Kind::Dict)) {
+      for (std::size_t i = 0; i < value.items.size(); i += 2) {
+        set_config("torch._inductor.config." + text_literal(value.items[i]), value.items[i + 1]);
+      }
+    } else {
+      return false;
+    }
+    return true;
+  }
+
+  void calls_in(const Expr& expr) {
+    for (const auto& item : expr.items) calls_in(item);
+    if (expr.is(Expr::Kind::Call) && !launcher_call(expr) && !driver_call(expr) && !state_call(expr)) unknown_call(expr);
+  }
+
+  /// The calls that PyTorch's scripts make.
+  bool launcher_call(const Expr& call) {
+    const auto callee = call.callee();
+    if (callee == "run_repro") {
+      const auto* accuracy = call.keyword("accuracy");
+      context_.accuracy.check = flag(accuracy);
+      context_.accuracy.strict = accuracy != nullptr && accuracy->value.text == "strict_accuracy";
+      if (const auto* text = call.keyword("check_str")) out_.entry.check_str = text->value.text;
+      if (const auto* backend = call.keyword("backend")) set_backend(backend->value.text);
+      if (flag(call.keyword("autocast"))) context_.autocast["cuda"] = "float16";
+    } else if (callee == "torch.export.load") {
+      out_.exported_program = text_literal(call.required(0, "f"));
+    } else if (callee.ends_with("fake_process_groups")) {
+      const Arg groups = literal(call.required(0, "groups"));
+      for (std::size_t i = 0; i + 1 < groups.items.size(); i += 2) {
+        const Arg& info = groups.items[i + 1];
+        const auto size = std::ranges::find(info.items, "size", &Arg::text);
+        context_.groups[groups.items[i].text] = info.items.end() - size > 1 ? size[1].integer : info.integer;
+      }
+    } else if (callee.ends_with("dynamo.optimize")) {
+      note_kind("after_dynamo");
+    } else if (callee != "InputReader") {
+      return false;
+    }
+    if (const auto* folder = call.keyword("save_dir")) out_.save_dir = folder->value.text;
+    return true;
+  }
+
+  /// The calls by which a repro.py compiles and runs its graph.
+  bool driver_call(const Expr& call) {
+    const auto callee = call.callee();
+    if (callee == "compile_aten") {
+      if (flag(call.keyword("is_inference"))) context_.role = "inference";
+      if (flag(call.keyword("is_backward"))) context_.role = "backward";
+    } else if (one_of(callee, {"torch.compile", "compile_dynamic"})) {
+      context_.level = Level::Torch;
+      const auto* backend = call.keyword("backend");
+      set_backend(backend == nullptr ? "inductor" : text_literal(*backend));
+    } else if (one_of(callee, {"compile_aoti", "capture_cuda_graph", "forward"})) {
+      context_.backend = callee == "forward" ? "eager" : (callee == "compile_aoti" ? "aoti" : "libtorch-cudagraph");
+    } else if (callee == "assert_matches_eager") {
+      context_.accuracy = {.check = true, .strict = flag(call.keyword("strict")), .fp64 = flag(call.keyword("fp64"), true),
+                           .ignore_non_fp = flag(call.keyword("ignore_non_fp"))};
+      if (const auto* tolerance = call.keyword("tolerance")) context_.accuracy.tolerance = real_literal(*tolerance);
+    } else if (callee != "observe") {
+      return false;
+    }
+    context_.backward |= flag(call.keyword("backward"));
+    return true;
+  }
+
+  bool state_call(const Expr& call) {
+    const auto callee = call.callee();
+    if (callee == "torch.enable_grad") {
+      context_.grad = true;
+    } else if (callee == "torch.autocast") {
+      context_.autocast[device_literal(call.required(0, "device_type"))] = dtype_named(call.required(1, "dtype").text).name;
+    } else if (callee == "torch.set_float32_matmul_precision") {
+      context_.matmul_precision = text_literal(call.required(0, "precision"));
+    } else if (callee == "torch.manual_seed") {
+      context_.seed = call.required(0, "seed").value.integer;
+    } else if (callee == "faulthandler.dump_traceback_later") {
+      out_.entry.timeout = real_literal(call.required(0, "timeout"));
+    } else if (callee == "guard_memory") {
+      context_.guard_memory = true;
+    } else {
+      return false;
+    }
+    return true;
+  }
+
+  void set_backend(const std::string& name) {
+    if (one_of(name, {"inductor", "aot_eager", "aot_eager_decomp_partition", "eager"})) {
+      context_.backend = name == "eager" ? "dynamo" : name;
+    } else if (!name.empty()) {
+      reading_.loaded.warn(fmt::format("{}: the backend {} is not known; inductor is used", place_, python_string(shorten(name, 60))));
+    }
+  }
+
+  void unknown_call(const Expr& call) {
+    const auto callee = call.callee();
+    const auto root = callee.substr(0, callee.find('.'));
+    const bool expected = one_of(root, {"torch", "", "Repro", "mod", "opt_mod", "compiled", "make_fx", "compile_fx_inner", "dist",
+                                        "reader", "device", "len", "triton", "tl", "signal", "make_inputs", "symbolic", "print"}) ||
+                          callee.starts_with("__") || callee == "os.environ.pop";
+    if (callee.ends_with("load_config") || callee == "__import__" || callee == "torch.load" || !expected) {
+      reading_.loaded.warn(fmt::format("{}: {}() was not run: a script is read as data", place_, shorten(callee, 60)));
+    }
+  }
+
+  Reading& reading_;
+  Preamble out_;
+  Context& context_;
+  std::string place_;
+};
+
+}  // namespace
+
+Preamble read_preamble(const Outline& outline, Reading& reading) {
+  PreambleReader reader(reading);
+  for (const auto index : outline.statements) {
+    at_line(reading.file, outline.lines[index], [&] { reader.read(outline.lines[index]); });
+  }
+  return reader.finish();
+}
+
+}  // namespace fxr

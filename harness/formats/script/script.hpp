@@ -1,0 +1,23 @@
+#pragma once
+
+#include "harness/formats/loaded.hpp"
+
+namespace fxr {
+
+/// The version of repro.py that is written, and the newest that is read.
+inline constexpr int kReproVersion = 1;
+inline constexpr std::string_view kReproMarker = "# fxreduce repro, format ";
+
+struct ScriptText {
+  std::string file;
+  fs::path folder;  ///< where its data lies
+  std::string_view text;
+  std::size_t first_line = 1;
+  std::string_view readable{};  ///< the annotated form of the same graph, if there is one
+};
+
+/// Reads any script that holds a graph: PyTorch's dumps and launchers, the annotated form, and
+/// repro.py. Executes nothing. Adds one entry to `loaded`, and returns the name of the format.
+std::string read_script(const ScriptText& script, const ReadOptions& options, Loaded& loaded);
+
+}  // namespace fxr

@@ -1,0 +1,273 @@
+#include "harness/formats/script/syntax.hpp"
+
+#include <fmt/format.h>
+
+#include <array>
+
+#include "harness/base/error.hpp"
+#include "harness/base/text.hpp"
+#include "harness/formats/script/lexer.hpp"
+
+namespace fxr {
+namespace {
+
+struct Infix {
+  std::string_view symbol;
+  std::string_view name;
+  int power;
+};
+
+constexpr int kUnaryPower = 8;
+constexpr auto kInfixes = std::to_array<Infix>({
+    {"==", "eq", 1}, {"!=", "ne", 1}, {"<", "lt", 1}, {"<=", "le", 1}, {">", "gt", 1}, {">=", "ge", 1},
+    {"|", "or_", 2}, {"^", "xor", 3}, {"&", "and_", 4}, {"<<", "lshift", 5}, {">>", "rshift", 5},
+    {"+", "add", 6}, {"-", "sub", 6}, {"*", "mul", 7}, {"/", "truediv", 7}, {"//", "floordiv", 7},
+    {"%", "mod", 7}, {"@", "matmul", 7}, {"**", "pow", 9},
+});
+
+const Infix* find_infix(std::string_view symbol) {
+  const auto* found = std::ranges::find(kInfixes, symbol, &Infix::symbol);
+  return found == kInfixes.end() ? nullptr : found;
+}
+
+void check_nesting(int depth) {
+  if (depth > kMaxNesting) throw Malformed(fmt::format("an expression is nested over the limit of {} levels", kMaxNesting));
+}
+
+void adopt(Expr& parent, Expr child) {
+  parent.depth = std::max(parent.depth, child.depth + 1);
+  check_nesting(parent.depth);
+  parent.items.push_back(std::move(child));
+}
+
+Expr wrap(Expr::Kind kind, std::string_view text, Expr child) {
+  Expr parent{.kind = kind, .text = std::string(text)};
+  adopt(parent, std::move(child));
+  return parent;
+}
+
+Expr container(Arg::Kind kind) { return {.kind = Expr::Kind::Container, .value = {.kind = kind}}; }
+
+class Parser {
+ public:
+  explicit Parser(std::string_view text) : lexer_(text) {}
+  Lexer& lexer() { return lexer_; }
+
+  Expr expression(int power = 0) {
+    check_nesting(++depth_);
+    Expr left = unary();
+    while (lexer_.peek().kind == Token::Kind::Symbol) {
+      const Infix* infix = find_infix(lexer_.peek().text);
+      if (infix == nullptr || infix->power <= power) break;
+      lexer_.take();
+      left = wrap(Expr::Kind::Operator, infix->name, std::move(left));
+      adopt(left, expression(infix->name == "pow" ? kUnaryPower : infix->power));
+    }
+    --depth_;
+    return left;
+  }
+
+  /// `a` or `a, b`.
+  Expr expression_list() {
+    Expr first = expression();
+    if (!lexer_.at(",")) return first;
+    Expr tuple = container(Arg::Kind::Tuple);
+    adopt(tuple, std::move(first));
+    while (lexer_.accept(",") && !lexer_.done() && !lexer_.at(";") && !lexer_.at("=")) adopt(tuple, expression());
+    return tuple;
+  }
+
+  Statement statement() {
+    if (lexer_.accept("return")) {
+      return {.kind = Statement::Kind::Return, .value = lexer_.done() ? Expr{} : expression_list()};
+    }
+    const bool header = lexer_.accept("with");
+    Statement out{.value = expression_list()};
+    if (lexer_.accept(":") && !header) expression();
+    const auto symbol = lexer_.peek().text;
+    if (const Infix* infix = symbol.ends_with('=') ? find_infix(symbol.substr(0, symbol.size() - 1)) : nullptr) {
+      lexer_.take();
+      out.targets.push_back(out.value);
+      out.value = wrap(Expr::Kind::Operator, "i" + replace_all(std::string(infix->name), "_", ""), out.value);
+      adopt(out.value, expression());
+    }
+    while (lexer_.accept("=")) {
+      out.targets.push_back(std::move(out.value));
+      out.value = expression_list();
+    }
+    if (!out.targets.empty()) out.kind = Statement::Kind::Assign;
+    return out;
+  }
+
+  std::string word() {
+    if (lexer_.peek().kind != Token::Kind::Word) lexer_.unexpected("a name");
+    return std::string(lexer_.take().text);
+  }
+
+ private:
+  Expr unary() {
+    if (lexer_.accept("-")) return wrap(Expr::Kind::Operator, "neg", expression(kUnaryPower));
+    if (lexer_.accept("+")) return wrap(Expr::Kind::Operator, "pos", expression(kUnaryPower));
+    if (lexer_.accept("~")) return wrap(Expr::Kind::Operator, "invert", expression(kUnaryPower));
+    if (lexer_.accept("not")) return wrap(Expr::Kind::Operator, "not_", expression());
+    if (lexer_.accept("*")) return wrap(Expr::Kind::Starred, "", expression());
+    return trailers(atom());
+  }
+
+  Expr trailers(Expr expr) {
+    while (true) {
+      if (lexer_.accept(".")) {
+        if (expr.is(Expr::Kind::Name)) {
+          expr.text += "." + word();
+        } else {
+          expr = wrap(Expr::Kind::Attribute, word(), std::move(expr));
+        }
+      } else if (lexer_.accept("(")) {
+        expr = wrap(Expr::Kind::Call, "", std::move(expr));
+        items_until(")", expr, &Parser::call_argument);
+      } else if (lexer_.accept("[")) {
+        expr = wrap(Expr::Kind::Subscript, "", std::move(expr));
+        adopt(expr, group("]", &Parser::index));
+      } else {
+        return expr;
+      }
+    }
+  }
+
+  Expr atom() {
+    if (lexer_.peek().kind == Token::Kind::Literal) {
+      Expr literal{.value = lexer_.take().value};
+      while (literal.value.is(Arg::Kind::Text) && lexer_.peek().value.is(Arg::Kind::Text)) {
+        literal.value.text += lexer_.take().value.text;
+      }
+      return literal;
+    }
+    if (lexer_.accept("None")) return {};
+    if (lexer_.at("True") || lexer_.at("False")) return {.value = Arg::boolean(word() == "True")};
+    if (lexer_.accept("...")) return {.kind = Expr::Kind::Name, .text = "Ellipsis"};
+    if (lexer_.accept("(")) return group(")", &Parser::element);
+    if (lexer_.accept("{")) return dict();
+    if (lexer_.accept("[")) {
+      Expr list = container(Arg::Kind::List);
+      items_until("]", list, &Parser::element);
+      return list;
+    }
+    if (lexer_.peek().kind != Token::Kind::Word) lexer_.unexpected("a value");
+    return {.kind = Expr::Kind::Name, .text = word()};
+  }
+
+  using Item = Expr (Parser::*)();
+
+  /// Returns whether there was a comma.
+  bool items_until(std::string_view closer, Expr& parent, Item item) {
+    bool comma = false;
+    while (!lexer_.accept(closer)) {
+      adopt(parent, (this->*item)());
+      if (lexer_.at(closer)) continue;
+      if (!lexer_.accept(",")) lexer_.unexpected(fmt::format(R"("," or "{}")", closer));
+      comma = true;
+    }
+    return comma;
+  }
+
+  /// A tuple, or the single item that has no comma after it.
+  Expr group(std::string_view closer, Item item) {
+    Expr tuple = container(Arg::Kind::Tuple);
+    if (items_until(closer, tuple, item) || tuple.items.empty()) return tuple;
+    return std::move(tuple.items[0]);
+  }
+
+  Expr dict() {
+    Expr out = container(Arg::Kind::Dict);
+    while (!lexer_.accept("}")) {
+      adopt(out, expression());
+      lexer_.expect(":");
+      adopt(out, expression());
+      if (!lexer_.at("}")) lexer_.expect(",");
+    }
+    return out;
+  }
+
+  Expr element() { return expression(); }
+
+  Expr call_argument() {
+    Expr value = expression();
+    if (!value.is(Expr::Kind::Name) || !lexer_.accept("=")) return value;
+    return wrap(Expr::Kind::Keyword, value.text, expression());
+  }
+
+  Expr index() {
+    const auto bound = [&] { return lexer_.at(":") || lexer_.at(",") || lexer_.at("]") ? Expr{} : expression(); };
+    Expr start = lexer_.at(":") ? Expr{} : expression();
+    if (!lexer_.accept(":")) return start;
+    Expr slice = container(Arg::Kind::Slice);
+    adopt(slice, std::move(start));
+    adopt(slice, bound());
+    adopt(slice, lexer_.accept(":") ? bound() : Expr{});
+    return slice;
+  }
+
+  Lexer lexer_;
+  int depth_ = 0;
+};
+
+}  // namespace
+
+std::string_view Expr::callee() const {
+  return is(Kind::Call) && items[0].is(Kind::Name) ? std::string_view(items[0].text) : "";
+}
+
+const Expr* Expr::argument(std::size_t position, std::string_view keyword) const {
+  for (std::size_t i = 1; is(Kind::Call) && i < items.size(); ++i) {
+    if (!items[i].is(Kind::Keyword)) {
+      if (i - 1 == position) return &items[i];
+    } else if (items[i].text == keyword) {
+      return items[i].items.data();
+    }
+  }
+  return nullptr;
+}
+
+const Expr& Expr::required(std::size_t position, std::string_view keyword) const {
+  if (const auto* found = argument(position, keyword)) return *found;
+  throw Malformed(fmt::format("{}() lacks its argument {}", callee(), keyword));
+}
+
+Expr parse_expression(std::string_view text) {
+  Parser parser(text);
+  Expr expr = parser.expression_list();
+  if (!parser.lexer().done()) parser.lexer().unexpected("the end of the expression");
+  return expr;
+}
+
+std::vector<Statement> parse_statements(std::string_view text) {
+  Parser parser(text);
+  std::vector<Statement> statements;
+  while (!parser.lexer().done()) {
+    statements.push_back(parser.statement());
+    if (!parser.lexer().done() && !parser.lexer().accept(";")) parser.lexer().unexpected("the end of the statement");
+  }
+  return statements;
+}
+
+std::vector<Parameter> parse_parameters(std::string_view text) {
+  Parser parser(text);
+  Lexer& lexer = parser.lexer();
+  lexer.expect("def");
+  parser.word();
+  lexer.expect("(");
+  std::vector<Parameter> parameters;
+  while (!lexer.accept(")")) {
+    Parameter parameter{.name = parser.word(), .annotation = {}};
+    if (lexer.accept(":")) {
+      const Expr annotation = parser.expression();
+      parameter.annotation = annotation.is(Expr::Kind::Name) ? annotation.text : annotation.value.text;
+    }
+    if (lexer.accept("=")) parser.expression();
+    if (!lexer.at(")")) lexer.expect(",");
+    if (parameter.name != "self") parameters.push_back(std::move(parameter));
+  }
+  return parameters;
+}
+
+}  // namespace fxr

@@ -1,0 +1,42 @@
+#pragma once
+
+#include "harness/base/progress.hpp"
+#include "harness/formats/bundle.hpp"
+#include "harness/trial/process.hpp"
+
+namespace fxr {
+
+struct CaptureOptions {
+  std::vector<std::string> command;
+  fs::path bundle;
+  /// The longest that a step may take. If the user gave none, only compiling and running graphs
+  /// is limited, since a program may do other things for as long as it likes.
+  std::optional<double> timeout{};
+  std::int64_t call = 1;  ///< which call of each graph has its inputs saved
+  Environment env{};
+  fs::path cwd{};
+  fs::path log{};  ///< empty: the program's output goes to stderr
+};
+
+/// The user's program, running unmodified while its graphs are saved to a bundle.
+class Capture {
+ public:
+  Capture(CaptureOptions options, Workspace& workspace);
+  /// Does not block. Once it has returned a value, the bundle is complete.
+  std::optional<Ending> poll();
+  Ending wait();
+
+ private:
+  [[nodiscard]] bool has_hung();
+
+  CaptureOptions options_;
+  std::optional<Process> process_;
+  std::int64_t events_ = -1;
+  Stopwatch since_progress_;
+  Stopwatch since_look_;
+};
+
+/// How to start a user's program so that fxreduce_worker.watch runs in each of its interpreters.
+Launch watched_launch(const std::vector<std::string>& command, Environment env);
+
+}  // namespace fxr

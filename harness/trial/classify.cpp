@@ -1,0 +1,152 @@
+#include "harness/trial/classify.hpp"
+
+#include <fmt/format.h>
+
+#include <csignal>
+
+#include "harness/base/error.hpp"
+#include "harness/base/text.hpp"
+#include "harness/trial/signature.hpp"
+
+namespace fxr {
+namespace {
+
+constexpr std::string_view kBlameMarker = "# fxreduce-ops: ";
+constexpr std::size_t kMessageBytes = 8000;
+
+struct Frame {
+  std::string file;
+  std::int64_t line = 0;
+  std::string function;
+  std::string code{};
+};
+
+/// The stack that faulthandler printed, outermost frame first.
+std::vector<Frame> printed_frames(std::string_view log) {
+  std::vector<Frame> frames;
+  const auto start = log.rfind("(most recent call first)");
+  for (const auto line : lines(start == std::string_view::npos ? "" : log.substr(start))) {
+    const auto parts = split(line, '"');
+    const auto words = split(parts.back(), ' ');
+    if (parts.size() != 3 || words.size() != 5) continue;
+    frames.insert(frames.begin(), {std::string(parts[1]), to_integer(words[2]).value_or(0), std::string(words[4])});
+  }
+  return frames;
+}
+
+std::vector<Frame> frames_of(const Ended& ended) {
+  std::vector<Frame> frames;
+  if (!ended.result.contains("frames")) frames = printed_frames(ended.log);
+  for (const auto& frame : ended.result.contains("frames") ? ended.result.at("frames") : Json::array()) {
+    frames.push_back({frame.at(0), frame.at(1), frame.at(2), frame.at(3)});
+  }
+  std::erase_if(frames, [](const Frame& frame) { return contains_any(frame.file, {"/fxreduce_worker/", "/python/worker.py"}) || frame.file.starts_with("<frozen"); });
+  return frames;
+}
+
+/// The worker writes the nodes of each kernel above its call in Inductor's generated module.
+void blame_running_kernel(const std::vector<Frame>& frames, Verdict& verdict) {
+  for (const auto& frame : frames) {
+    if ((frame.function != "call" && !frame.function.starts_with("partition_")) || !is_file(frame.file)) continue;
+    const auto text = read_file(frame.file);
+    const auto all = lines(text);
+    for (auto at = std::min(frame.line, std::ssize(all)); at-- > 0 && !trim(all[at]).starts_with("def ");) {
+      if (!trim(all[at]).starts_with(kBlameMarker)) continue;
+      for (const auto group : split(trim(all[at]).substr(kBlameMarker.size()), '|')) {
+        const auto names = split(group, ' ');
+        verdict.blame.emplace_back(names.begin(), names.end());
+      }
+      break;
+    }
+  }
+}
+
+/// What the process said just before it aborted.
+std::string last_words(std::string_view log) {
+  return last_lines(log.substr(0, log.rfind("Fatal Python error")), 1);
+}
+
+void set_outcome(const Ended& ended, Verdict& verdict) {
+  const auto set = [&](Outcome outcome, std::string message) {
+    verdict.outcome = outcome;
+    verdict.message = shorten(message, kMessageBytes);
+  };
+  const Json& result = ended.result;
+  if (ended.over_memory) return set(Outcome::Oom, "over the memory limit");
+  if (ended.timed_out) return set(Outcome::Timeout, fmt::format("no result after {:.0f} s", ended.seconds));
+  if (result.contains("unsupported")) return set(Outcome::Unsupported, result.at("unsupported"));
+  if (result.contains("mismatch")) return set(Outcome::Mismatch, result.at("mismatch"));
+  if (result.contains("exception")) {
+    verdict.exception = result.at("exception");
+    const std::string message = result.at("message");
+    if (contains(message, "No space left on device")) throw Unavailable("the disk is full: " + std::string(first_line(message)));
+    return set(verdict.exception.ends_with("MemoryError") || says_out_of_memory(message) ? Outcome::Oom : Outcome::Exception, message);
+  }
+  if (ended.exit.signal == SIGKILL) return set(Outcome::Oom, "killed by the system, as when memory runs out");
+  if (ended.exit.signal != 0) {
+    verdict.signal = signal_name(ended.exit.signal);
+    return set(Outcome::Crash, ended.exit.signal == SIGABRT ? last_words(ended.log) : "");
+  }
+  if (result.is_null()) set(Outcome::Crash, fmt::format("the process exited with status {} before it finished", ended.exit.code));
+}
+
+}  // namespace
+
+Verdict classify(const Ended& ended, bool eager_is_tested) {
+  Verdict verdict{.phase = ended.phase, .log = ended.log, .seconds = ended.seconds};
+  set_outcome(ended, verdict);
+  if (ended.result.is_object()) {
+    verdict.blame = ended.result.value("blame", verdict.blame);
+    verdict.unknown_config = ended.result.value("unknown_config", verdict.unknown_config);
+  }
+  const auto frames = frames_of(ended);
+  blame_running_kernel(frames, verdict);
+  std::vector<std::string> functions;
+  for (const auto& frame : frames) {
+    functions.insert(functions.begin(), frame.function);
+    verdict.stack += fmt::format("  File \"{}\", line {}, in {}\n{}", frame.file, frame.line, frame.function, frame.code.empty() ? "" : "    " + frame.code + "\n");
+  }
+  const bool rejected = verdict.outcome == Outcome::Crash || verdict.outcome == Outcome::Exception;
+  const bool early = verdict.phase == "load" || (verdict.phase == "eager" && !eager_is_tested);
+  if (early && (rejected || (verdict.failed() && verdict.phase == "eager"))) verdict.outcome = Outcome::Invalid;
+  verdict.signature = make_signature(verdict, functions);
+  return verdict;
+}
+
+bool script_reproduces(const Ended& ended, const Verdict& expected) {
+  if (ended.exit.ok()) return false;
+  switch (expected.outcome) {
+    case Outcome::Mismatch: return contains(ended.log, "AssertionError: differs from eager");
+    case Outcome::Timeout: return contains(ended.log, "Timeout (");
+    case Outcome::Oom: return ended.over_memory || says_out_of_memory(ended.log) || contains(ended.log, "MemoryError");
+    case Outcome::Crash:
+      return !ended.timed_out && (expected.signal.empty() ? !contains(ended.log, "Traceback") : ended.exit.signal != 0 && signal_name(ended.exit.signal) == expected.signal);
+    default: break;
+  }
+  if (expected.signature.starts_with("CUDA ")) return contains(ended.log, expected.signature.substr(5));
+  // Exceptions from C++ have other type names in Python, and wrappers repeat the inner message.
+  const std::string_view log = ended.log;
+  const auto label = expected.exception.starts_with("c10::") || expected.exception.starts_with("std::") ? "Error" : expected.exception;
+  for (auto at = log.find(label); at != std::string_view::npos; at = log.find(label, at + 1)) {
+    const auto rest = log.substr(at + label.size());
+    const bool silent = trim(expected.message).empty() && (rest.empty() || rest[0] == '\n' || rest[0] == ':');
+    if (silent || (rest.starts_with(": ") && mask_message(rest.substr(2)) == mask_message(expected.message))) return true;
+  }
+  return false;
+}
+
+Json encode(const Verdict& verdict) {
+  const auto or_null = [](const std::string& text) { return text.empty() ? Json() : Json(text); };
+  return {{"outcome", to_string(verdict.outcome)}, {"phase", verdict.phase}, {"signal", or_null(verdict.signal)},
+          {"exception", or_null(verdict.exception)}, {"message", verdict.message}, {"signature", verdict.signature},
+          {"stack", verdict.stack}, {"seconds", verdict.seconds}};
+}
+
+Verdict decode_verdict(const Json& json) {
+  const auto text = [&](const char* key) { return json.at(key).is_null() ? "" : json.at(key).get<std::string>(); };
+  return {.outcome = outcome_named(text("outcome")).value(), .phase = text("phase"), .signal = text("signal"),
+          .exception = text("exception"), .message = text("message"), .signature = text("signature"), .stack = text("stack"),
+          .seconds = json.at("seconds")};
+}
+
+}  // namespace fxr

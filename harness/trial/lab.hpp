@@ -1,0 +1,58 @@
+#pragma once
+
+#include "harness/config/settings.hpp"
+#include "harness/trial/pool.hpp"
+
+namespace fxr {
+
+/// Tries programs on the real compiler of one Python installation.
+class Lab : public Runner {
+ public:
+  Lab(const Settings& settings, Workspace& workspace);
+
+  Ticket start(const Program& program, const TrialOptions& options) override;
+  std::pair<Ticket, Verdict> wait(std::span<const Ticket> tickets) override;
+  void cancel(Ticket ticket) override;
+  Recorded record(const Program& program, bool values) override;
+  [[nodiscard]] std::size_t width() const override { return width_; }
+
+  /// Starts importing torch, so that the time overlaps with reading or capturing the input.
+  void start_worker(const Program& like) { pool_.warm(python_worker(like), {}); }
+  /// The versions and hardware that `program` is tried with. With `key`, waits for that fact.
+  Json facts(const Program& program, const std::string& key = "torch");
+
+  /// Runs `script` in a fresh interpreter, in `folder`.
+  Ticket start_script(const Program& program, const fs::path& folder, const std::string& script, double timeout);
+
+  [[nodiscard]] Launch python_worker(const Program& program) const;
+  [[nodiscard]] const std::string& python() const { return python_; }
+  [[nodiscard]] const Settings& settings() const { return settings_; }
+  [[nodiscard]] double timeout() const { return settings_.timeout.value_or(kDefaultTimeout); }
+  [[nodiscard]] std::int64_t memory_limit() const;
+  Pool& pool() { return pool_; }
+  Workspace& workspace() { return workspace_; }
+
+ private:
+  struct Started {
+    std::vector<std::string> nodes;
+    bool eager_is_tested = false;
+  };
+
+  /// Why `program` cannot run here, or "".
+  std::string gap(const Program& program);
+  Job job_for(const Program& program, const std::string& kind, const TrialOptions& options);
+
+  Settings settings_;
+  Workspace& workspace_;
+  std::string python_;
+  fs::path sources_;
+  std::size_t width_;
+  Pool pool_;
+  std::map<Ticket, Started> started_;
+  std::map<Ticket, Verdict> refused_;
+};
+
+/// The interpreter that `--python` means.
+std::string choose_python(const std::string& given);
+
+}  // namespace fxr

@@ -1,0 +1,244 @@
+#include "harness/trial/pool.hpp"
+
+#include <poll.h>
+
+#include <csignal>
+
+#include "harness/base/error.hpp"
+#include "harness/base/text.hpp"
+
+namespace fxr {
+namespace {
+
+constexpr int kTickMilliseconds = 20;
+/// How long a job that has hung gets to say where it is.
+constexpr double kGraceSeconds = 1;
+constexpr int kMostRestarts = 2;
+constexpr std::size_t kLogBytes = 32768;
+
+std::string worker_key(const Launch& launch) { return dump_json({launch.command, launch.env}); }
+
+/// Whether memory that other jobs held could be why this one failed.
+bool lost_to_neighbours(const Ended& ended) {
+  return !ended.timed_out && !ended.over_memory && (ended.exit.signal == SIGKILL || says_out_of_memory(ended.result.is_object() ? ended.result.value("message", "") : ""));
+}
+
+}  // namespace
+
+struct Pool::Task {
+  enum class State : std::uint8_t { Waiting, Running, Cancelled, Ended };
+
+  Job job;
+  bool owns_folder = false;
+  State state = State::Waiting;
+  std::string worker{};
+  std::unique_ptr<Process> process{};
+  pid_t pid = 0;
+  std::int64_t inherited_memory = 0;
+  std::size_t gpu = SIZE_MAX;
+  Stopwatch clock{};
+  Ended ended{};
+  int restarts = 0;
+  bool had_neighbours = false;
+  bool alone = false;
+
+  void signal_group(int number) const {
+    if (pid > 0) kill(-pid, number);
+  }
+
+  void reset() {
+    state = State::Waiting;
+    pid = 0;
+    ended = {};
+    for (const auto* name : {"log", "result.json"}) fs::remove(job.folder / name);
+  }
+
+  ~Task() {
+    process.reset();
+    std::error_code ignored;
+    if (owns_folder) fs::remove_all(job.folder, ignored);
+  }
+};
+
+Pool::Pool(Workspace& workspace, std::int64_t memory_limit) : workspace_(workspace), memory_limit_(memory_limit) {}
+
+Pool::~Pool() { workers_.clear(); }
+
+Worker& Pool::worker_for(const Launch& launch) {
+  const auto key = worker_key(launch);
+  if (!workers_.contains(key)) workers_.emplace(key, std::make_unique<Worker>(launch, workspace_));
+  return *workers_[key];
+}
+
+void Pool::warm(const Launch& worker, const std::vector<std::string>& steps) { worker_for(worker).send({{"warm", steps}}); }
+
+Json Pool::facts(const Launch& worker, const std::string& key) {
+  const Worker* asked = &worker_for(worker);
+  for (int restarts = 0; !worker_for(worker).facts().contains(key); step()) {
+    if (asked != &worker_for(worker) && ++restarts > kMostRestarts) throw Unavailable(worker_for(worker).complaint("the worker keeps dying"));
+    asked = &worker_for(worker);
+  }
+  return worker_for(worker).facts();
+}
+
+Ticket Pool::start(Job job) {
+  auto task = std::make_unique<Task>();
+  task->owns_folder = job.folder.empty();
+  if (task->owns_folder) job.folder = workspace_.new_folder("job");
+  task->job = std::move(job);
+  tasks_[next_] = std::move(task);
+  launch_waiting();
+  return next_++;
+}
+
+void Pool::launch_waiting() {
+  const auto running = [](const auto& entry) { return entry.second->state == Task::State::Running; };
+  for (auto& [ticket, task] : tasks_) {
+    if (task->state == Task::State::Running && task->alone) return;
+    if (task->state != Task::State::Waiting) continue;
+    const bool crowded = std::ranges::any_of(tasks_, running);
+    if (task->alone && crowded) return;
+    launch(ticket, *task);
+    for (auto& other : tasks_) other.second->had_neighbours |= crowded && running(other);
+    if (task->alone) return;
+  }
+}
+
+std::size_t Pool::least_busy_gpu(std::size_t gpus) const {
+  std::vector<int> load(gpus);
+  for (const auto& [ticket, task] : tasks_) {
+    if (task->state == Task::State::Running && task->gpu < gpus) ++load[task->gpu];
+  }
+  return std::ranges::min_element(load) - load.begin();
+}
+
+void Pool::launch(Ticket ticket, Task& task) {
+  Job& job = task.job;
+  task.gpu = job.gpus > 0 ? least_busy_gpu(job.gpus) : SIZE_MAX;
+  if (job.request.is_null()) {
+    const Descriptor log(job.folder / "log");
+    job.launch.out = job.launch.err = log.get();
+    if (job.launch.cwd.empty()) job.launch.cwd = job.folder;
+    task.process = std::make_unique<Process>(job.launch, workspace_);
+    task.pid = task.process->pid();
+    task.clock = {};
+  } else {
+    if (job.gpus > 1) {
+      const auto visible = environment("CUDA_VISIBLE_DEVICES");
+      job.request["env"]["CUDA_VISIBLE_DEVICES"] = visible.empty() ? std::to_string(task.gpu) : split(visible, ',').at(task.gpu);
+    }
+    write_file(job.folder / "request.json", dump_json(job.request));
+    task.worker = worker_key(job.launch);
+    worker_for(job.launch).send({{"id", ticket}, {"dir", job.folder}, {"warm", job.warm}});
+  }
+  task.state = Task::State::Running;
+}
+
+std::pair<Ticket, Ended> Pool::wait(std::span<const Ticket> tickets) {
+  for (;; step()) {
+    for (const Ticket ticket : tickets) {
+      if (tasks_.at(ticket)->state == Task::State::Ended) return {ticket, std::move(tasks_.extract(ticket).mapped()->ended)};
+    }
+  }
+}
+
+Ended Pool::run(Job job) {
+  const Ticket ticket = start(std::move(job));
+  return wait({&ticket, 1}).second;
+}
+
+void Pool::cancel(Ticket ticket) {
+  Task& task = *tasks_.at(ticket);
+  if (task.state != Task::State::Running || task.process) {
+    tasks_.erase(ticket);
+    return;
+  }
+  // The job may not have been forked yet. It is killed as soon as its id is known.
+  task.state = Task::State::Cancelled;
+  task.signal_group(SIGKILL);
+}
+
+void Pool::step() {
+  std::vector<pollfd> descriptors;
+  for (const auto& entry : workers_) descriptors.push_back({.fd = entry.second->descriptor(), .events = POLLIN, .revents = 0});
+  ::poll(descriptors.data(), descriptors.size(), kTickMilliseconds);
+  check_interrupt();
+  std::vector<std::string> dead;
+  for (const auto& [key, worker] : workers_) {
+    if (worker->died()) dead.push_back(key);
+    for (const auto& message : worker->receive()) handle(message);
+  }
+  for (const auto& key : dead) replace_worker(key);
+  for (auto& [ticket, task] : tasks_) {
+    if (task->state != Task::State::Running || task->pid == 0) continue;
+    if (const auto exit = task->process ? task->process->poll() : std::nullopt) {
+      finish(*task, *exit);
+    } else {
+      enforce_limits(*task);
+    }
+  }
+  launch_waiting();
+  if (on_tick) on_tick();
+}
+
+void Pool::handle(const Json& message) {
+  const auto found = tasks_.find(message.at("id").get<Ticket>());
+  if (found == tasks_.end()) return;
+  Task& task = *found->second;
+  if (message.contains("pid")) {
+    task.pid = message.at("pid");
+    task.clock = {};
+    task.inherited_memory = memory_of(workers_.at(task.worker)->pid(), false);
+  }
+  if (message.contains("phase") && !task.ended.timed_out) task.ended.phase = message.at("phase");
+  if (task.state == Task::State::Cancelled) {
+    task.signal_group(SIGKILL);
+    if (message.contains("status")) tasks_.erase(found);
+  } else if (message.contains("status")) {
+    finish(task, Exit::from_wait_status(message.at("status")));
+  }
+}
+
+void Pool::replace_worker(const std::string& key) {
+  const auto worker = std::move(workers_.extract(key).mapped());
+  if (worker->facts().is_null()) throw Unavailable(worker->complaint("the worker died while starting"));
+  std::erase_if(tasks_, [&](const auto& entry) { return entry.second->worker == key && entry.second->state == Task::State::Cancelled; });
+  for (auto& [ticket, task] : tasks_) {
+    if (task->worker != key || task->state != Task::State::Running) continue;
+    if (++task->restarts > kMostRestarts) throw Unavailable(worker->complaint("the worker keeps dying"));
+    task->signal_group(SIGKILL);
+    task->reset();
+  }
+}
+
+void Pool::enforce_limits(Task& task) const {
+  const double late = task.clock.seconds() - task.job.timeout;
+  // A worker that is busy warming up reports a finished job late.
+  if (late > 0 && !task.ended.timed_out && !is_file(task.job.folder / "result.json")) {
+    task.ended.timed_out = true;
+    if (!task.process) kill(task.pid, SIGUSR1);
+  }
+  task.ended.over_memory |= memory_of(task.pid, true) - task.inherited_memory > memory_limit_;
+  if (task.ended.over_memory || late > (task.process ? 0 : kGraceSeconds)) task.signal_group(SIGKILL);
+}
+
+void Pool::finish(Task& task, Exit exit) {
+  // The compilers that it started may still be running.
+  task.signal_group(SIGKILL);
+  task.process.reset();
+  Ended& ended = task.ended;
+  ended.exit = exit;
+  ended.seconds = task.clock.seconds();
+  ended.log = read_tail(task.job.folder / "log", kLogBytes);
+  if (const auto result = task.job.folder / "result.json"; !task.job.request.is_null() && is_file(result)) {
+    // Python writes text that it could not decode as lone surrogates, which JSON forbids.
+    ended.result = parse_json(replace_all(read_file(result), "\\udc", "\\u00"), result);
+  }
+  task.state = Task::State::Ended;
+  if (task.had_neighbours && !task.alone && lost_to_neighbours(ended)) {
+    task.alone = true;
+    task.reset();
+  }
+}
+
+}  // namespace fxr

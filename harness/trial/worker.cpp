@@ -1,0 +1,58 @@
+#include "harness/trial/worker.hpp"
+
+#include <fmt/format.h>
+#include <sys/socket.h>
+
+#include <array>
+
+#include "harness/base/error.hpp"
+#include "harness/base/text.hpp"
+
+namespace fxr {
+
+Worker::Worker(Launch launch, Workspace& workspace) : program_(launch.command.at(0)), log_(workspace.new_folder("worker") / "log") {
+  std::array<int, 2> ends{};
+  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) throw Unavailable("cannot open a socket pair");
+  socket_ = Descriptor(ends[0]);
+  const Descriptor theirs(ends[1]);
+  const Descriptor log(log_);
+  launch.in = launch.out = theirs.get();
+  launch.err = log.get();
+  process_.emplace(launch, workspace);
+}
+
+void Worker::send(const Json& message) {
+  const auto line = dump_json(message) + "\n";
+  // If this fails the worker has died, which its owner finds out in any case.
+  ::send(socket_.get(), line.data(), line.size(), MSG_NOSIGNAL);
+}
+
+std::vector<Json> Worker::receive() {
+  std::array<char, 4096> block{};
+  for (ssize_t count = 0; (count = recv(socket_.get(), block.data(), block.size(), MSG_DONTWAIT)) > 0;) {
+    pending_.append(block.data(), count);
+  }
+  const auto complete = pending_.substr(0, pending_.rfind('\n') + 1);
+  pending_.erase(0, complete.size());
+  std::vector<Json> messages;
+  for (const auto line : lines(complete)) {
+    // An interpreter's start-up files may print before the worker takes over the stream.
+    Json message = Json::parse(line.substr(std::min(line.find('{'), line.size())), nullptr, false);
+    if (!message.is_object()) continue;
+    if (message.contains("bad_usage")) throw InputError(message.at("bad_usage").get<std::string>());
+    if (message.contains("unavailable")) throw Unavailable(complaint(message.at("unavailable").get<std::string>()));
+    for (const auto* key : {"ready", "toolchain"}) {
+      if (message.contains(key)) facts_.update(message.at(key));
+    }
+    if (message.contains("id")) messages.push_back(std::move(message));
+  }
+  return messages;
+}
+
+std::string Worker::complaint(std::string_view cause) const {
+  const auto output = last_lines(read_tail(log_, 4096), 8);
+  const auto* hint = contains(cause, "No module named 'torch'") ? "; pass --python with the interpreter that your program uses" : "";
+  return fmt::format("{}: {}{}{}{}", program_, cause, hint, output.empty() ? "" : "\n", output);
+}
+
+}  // namespace fxr

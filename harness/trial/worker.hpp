@@ -1,0 +1,35 @@
+#pragma once
+
+#include "harness/base/json.hpp"
+#include "harness/trial/process.hpp"
+
+namespace fxr {
+
+/// A warm parent process that forks jobs, and the pipes to it.
+class Worker {
+ public:
+  Worker(Launch launch, Workspace& workspace);
+
+  void send(const Json& message);
+  /// The messages that have arrived. Does not block. Those about the worker itself go into
+  /// facts(); one that says it cannot work is thrown, as Unavailable or InputError.
+  std::vector<Json> receive();
+
+  /// What it has said about its installation, such as the version of torch; null until ready.
+  [[nodiscard]] const Json& facts() const { return facts_; }
+  [[nodiscard]] int descriptor() const { return socket_.get(); }
+  [[nodiscard]] pid_t pid() const { return process_->pid(); }
+  [[nodiscard]] bool died() { return process_->poll().has_value(); }
+  /// Why it cannot be used, with the end of its output.
+  [[nodiscard]] std::string complaint(std::string_view cause) const;
+
+ private:
+  std::string program_;
+  fs::path log_;
+  Descriptor socket_;
+  std::optional<Process> process_;
+  std::string pending_;
+  Json facts_;
+};
+
+}  // namespace fxr

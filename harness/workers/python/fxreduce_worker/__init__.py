@@ -1,0 +1,1 @@
+"""Drives torch for the fxreduce executable. It executes and reports; it decides nothing."""

@@ -1,0 +1,43 @@
+"""Describes an exception, or the place where a trial is stuck."""
+
+import traceback
+from types import FrameType
+from typing import Any
+
+from . import blame
+
+# These only carry another exception, which is the one that says what went wrong.
+_WRAPPERS = ("BackendCompilerFailed", "InductorError", "LoweringException", "TorchRuntimeError")
+_MOST_FRAMES = 40
+
+
+def _innermost(error: BaseException) -> BaseException:
+    while type(error).__name__ in (*_WRAPPERS, "InternalTorchDynamoError"):
+        inner = getattr(error, "inner_exception", None) or error.__cause__ or error.__context__
+        if inner is None:
+            break
+        error = inner
+    return error
+
+
+def _stack(places: list[tuple[FrameType, int]]) -> dict[str, Any]:
+    summary = traceback.StackSummary.extract(iter(places[-_MOST_FRAMES:]))
+    return {
+        "frames": [[f.filename, f.lineno or 0, f.name, f.line or ""] for f in summary],
+        "blame": blame.in_frames([frame for frame, _ in places]),
+    }
+
+
+def of_exception(error: BaseException) -> dict[str, Any]:
+    inner = _innermost(error)
+    places = list(traceback.walk_tb(inner.__traceback__))
+    if inner is not error:
+        outer = list(traceback.walk_tb(error.__traceback__))
+        frames = {frame for frame, _ in places}
+        # A wrapper is raised in a frame that the inner exception has not come through.
+        places = [place for place in outer if place[0] not in frames] + places
+    return {"exception": type(inner).__name__, "message": str(inner), **_stack(places)}
+
+
+def of_stall(frame: FrameType | None) -> dict[str, Any]:
+    return {"stalled": True, **_stack(list(traceback.walk_stack(frame))[::-1])}

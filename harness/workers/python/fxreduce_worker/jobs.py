@@ -1,0 +1,78 @@
+"""The life of a forked job, from its own process group to its result."""
+
+import contextlib
+import faulthandler
+import gc
+import json
+import os
+import signal
+import traceback
+from pathlib import Path
+from types import FrameType
+
+from torch._inductor import config
+
+from . import channel, failure, phases, record, subject, toolchain, trial
+
+_FATAL = (signal.SIGSEGV, signal.SIGFPE, signal.SIGABRT, signal.SIGBUS, signal.SIGILL)
+_GRAPH_JOBS = {"trial": trial.run, "record": record.run}
+
+
+def _stalled(_signal: int, frame: FrameType | None) -> None:
+    channel.finish(**failure.of_stall(frame))
+
+
+def _isolate(folder: str) -> None:
+    os.setpgid(0, 0)
+    os.environ["FXREDUCE_JOB"] = folder
+    os.chdir(folder)
+    log = os.open("log", os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600)
+    os.dup2(log, 1)
+    os.dup2(log, 2)
+    with contextlib.suppress(OSError):
+        Path("/proc/self/oom_score_adj").write_text("1000")
+    signal.set_wakeup_fd(-1)
+    faulthandler.disable()
+    # Libraries change these. gmpy2, for one, turns SIGFPE into an abort.
+    for number in (*_FATAL, signal.SIGCHLD):
+        signal.signal(number, signal.SIG_DFL)
+    faulthandler.enable(2, all_threads=False)
+    # Asked where it is stuck, a job inside a kernel can only print. One in Python can also reply.
+    signal.signal(signal.SIGUSR1, _stalled)
+    faulthandler.register(signal.SIGUSR1, 2, all_threads=False, chain=True)
+    gc.enable()
+
+
+def _check_toolchain_if_at_fault(error: Exception) -> None:
+    """A compiler that can build nothing is this machine's fault, not a bug to minify."""
+    if "C++ compile" in str(error) and toolchain.probed():
+        config.cpp.inject_relu_bug_TESTING_ONLY = None
+        toolchain.check_builds()
+
+
+def run(job: int, folder: str) -> None:
+    _isolate(folder)
+    channel.send(id=job, pid=os.getpid())
+    request = json.loads(Path("request.json").read_text())
+    os.environ.update(request["env"])
+
+    def announce(phase: str) -> None:
+        if phase in request["stop_at"]:
+            channel.finish(stopped=phase)
+        channel.send(id=job, phase=phase)
+
+    phases.listen(announce)
+    phases.enter("load")
+    try:
+        try:
+            with contextlib.ExitStack() as stack:
+                _GRAPH_JOBS[request["job"]](subject.Subject(request["program"], stack), request)
+        except Exception as error:
+            _check_toolchain_if_at_fault(error)
+            raise
+    except channel.UnsupportedError as error:
+        channel.finish(unsupported=str(error))
+    except BaseException as error:
+        traceback.print_exc()
+        channel.finish(**failure.of_exception(error))
+    channel.finish(unknown_config=subject.unknown_config)

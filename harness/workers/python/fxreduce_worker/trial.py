@@ -1,0 +1,124 @@
+"""One trial: runs a graph in eager mode, compiles it, runs that, and compares."""
+
+import itertools
+import os
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import fx
+from torch.fx import traceback as fx_traceback
+
+from . import blame, capture, channel, decode, phases, portable
+from .decode import Json
+from .patching import around
+from .subject import Subject
+
+
+def _compile(subject: Subject) -> Callable[..., Any]:
+    context = subject.context
+    if context["level"] == "aten" and context["backend"] == "inductor":
+        interpreter = fx.Interpreter(subject.module)
+        interpreter.extra_traceback = False
+        inputs = subject.make_inputs()
+        options = {f"is_{context['role']}": True} if context["role"] else {}
+        # The interpreter passes each node's label on to the nodes that are traced from it.
+        with fx_traceback.preserve_node_meta():
+            return portable.compile_aten(
+                lambda *args: interpreter.run(*args),
+                portable.symbolic(inputs) if subject.is_dynamic() else inputs,
+                **options,
+            )
+    backend = "eager" if context["backend"] == "dynamo" else context["backend"]
+    if subject.is_dynamic():
+        return portable.compile_dynamic(subject.module, backend)
+    return torch.compile(subject.module, backend=backend, fullgraph=True)
+
+
+def _synchronize() -> None:
+    """Charges an asynchronous CUDA error to the phase that caused it."""
+    if torch.cuda.is_initialized():
+        torch.cuda.synchronize()
+
+
+def _save_lowered_graphs(subject: Subject, folder: str) -> None:
+    def provenance(node: fx.Node) -> tuple[str, str]:
+        label = blame.label(node)
+        return "", subject.graph["nodes"][decode.index_of(label)]["name"] if label else ""
+
+    capture.Capture(Path(folder), provenance).watch_inductor()
+
+
+def _report_bisected_step() -> None:
+    """Prints which step the compiler bisector's limit falls on, since that step may crash."""
+    try:
+        from torch._inductor import compiler_bisector
+    except ImportError:
+        raise channel.UnsupportedError("this torch has no compiler bisector") from None
+    count = itertools.count()
+
+    @around(compiler_bisector.CompilerBisector, "disable_subsystem")
+    def _step(original: Callable[..., bool], _backend: str, name: str, info: Any = None) -> bool:
+        if name != os.environ["TORCH_BISECT_SUBSYSTEM"]:
+            return False
+        left = int(os.environ["TORCH_BISECT_MAX"]) - next(count)
+        if left == 0 and info:
+            print("fxreduce bisected:", info(), flush=True)
+        return left < 0
+
+
+def run(subject: Subject, request: Json) -> None:
+    backward = subject.context["backward"]
+    accuracy = subject.context["accuracy"]
+
+    @around(torch.autograd, "grad")
+    def _backward(original: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+        if phases.current() == "run":
+            _synchronize()
+            phases.set_backward(True)
+            phases.enter("run")
+        return original(*args, **kwargs)
+
+    phases.enter("eager")
+    portable.observe(subject.module, subject.make_inputs(), backward)
+    _synchronize()
+    if subject.context["backend"] == "eager":
+        return
+    if request["lower_to"]:
+        _save_lowered_graphs(subject, request["lower_to"])
+    if "TORCH_BISECT_SUBSYSTEM" in request["env"]:
+        _report_bisected_step()
+    phases.enter("trace")
+    compiled = _compile(subject)
+    got = portable.observe(compiled, subject.make_inputs(), backward)
+    _synchronize()
+    if accuracy["check"]:
+        _compare(subject, got, accuracy)
+
+
+def _compare(subject: Subject, got: dict[str, Any], accuracy: Json) -> None:
+    backward = subject.context["backward"]
+    phases.set_backward(False)
+    phases.enter("compare")
+    try:
+        portable.assert_matches_eager(
+            subject.module, got, subject.make_inputs, backward=backward, **accuracy
+        )
+    except AssertionError as error:
+        wrong = re.findall(r"(output|input|gradient) (\d+) (?:has|is) ", str(error))
+        if not wrong:
+            raise
+        channel.finish(mismatch=str(error), blame=_producers(subject, wrong))
+
+
+def _producers(subject: Subject, wrong: list[tuple[str, str]]) -> list[list[str]]:
+    """The nodes nearest to each wrong value, earliest first, since errors flow downstream."""
+    nodes = list(subject.module.graph.nodes)
+    outputs = torch.utils._pytree.tree_leaves(nodes[-1].args[0])
+    groups = []
+    for kind, position in wrong:
+        near = outputs[int(position) :][:1] if kind == "output" else nodes[int(position)].users
+        groups.append([n.name for n in near if isinstance(n, fx.Node) and decode.is_label(n.name)])
+    return sorted(filter(None, groups), key=lambda group: decode.index_of(group[0]))[:4]

@@ -1,0 +1,55 @@
+"""Hooks torch in a user's program, once the program has imported it by itself."""
+
+import functools
+import importlib.abc
+import importlib.util
+import os
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from types import ModuleType
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from .capture import Capture
+
+
+class _AfterImport(importlib.abc.MetaPathFinder):
+    def __init__(self, hooks: dict[str, Callable[[], None]]) -> None:
+        self._hooks = hooks
+
+    def find_spec(self, name: str, *_: Any) -> Any:
+        hook = self._hooks.pop(name, None)
+        spec = importlib.util.find_spec(name) if hook else None
+        if hook and spec and spec.loader:
+            load = spec.loader.exec_module
+
+            def load_and_hook(module: ModuleType) -> None:
+                load(module)
+                hook()
+
+            spec.loader.exec_module = load_and_hook  # type: ignore[method-assign]
+        return spec
+
+
+@functools.cache
+def _capture() -> "Capture":
+    from . import capture, provenance
+
+    call = int(os.environ["FXREDUCE_CAPTURE_CALL"])
+    return capture.Capture(Path(os.environ["FXREDUCE_CAPTURE"]), provenance.of_node, call)
+
+
+def _capture_inductor() -> None:
+    from . import builds
+
+    builds.make_atomic()
+    _capture().watch_inductor()
+
+
+def start() -> None:
+    hooks = {
+        "torch._dynamo.output_graph": lambda: _capture().watch_dynamo(),
+        "torch._inductor.compile_fx": _capture_inductor,
+    }
+    sys.meta_path.insert(0, _AfterImport(hooks))

@@ -1,0 +1,5 @@
+"""Starts the worker. Its arguments are modules to import."""
+
+from fxreduce_worker.server import main
+
+main()

@@ -1,0 +1,36 @@
+#pragma once
+
+#include "harness/config/settings.hpp"
+#include "harness/formats/loaded.hpp"
+#include "minifier/pass.hpp"
+#include "minifier/target.hpp"
+
+/// Picks, from the graphs of an input, the one that fails.
+namespace fxr {
+
+struct Culprit {
+  std::size_t entry = 0;
+  State state;
+  Filter filter{};
+  bool flaky = false;  ///< it passed before it failed
+
+  /// If not, this is the most telling of the graphs that were tried.
+  [[nodiscard]] bool found() const { return state.verdict.failed() && filter.accepts(state.verdict); }
+};
+
+struct Hunt {
+  const Settings& settings;
+  Runner& runner;
+  bool compare = true;       ///< what `accuracy: auto` means for this input
+  bool to_reduce = false;    ///< record all values, and look harder before giving up
+  bool guard_all = false;    ///< the program died of what could be damaged memory
+  fs::path lower_to{};       ///< where a torch-level graph's trial saves its ATen graphs
+};
+
+/// The program of `entry` as the settings want it.
+Program configured(const Entry& entry, const Hunt& hunt);
+
+/// Tries suspects before the rest, ATen graphs before torch-level ones, and later before earlier.
+Culprit find_culprit(const Loaded& loaded, const Hunt& hunt);
+
+}  // namespace fxr

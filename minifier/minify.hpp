@@ -1,0 +1,24 @@
+#pragma once
+
+#include "harness/trial/lab.hpp"
+#include "minifier/culprit.hpp"
+#include "minifier/result.hpp"
+
+namespace fxr {
+
+struct MinifyOptions {
+  std::string input;  ///< for messages
+  fs::path folder;
+  bool compare = true;  ///< as in Hunt
+  bool guard_all = false;
+  bool resume = false;
+  std::string test_command{};  ///< a shell command that decides what fails, in place of the compiler
+  Stopwatch clock{};           ///< since the command began
+};
+
+/// Finds the graph of `loaded` that fails, reduces it, and verifies and explains the result. The
+/// best so far is in the folder throughout. If nothing fails, the result's verdict says why, and
+/// no repro is written.
+Result minify(const Loaded& loaded, const MinifyOptions& options, Lab& lab);
+
+}  // namespace fxr

@@ -1,0 +1,54 @@
+#include "minifier/output.hpp"
+
+#include <fmt/format.h>
+
+#include "harness/base/hash.hpp"
+#include "harness/formats/repro.hpp"
+#include "harness/trial/classify.hpp"
+#include "minifier/report.hpp"
+
+namespace fxr {
+namespace {
+
+constexpr std::size_t kMostOtherFailures = 10;
+/// A script also has to import torch, and may have to build what a trial found built.
+constexpr double kScriptStartSeconds = 120;
+
+}  // namespace
+
+std::string Output::write_script(const fs::path& folder, const Program& program, const Verdict& verdict) const {
+  const ReproNotes notes{.summary = verdict.signature, .signal = verdict.signal,
+                         .time_limit = verdict.outcome == Outcome::Timeout ? hang_limit : 0,
+                         .memory_limit = verdict.message == "over the memory limit" ? lab_.memory_limit() : 0};
+  return write_repro(program, notes, folder, lab_.workspace().store());
+}
+
+void Output::write(const Result& result) const {
+  const auto script = write_script(folder_, result.program, result.verdict);
+  write_file(folder_ / "report.md", render_report(result, script));
+  write_file(folder_ / "case.yaml", render_case(result, fs::weakly_canonical(folder_).filename(), hang_limit));
+}
+
+void Output::write_beside(const std::string& name, const Program& program, const Verdict& verdict) const {
+  write_script(folder_ / name, program, verdict);
+}
+
+void Output::keep_other_failure(const Program& program, const Verdict& verdict, Result& result) const {
+  // A candidate has a shorter time limit than the user's, so running into it proves nothing.
+  if (verdict.outcome == Outcome::Timeout || verdict.signature == result.verdict.signature) return;
+  const auto name = fmt::format("other/{}-{}", to_string(verdict.outcome), digest(verdict.signature).substr(0, 8));
+  auto& kept = result.other_failures;
+  if (kept.size() >= kMostOtherFailures || std::ranges::any_of(kept, [&](const auto& other) { return other.first == name; })) return;
+  write_beside(name, program, verdict);
+  kept.emplace_back(name, verdict);
+}
+
+Ticket Output::start_confirming(const Program& program, const Verdict& verdict) const {
+  const auto folder = lab_.workspace().new_folder("script");
+  write_script(folder, program, verdict);
+  return lab_.start_script(program, folder, "repro.py", std::max(lab_.timeout(), hang_limit) + kScriptStartSeconds);
+}
+
+bool Output::confirmed(Ticket ticket, const Verdict& verdict) const { return script_reproduces(lab_.pool().wait({&ticket, 1}).second, verdict); }
+
+}  // namespace fxr

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "minifier/result.hpp"
+
+namespace fxr {
+
+/// report.md: the failure, `script`, and the versions, ready to paste into a PyTorch issue.
+std::string render_report(const Result& result, const std::string& script);
+
+/// case.yaml: a case for the suite that expects this failure on this version of torch.
+std::string render_case(const Result& result, const std::string& name, double timeout);
+
+}  // namespace fxr
