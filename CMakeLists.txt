@@ -54,7 +54,8 @@ fxreduce_library(graph harness/graph base)
 fxreduce_library(formats harness/formats graph Minizip::Minizip ZLIB::ZLIB)
 fxreduce_library(config harness/config formats YamlCpp::YamlCpp)
 fxreduce_library(trial harness/trial config Boost::filesystem Threads::Threads)
-fxreduce_library(minifier minifier trial)
+fxreduce_library(cudagraph harness/cudagraph trial)
+fxreduce_library(minifier minifier cudagraph)
 target_include_directories(base PUBLIC "${PROJECT_SOURCE_DIR}")
 target_compile_definitions(base PRIVATE FXREDUCE_VERSION="${PROJECT_VERSION}")
 
@@ -62,9 +63,11 @@ target_compile_definitions(base PRIVATE FXREDUCE_VERSION="${PROJECT_VERSION}")
 file(GLOB_RECURSE resources CONFIGURE_DEPENDS RELATIVE "${PROJECT_SOURCE_DIR}"
   harness/workers/*.py harness/workers/*.cpp harness/workers/*.hpp configs/*.yaml)
 list(JOIN resources "," resource_list)
+# The libtorch worker is built on the user's machine, which may not have this library.
+find_path(JSON_INCLUDE_DIR nlohmann/json.hpp REQUIRED)
 add_custom_command(OUTPUT embedded.cpp
   COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} -DFILES=${resource_list}
-          -DOUTPUT=embedded.cpp -P ${PROJECT_SOURCE_DIR}/cmake/embed.cmake
+          -DJSON_INCLUDE_DIR=${JSON_INCLUDE_DIR} -DOUTPUT=embedded.cpp -P ${PROJECT_SOURCE_DIR}/cmake/embed.cmake
   DEPENDS ${resources} cmake/embed.cmake
   VERBATIM)
 target_sources(base PRIVATE embedded.cpp)

@@ -23,6 +23,7 @@ struct Arguments {
 int run_command(const Arguments& arguments);
 int minify_command(const Arguments& arguments);
 int capture_command(const Arguments& arguments);
+int check_command(const Arguments& arguments);
 int show_command(const Arguments& arguments);
 int doctor_command(const Arguments& arguments);
 

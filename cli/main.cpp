@@ -38,6 +38,11 @@ class CommandLine {
     add("capture", "Run a program and save its graphs", capture_command, "fxreduce capture -o bundle -- python train.py")
         ->add_option("-o,--output", arguments_.output, "Folder for the bundle")->required();
     add_input(*add("show", "Print what is in a graph file; needs no torch", show_command, "fxreduce show model.pt2"))->required();
+    auto* check = add("check", "Check the CUDA graph invariants of a scenario or a program", check_command,
+                      "fxreduce check -- python app.py\n  fxreduce check scenario.yaml --runtime trees");
+    check->add_option("SCENARIO", arguments_.input, "A YAML file of graphs and steps");
+    check->add_option("-o,--output", arguments_.output, "Folder for report.md, and for a program's first finding as scenario.yaml");
+
     add("doctor", "Check Python, torch, the compiler and the GPU", doctor_command, "fxreduce doctor --python ~/venv/bin/python");
   }
 

@@ -12,7 +12,8 @@ int run_command(const Arguments& arguments) {
   Workspace workspace;
   const Loaded loaded = load_input(arguments, settings, workspace.store());
   print_warnings(loaded);
-  Lab lab(settings, workspace);
+  Pool pool(workspace);
+  Lab lab(settings, pool);
   const Culprit culprit = find_culprit(loaded, {.settings = settings, .runner = lab});
   const Verdict& verdict = culprit.state.verdict;
 

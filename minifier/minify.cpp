@@ -40,6 +40,7 @@ class Minifier {
     if (culprit.found()) {
       result_.reduced = true;
       reduce_ops(std::move(culprit));
+      drop_needless_guard_pages();
       verify_and_polish();
       explain();
       save();
@@ -95,8 +96,7 @@ class Minifier {
   void try_guard_pages(Culprit& culprit) {
     State& state = culprit.state;
     const Verdict& verdict = state.verdict;
-    const bool in_kernel = verdict.signal == "SIGSEGV" && !verdict.blame.empty() && !culprit.flaky;
-    const bool suspicious = verdict.outcome == Outcome::Mismatch || (verdict.is_memory_fault() && !in_kernel);
+    const bool suspicious = verdict.outcome == Outcome::Mismatch || verdict.is_memory_fault();
     if (!suspicious || settings_.guard_memory != "auto" || state.program.context.guard_memory || state.program.graph.uses_device("cuda") || uses_command()) return;
     doing_ = "trying guard pages";
     Program guarded = state.program;
@@ -104,7 +104,7 @@ class Minifier {
     guarded.context.accuracy.check = false;
     Verdict fault = journal_.run(guarded);
     if (fault.signal != "SIGSEGV" || !fault.failed() || !culprit.filter.accepts(fault)) return;
-    say("with guard pages it faults at once, so this is an out-of-bounds access");
+    say("it faults under guard pages, so the search goes on with them");
     state.program = std::move(guarded);
     state.verdict = std::move(fault);
     culprit.flaky = false;
@@ -225,7 +225,14 @@ class Minifier {
     return false;
   }
 
-  /// Overruns that reach unmapped memory, or that abort every time, need no guard pages.
+  /// A null pointer, or an overrun that reaches unmapped memory, faults with no guard pages.
+  void drop_needless_guard_pages() {
+    constexpr int kRuns = 4;
+    State plain = search_->best();
+    if (!std::exchange(plain.program.context.guard_memory, false) || settings_.guard_memory != "auto" || result_.first.signal != "SIGSEGV") return;
+    if (Oracle(journal_, {plain.verdict, filter_}, 0).measure(plain.program, kRuns).failures == kRuns) search_ = start_search(std::move(plain), filter_);
+  }
+
   void note_guard_pages() {
     if (!result_.program.context.guard_memory) return;
     result_.notes.push_back(fmt::format("This is an out-of-bounds access. The repro needs guard pages to fault at once, and builds their allocator with "

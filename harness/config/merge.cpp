@@ -69,7 +69,7 @@ void read_base(const Yaml& name, Settings& settings, int depth) {
 
 void read_option(const Option& option, const Yaml& value, Settings& settings) {
   for (auto text : option.key == "import" ? value.texts() : std::vector{value.text()}) {
-    const bool is_path = option.key == "save_dir" || (option.key == "python" && contains(text, "/"));
+    const bool is_path = option.key == "save_dir" || text.ends_with(".py") || (option.key == "python" && contains(text, "/"));
     if (is_path) text = fs::path(value.file()).parent_path() / text;
     try {
       option.set(settings, text);

@@ -62,7 +62,11 @@ std::int64_t as_bytes(Text text) {
   return std::llround(bytes);
 }
 
-void add_import(Settings& settings, Text module) {
+void add_import(Settings& settings, Text given) {
+  const bool file = given.ends_with(".py");
+  if (file && !is_file(given)) throw Malformed("there is no file " + given);
+  if (file) settings.import_folders.push_back(fs::absolute(given).parent_path());
+  const std::string module = file ? fs::path(given).stem().string() : given;
   if (!std::ranges::all_of(split(module, '.'), is_identifier)) reject(module, "a module name, such as mylib.ops");
   if (std::ranges::count(settings.imports, module) == 0) settings.imports.push_back(module);
 }
@@ -106,8 +110,11 @@ const std::vector<Option>& options() {
       {"match", "", "REGEX", "Count only failures whose message, stack or output matches", [](S s, Text t) { s.match = t; }},
       {"check_str", "", "TEXT", "Count only failures whose message, stack or output holds this", [](S s, Text t) { s.check_str = t; }},
       {"save_dir", "", "DIR", "Where the script's saved tensors are", [](S s, Text t) { s.save_dir = t; }},
-      {"import", "", "MODULE", "Import a module that defines custom ops; may be repeated", add_import},
+      {"import", "", "MODULE", "Import a module or .py file that defines custom ops; may be repeated", add_import},
       {"allow_code", "", "", "Run the Triton kernels in the input, which are code", [](S s, Text t) { s.allow_code = as_flag(t); }},
+      {"runtime", "", "NAME", "What runs a scenario: model, trees, raw or raw-tensor-only (default: trees with a GPU, else model)",
+       [](S s, Text t) { s.runtime = as_choice(t, {"auto", "model", "trees", "raw", "raw-tensor-only"}); }},
+      {"remedies", "", "BOOL", "Try remedies for a scenario's stale read (default: true)", [](S s, Text t) { s.remedies = as_flag(t); }},
       {"retries", "", "N", "Reruns of a suite case whose result is not the expected one (default: 2)", [](S s, Text t) { s.retries = as_count(t, 0, 100); }},
   };
   return all;
@@ -129,7 +136,7 @@ void apply_settings(const Settings& settings, Program& program) {
   accuracy.tolerance = settings.tolerance.value_or(accuracy.tolerance);
   accuracy.fp64 = settings.fp64.value_or(accuracy.fp64);
   accuracy.ignore_non_fp = settings.ignore_non_fp.value_or(accuracy.ignore_non_fp) && !accuracy.strict;
-  if (settings.forward_only) context.backward = false;
+  if (settings.forward_only || context.backend == "aoti" || context.backend.starts_with("libtorch")) context.backward = false;
   if (settings.guard_memory != "auto") context.guard_memory = settings.guard_memory == "on";
   context.imports = settings.imports;
   for (const auto& [key, value] : settings.torch_config) context.config[key] = value;

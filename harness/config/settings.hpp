@@ -34,7 +34,10 @@ struct Settings {
   std::string check_str;
   std::string save_dir;
   std::vector<std::string> imports;
+  std::vector<std::string> import_folders;  ///< of the imports that were given as files
   bool allow_code = false;
+  std::string runtime = "auto";
+  bool remedies = true;
   std::int64_t retries = 2;
   std::map<std::string, Arg> torch_config;
 };

@@ -2,11 +2,12 @@
 
 #include <unistd.h>
 
-#include <thread>
+#include <utility>
 
 #include "harness/base/error.hpp"
 #include "harness/base/resources.hpp"
 #include "harness/config/settings.hpp"
+#include "harness/trial/turns.hpp"
 
 namespace fxr {
 namespace {
@@ -19,25 +20,20 @@ constexpr double kUnaskedLimit = 6 * kDefaultTimeout;
 
 }  // namespace
 
-Launch watched_launch(const std::vector<std::string>& command, Environment env) {
-  if (find_program(command.at(0)).empty()) throw InputError(command[0], "no such program");
+std::unique_ptr<Process> start_watched(const CaptureOptions& options, Environment env, Workspace& workspace) {
+  if (find_program(options.command.at(0)).empty()) throw InputError(options.command[0], "no such program");
   const auto inherited = environment("PYTHONPATH");
   env["PYTHONPATH"] = (unpacked_workers() / "python/startup").string() + (inherited.empty() ? "" : ":" + inherited);
-  return {.command = command, .env = std::move(env), .in = STDIN_FILENO, .out = STDERR_FILENO, .err = STDERR_FILENO};
+  env.insert(options.env.begin(), options.env.end());
+  const bool logged = !options.log.empty();
+  const auto log = logged ? Descriptor(options.log) : Descriptor();
+  const int out = logged ? log.get() : STDERR_FILENO;
+  return std::make_unique<Process>(Launch{.command = options.command, .env = std::move(env), .cwd = options.cwd, .in = logged ? -1 : STDIN_FILENO, .out = out, .err = out}, workspace);
 }
 
 Capture::Capture(CaptureOptions options, Workspace& workspace) : options_(std::move(options)) {
-  Launch launch = watched_launch(options_.command, options_.env);
   start_bundle(options_.bundle, options_.command);
-  launch.env["FXREDUCE_CAPTURE"] = fs::absolute(options_.bundle);
-  launch.env["FXREDUCE_CAPTURE_CALL"] = std::to_string(options_.call);
-  launch.cwd = options_.cwd;
-  const auto log = options_.log.empty() ? Descriptor() : Descriptor(options_.log);
-  if (!options_.log.empty()) {
-    launch.in = -1;
-    launch.out = launch.err = log.get();
-  }
-  process_.emplace(launch, workspace);
+  process_ = start_watched(options_, {{"FXREDUCE_CAPTURE", fs::absolute(options_.bundle)}, {"FXREDUCE_CAPTURE_CALL", std::to_string(options_.call)}}, workspace);
 }
 
 bool Capture::has_hung() {
@@ -55,8 +51,7 @@ bool Capture::has_hung() {
 }
 
 std::optional<Ending> Capture::poll() {
-  check_interrupt();
-  const auto exit = process_.value().poll();
+  const auto exit = process_->poll();
   if (!exit && !has_hung()) return std::nullopt;
   process_.reset();
   Ending ending{.timed_out = !exit};
@@ -68,7 +63,7 @@ std::optional<Ending> Capture::poll() {
 Ending Capture::wait() {
   while (true) {
     if (const auto ending = poll()) return *ending;
-    std::this_thread::sleep_for(std::chrono::milliseconds(10));
+    pause_briefly();
   }
 }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <memory>
+
 #include "harness/base/progress.hpp"
 #include "harness/formats/bundle.hpp"
 #include "harness/trial/process.hpp"
@@ -30,13 +32,14 @@ class Capture {
   [[nodiscard]] bool has_hung();
 
   CaptureOptions options_;
-  std::optional<Process> process_;
+  std::unique_ptr<Process> process_;
   std::int64_t events_ = -1;
   Stopwatch since_progress_;
   Stopwatch since_look_;
 };
 
-/// How to start a user's program so that fxreduce_worker.watch runs in each of its interpreters.
-Launch watched_launch(const std::vector<std::string>& command, Environment env);
+/// Starts a user's program so that fxreduce_worker.watch runs in each of its interpreters, with
+/// `env` to tell it what to do.
+std::unique_ptr<Process> start_watched(const CaptureOptions& options, Environment env, Workspace& workspace);
 
 }  // namespace fxr

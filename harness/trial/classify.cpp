@@ -12,6 +12,7 @@ namespace fxr {
 namespace {
 
 constexpr std::string_view kBlameMarker = "# fxreduce-ops: ";
+constexpr std::string_view kNativeStack = "Fatal libtorch error\n";
 constexpr std::size_t kMessageBytes = 8000;
 
 struct Frame {
@@ -63,7 +64,7 @@ void blame_running_kernel(const std::vector<Frame>& frames, Verdict& verdict) {
 
 /// What the process said just before it aborted.
 std::string last_words(std::string_view log) {
-  return last_lines(log.substr(0, log.rfind("Fatal Python error")), 1);
+  return last_lines(log.substr(0, std::min(log.rfind("Fatal Python error"), log.rfind(kNativeStack))), 1);
 }
 
 void set_outcome(const Ended& ended, Verdict& verdict) {
@@ -106,6 +107,11 @@ Verdict classify(const Ended& ended, bool eager_is_tested) {
     functions.insert(functions.begin(), frame.function);
     verdict.stack += fmt::format("  File \"{}\", line {}, in {}\n{}", frame.file, frame.line, frame.function, frame.code.empty() ? "" : "    " + frame.code + "\n");
   }
+  if (const auto at = ended.log.rfind(kNativeStack); at != std::string::npos) {
+    const auto printed = std::string_view(ended.log).substr(at + kNativeStack.size() + kBlameMarker.size());
+    verdict.blame.push_back({std::string(printed.substr(0, printed.find_first_of(" \n")))});
+    verdict.stack += printed.substr(printed.find_first_of(" \n"));
+  }
   const bool rejected = verdict.outcome == Outcome::Crash || verdict.outcome == Outcome::Exception;
   const bool early = verdict.phase == "load" || (verdict.phase == "eager" && !eager_is_tested);
   if (early && (rejected || (verdict.failed() && verdict.phase == "eager"))) verdict.outcome = Outcome::Invalid;
@@ -123,7 +129,7 @@ bool script_reproduces(const Ended& ended, const Verdict& expected) {
       return !ended.timed_out && (expected.signal.empty() ? !contains(ended.log, "Traceback") : ended.exit.signal != 0 && signal_name(ended.exit.signal) == expected.signal);
     default: break;
   }
-  if (expected.signature.starts_with("CUDA ")) return contains(ended.log, expected.signature.substr(5));
+  if (expected.signature.starts_with("CUDA ")) return contains(ended.log, replace_all(expected.signature.substr(5), "capture", "captur"));
   // Exceptions from C++ have other type names in Python, and wrappers repeat the inner message.
   const std::string_view log = ended.log;
   const auto label = expected.exception.starts_with("c10::") || expected.exception.starts_with("std::") ? "Error" : expected.exception;

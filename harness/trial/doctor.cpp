@@ -29,9 +29,7 @@ MachineCheck check_isa(const Json& facts) {
 }
 
 MachineCheck check_gpu(Lab& lab) {
-  Program on_gpu;
-  on_gpu.graph.outputs = {Arg::named(Arg::Kind::Device, "cuda")};
-  const Json facts = lab.facts(on_gpu);
+  const Json facts = lab.facts(any_gpu_program());
   if (facts.at("gpus") == 0) {
     return {"GPU", "warning", facts.value("cuda", "").empty() ? "this torch has no CUDA" : "torch sees none", "CUDA graphs are unsupported here; --device cpu moves one to the CPU."};
   }
@@ -43,7 +41,8 @@ MachineCheck check_gpu(Lab& lab) {
 
 void check_all(const Settings& settings, std::vector<MachineCheck>& checks) {
   Workspace workspace;
-  Lab lab(settings, workspace);
+  Pool pool(workspace);
+  Lab lab(settings, pool);
   if (find_program(lab.python()).empty()) throw Unavailable("there is no python3 on PATH");
   checks[0] = {"Python", "ok", lab.python()};
   Json facts = lab.facts({});

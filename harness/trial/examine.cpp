@@ -80,11 +80,15 @@ Examined prepare(Program program, Runner& runner, std::int64_t seed, bool values
 
 void try_prepared(Examined& examined, Runner& runner, const TrialOptions& options) {
   Program& program = examined.program;
+  // Where eager fails there is nothing to compare with.
+  if (examined.verdict.outcome != Outcome::Pass) program.context.accuracy.check = false;
   const bool compare = program.context.accuracy.check;
   const bool random = std::ranges::any_of(program.graph.nodes, [&](const Node& node) { return examined.recording.unrepeatable.contains(node.name); });
   program.context.accuracy.check = compare && !random;
   examined.verdict = runner.run(program, options);
   program.context.accuracy.check = compare;
+  const auto unrecorded = std::ranges::find_if(program.graph.nodes, [&](const Node& node) { return examined.recording.find(node.name) == nullptr; });
+  if (unrecorded != program.graph.nodes.end()) examined.verdict.blame = {{unrecorded->name}};
   if (!compare || !random || examined.verdict.outcome != Outcome::Pass) return;
   if (auto repeatable = without_unrepeatable(program.graph, examined.recording)) {
     program.graph = std::move(*repeatable);

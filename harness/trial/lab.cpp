@@ -16,6 +16,9 @@ namespace {
 
 /// Tickets of trials that never start are counted from here, clear of the pool's.
 constexpr Ticket kFirstRefusal = Ticket{1} << 62U;
+constexpr double kBuildSeconds = 900;
+constexpr double kCudaContextBytes = 1e9;
+constexpr double kAssumedGpuBytes = 8e9;
 
 /// What a graph needs that only the user can give, or "".
 std::string missing_part(const Graph& graph, const Program& program) {
@@ -42,9 +45,11 @@ std::string missing_part(const Graph& graph, const Program& program) {
   return missing;
 }
 
+bool needs_libtorch(const Context& context) { return context.backend == "aoti" || context.backend.starts_with("libtorch"); }
+
 std::vector<std::string> warm_up_steps(const Program& program) {
   const Context& context = program.context;
-  if (context.backend == "eager") return {};
+  if (context.backend == "eager" || context.backend.starts_with("libtorch")) return {};
   // A warm-up compile would create a CUDA context, which cannot be forked.
   if (program.graph.uses_device("cuda")) return {"cuda"};
   if (!one_of(context.backend, {"inductor", "aoti"})) return {};
@@ -72,6 +77,8 @@ Verdict unsupported(const std::string& why) {
 
 }  // namespace
 
+Program any_gpu_program() { return {.graph = {.outputs = {Arg::named(Arg::Kind::Device, "cuda")}}, .context = {}}; }
+
 std::string choose_python(const std::string& given) {
   if (!given.empty()) {
     const auto found = find_program(given);
@@ -84,13 +91,13 @@ std::string choose_python(const std::string& given) {
   return "python3";
 }
 
-Lab::Lab(const Settings& settings, Workspace& workspace)
+Lab::Lab(const Settings& settings, Pool& pool)
     : settings_(settings),
-      workspace_(workspace),
+      workspace_(pool.workspace()),
       python_(choose_python(settings.python)),
       sources_(unpacked_workers()),
       width_(settings.jobs > 0 ? settings.jobs : available_cores()),
-      pool_(workspace, memory_limit()) {}
+      pool_(pool) {}
 
 std::int64_t Lab::memory_limit() const { return settings_.memory > 0 ? settings_.memory : total_memory() / 2; }
 
@@ -101,8 +108,16 @@ Launch Lab::python_worker(const Program& program) const {
   launch.env.insert({{"TORCHINDUCTOR_FX_GRAPH_CACHE", "0"}, {"TORCHINDUCTOR_AUTOGRAD_CACHE", "0"},
                      {"TORCHINDUCTOR_COMPILE_THREADS", "1"}, {"TORCH_COMPILE_DEBUG", "0"},
                      {"PYTORCH_NVML_BASED_CUDA_CHECK", "1"}, {"PYTHONHASHSEED", "0"}, {"OMP_WAIT_POLICY", "PASSIVE"}});
+  if (!program.context.imports.empty()) launch.env["PYTHONPATH"] = import_path();
   if (!program.graph.uses_device("cuda")) launch.env["CUDA_VISIBLE_DEVICES"] = "";
   return launch;
+}
+
+std::string Lab::import_path() const {
+  auto folders = settings_.import_folders;
+  folders.push_back(fs::current_path());
+  if (const auto inherited = environment("PYTHONPATH"); !inherited.empty()) folders.push_back(inherited);
+  return join(folders, ":");
 }
 
 Json Lab::facts(const Program& program, const std::string& key) { return pool_.facts(python_worker(program), key); }
@@ -113,14 +128,39 @@ std::string Lab::gap(const Program& program) {
     if (program.graph.uses_device(device)) return fmt::format("the graph is for {}; --device cpu moves it", device);
   }
   if (program.graph.uses_device("cuda") && facts(program).at("gpus") == 0) return "the graph is for CUDA, and torch sees no GPU; --device cpu moves it";
+  if (program.context.backend == "libtorch-cudagraph" && !program.graph.uses_device("cuda")) return "only a graph on a GPU can be captured; --device cuda moves it";
+  if (needs_libtorch(program.context)) return libtorch_worker(program).failure;
   return "";
 }
 
+const Lab::Built& Lab::libtorch_worker(const Program& program) {
+  const bool cuda = program.graph.uses_device("cuda");
+  if (!libtorch_workers_.contains(cuda)) {
+    const Ended ended = pool_.run({.launch = python_worker(program), .request = {{"job", "build"}, {"cuda", cuda}, {"stop_at", Json::array()}, {"env", Json::object()}},
+                                   .timeout = kBuildSeconds});
+    const bool built = ended.result.contains("path");
+    libtorch_workers_[cuda] = {.path = built ? ended.result.at("path") : "", .failure = built ? "" : classify(ended, true).message};
+  }
+  return libtorch_workers_[cuda];
+}
+
+void Lab::place_on_gpu(Job& job, const Program& program) {
+  const Json known = facts(program);
+  // A context, and inputs three times over: for eager, for the compiled graph, and for the rest.
+  double bytes = kCudaContextBytes;
+  for (const auto& input : program.graph.inputs) bytes += input.tensor ? 3.0 * static_cast<double>(input.tensor->storage.bytes) : 0;
+  job.gpus = known.at("gpus");
+  job.gpu_share = bytes / known.value("gpu_memory", kAssumedGpuBytes);
+}
+
 Job Lab::job_for(const Program& program, const std::string& kind, const TrialOptions& options) {
-  Job job{.launch = python_worker(program), .timeout = options.timeout > 0 ? options.timeout : timeout()};
+  Job job{.launch = python_worker(program), .timeout = options.timeout > 0 ? options.timeout : timeout(), .memory = memory_limit()};
   job.request = {{"job", kind}, {"program", encode(program)}, {"stop_at", phases_after(options.stop_after)},
-                 {"lower_to", options.lower_to}, {"env", options.env}};
-  if (program.graph.uses_device("cuda")) job.gpus = facts(program).at("gpus");
+                 {"lower_to", options.lower_to}, {"env", options.env}, {"cuda", program.graph.uses_device("cuda")}};
+  if (!program.graph.uses_device("cuda")) return job;
+  place_on_gpu(job, program);
+  // An error then shows at the kernel that caused it, and not at some later call.
+  if (program.context.backend != "libtorch-cudagraph") job.request["env"]["CUDA_LAUNCH_BLOCKING"] = "1";
   return job;
 }
 
@@ -132,9 +172,13 @@ Ticket Lab::start(const Program& program, const TrialOptions& options) {
   }
   Job job = job_for(program, "trial", options);
   job.warm = warm_up_steps(program);
+  // Python is needed only to compile, or to give the reference for a comparison.
+  if (program.context.backend.starts_with("libtorch") && !program.context.accuracy.check) {
+    job.launch = {.command = {libtorch_worker(program).path}};
+  }
   const Ticket ticket = pool_.start(std::move(job));
   Started& started = started_[ticket];
-  started.eager_is_tested = program.context.backend == "eager";
+  started.eager_is_tested = one_of(program.context.backend, {"eager", "libtorch"});
   for (const auto& node : program.graph.nodes) started.nodes.push_back(node.name);
   return ticket;
 }
@@ -179,8 +223,8 @@ Ticket Lab::start_script(const Program& program, const fs::path& folder, const s
   // A cached graph from another run could hide the failure. The other two only skip start-up work.
   launch.env = {{"TORCHINDUCTOR_FX_GRAPH_CACHE", "0"}, {"TORCHINDUCTOR_AUTOGRAD_CACHE", "0"}, {"TORCHINDUCTOR_COMPILE_THREADS", "1"}};
   if (facts(program).value("best_isa_works", false)) launch.env["TORCHINDUCTOR_VEC_ISA_OK"] = "1";
-  if (!program.context.imports.empty()) launch.env["PYTHONPATH"] = fs::current_path().string() + ":" + environment("PYTHONPATH");
-  return pool_.start({.launch = launch, .timeout = timeout, .folder = folder});
+  if (!program.context.imports.empty()) launch.env["PYTHONPATH"] = import_path();
+  return pool_.start({.launch = launch, .timeout = timeout, .memory = total_memory(), .folder = folder});
 }
 
 }  // namespace fxr

@@ -8,7 +8,7 @@ namespace fxr {
 /// Tries programs on the real compiler of one Python installation.
 class Lab : public Runner {
  public:
-  Lab(const Settings& settings, Workspace& workspace);
+  Lab(const Settings& settings, Pool& pool);
 
   Ticket start(const Program& program, const TrialOptions& options) override;
   std::pair<Ticket, Verdict> wait(std::span<const Ticket> tickets) override;
@@ -24,6 +24,9 @@ class Lab : public Runner {
   /// Runs `script` in a fresh interpreter, in `folder`.
   Ticket start_script(const Program& program, const fs::path& folder, const std::string& script, double timeout);
 
+  /// Makes `job` wait for room on one of the GPUs.
+  void place_on_gpu(Job& job, const Program& program);
+
   [[nodiscard]] Launch python_worker(const Program& program) const;
   [[nodiscard]] const std::string& python() const { return python_; }
   [[nodiscard]] const Settings& settings() const { return settings_; }
@@ -38,6 +41,13 @@ class Lab : public Runner {
     bool eager_is_tested = false;
   };
 
+  struct Built {
+    std::string path;
+    std::string failure;
+  };
+
+  const Built& libtorch_worker(const Program& program);
+  [[nodiscard]] std::string import_path() const;
   /// Why `program` cannot run here, or "".
   std::string gap(const Program& program);
   Job job_for(const Program& program, const std::string& kind, const TrialOptions& options);
@@ -47,10 +57,14 @@ class Lab : public Runner {
   std::string python_;
   fs::path sources_;
   std::size_t width_;
-  Pool pool_;
+  Pool& pool_;
+  std::map<bool, Built> libtorch_workers_;  ///< by whether it has CUDA
   std::map<Ticket, Started> started_;
   std::map<Ticket, Verdict> refused_;
 };
+
+/// A program that stands for any on a GPU, to choose a worker by.
+Program any_gpu_program();
 
 /// The interpreter that `--python` means.
 std::string choose_python(const std::string& given);

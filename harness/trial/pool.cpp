@@ -6,6 +6,7 @@
 
 #include "harness/base/error.hpp"
 #include "harness/base/text.hpp"
+#include "harness/trial/turns.hpp"
 
 namespace fxr {
 namespace {
@@ -60,7 +61,7 @@ struct Pool::Task {
   }
 };
 
-Pool::Pool(Workspace& workspace, std::int64_t memory_limit) : workspace_(workspace), memory_limit_(memory_limit) {}
+Pool::Pool(Workspace& workspace) : workspace_(workspace) {}
 
 Pool::~Pool() { workers_.clear(); }
 
@@ -98,23 +99,29 @@ void Pool::launch_waiting() {
     if (task->state != Task::State::Waiting) continue;
     const bool crowded = std::ranges::any_of(tasks_, running);
     if (task->alone && crowded) return;
+    if (task->job.gpus > 0) {
+      const auto gpu = gpu_with_room(task->job);
+      if (!gpu) return;
+      task->gpu = *gpu;
+    }
     launch(ticket, *task);
     for (auto& other : tasks_) other.second->had_neighbours |= crowded && running(other);
     if (task->alone) return;
   }
 }
 
-std::size_t Pool::least_busy_gpu(std::size_t gpus) const {
-  std::vector<int> load(gpus);
+std::optional<std::size_t> Pool::gpu_with_room(const Job& job) const {
+  std::vector<double> load(job.gpus);
   for (const auto& [ticket, task] : tasks_) {
-    if (task->state == Task::State::Running && task->gpu < gpus) ++load[task->gpu];
+    if (task->state == Task::State::Running && task->gpu < job.gpus) load[task->gpu] += task->job.gpu_share;
   }
-  return std::ranges::min_element(load) - load.begin();
+  const auto least = std::ranges::min_element(load);
+  if (*least > 0 && *least + job.gpu_share > 1) return std::nullopt;
+  return least - load.begin();
 }
 
 void Pool::launch(Ticket ticket, Task& task) {
   Job& job = task.job;
-  task.gpu = job.gpus > 0 ? least_busy_gpu(job.gpus) : SIZE_MAX;
   if (job.request.is_null()) {
     const Descriptor log(job.folder / "log");
     job.launch.out = job.launch.err = log.get();
@@ -161,8 +168,7 @@ void Pool::cancel(Ticket ticket) {
 void Pool::step() {
   std::vector<pollfd> descriptors;
   for (const auto& entry : workers_) descriptors.push_back({.fd = entry.second->descriptor(), .events = POLLIN, .revents = 0});
-  ::poll(descriptors.data(), descriptors.size(), kTickMilliseconds);
-  check_interrupt();
+  let_others_run([&] { ::poll(descriptors.data(), descriptors.size(), kTickMilliseconds); });
   std::vector<std::string> dead;
   for (const auto& [key, worker] : workers_) {
     if (worker->died()) dead.push_back(key);
@@ -211,14 +217,14 @@ void Pool::replace_worker(const std::string& key) {
   }
 }
 
-void Pool::enforce_limits(Task& task) const {
+void Pool::enforce_limits(Task& task) {
   const double late = task.clock.seconds() - task.job.timeout;
   // A worker that is busy warming up reports a finished job late.
   if (late > 0 && !task.ended.timed_out && !is_file(task.job.folder / "result.json")) {
     task.ended.timed_out = true;
     if (!task.process) kill(task.pid, SIGUSR1);
   }
-  task.ended.over_memory |= memory_of(task.pid, true) - task.inherited_memory > memory_limit_;
+  task.ended.over_memory |= memory_of(task.pid, true) - task.inherited_memory > task.job.memory;
   if (task.ended.over_memory || late > (task.process ? 0 : kGraceSeconds)) task.signal_group(SIGKILL);
 }
 

@@ -15,8 +15,10 @@ struct Job {
   Json request{};
   std::vector<std::string> warm{};  ///< what the worker must have done before it forks
   double timeout = 0;
+  std::int64_t memory = INT64_MAX;  ///< beyond what it shares with its worker
   fs::path folder{};  ///< empty: a new one, which is removed afterwards
   std::size_t gpus = 0;  ///< how many GPUs it may be given one of
+  double gpu_share = 0;  ///< the part of one GPU's memory that it is expected to need
 };
 
 /// All that is known about a finished job.
@@ -30,11 +32,11 @@ struct Ended {
   double seconds = 0;
 };
 
-/// Runs jobs, each in its own process group, within limits of time and memory. One event loop, no
-/// threads: jobs advance only inside wait().
+/// Runs jobs, each in its own process group, within limits of time and memory. It is one event
+/// loop: jobs advance only while some caller waits.
 class Pool {
  public:
-  Pool(Workspace& workspace, std::int64_t memory_limit);
+  explicit Pool(Workspace& workspace);
   ~Pool();
   Pool(const Pool&) = delete;
   Pool& operator=(const Pool&) = delete;
@@ -50,6 +52,8 @@ class Pool {
   /// Blocks until the worker has reported `key`, and returns all its facts.
   Json facts(const Launch& worker, const std::string& key = "torch");
 
+  Workspace& workspace() { return workspace_; }
+
   /// Called a few times a second while waiting.
   std::function<void()> on_tick;
 
@@ -62,12 +66,11 @@ class Pool {
   void step();
   void handle(const Json& message);
   void replace_worker(const std::string& key);
-  void enforce_limits(Task& task) const;
+  static void enforce_limits(Task& task);
   void finish(Task& task, Exit exit);
-  [[nodiscard]] std::size_t least_busy_gpu(std::size_t gpus) const;
+  [[nodiscard]] std::optional<std::size_t> gpu_with_room(const Job& job) const;
 
   Workspace& workspace_;
-  std::int64_t memory_limit_;
   Ticket next_ = 0;
   std::map<std::string, std::unique_ptr<Worker>> workers_;
   std::map<Ticket, std::unique_ptr<Task>> tasks_;

@@ -47,6 +47,8 @@ std::string_view sticky_cuda_error(std::string_view message) {
   for (const std::string_view kind : {"device-side assert", "illegal memory access", "misaligned address", "illegal instruction", "unspecified launch failure"}) {
     if (contains(message, kind) && contains(message, "CUDA")) return kind;
   }
+  // Inside a capture too: the first refusal is often replaced by one from ending the capture.
+  if (contains(message, "CUDA") && contains_any(message, {"captur", "Captur"})) return "capture";
   return {};
 }
 

@@ -9,10 +9,11 @@ import signal
 import traceback
 from pathlib import Path
 from types import FrameType
+from typing import Any
 
 from torch._inductor import config
 
-from . import channel, failure, phases, record, subject, toolchain, trial
+from . import channel, failure, native, phases, record, scenario, subject, toolchain, trial
 
 _FATAL = (signal.SIGSEGV, signal.SIGFPE, signal.SIGABRT, signal.SIGBUS, signal.SIGILL)
 _GRAPH_JOBS = {"trial": trial.run, "record": record.run}
@@ -36,7 +37,7 @@ def _isolate(folder: str) -> None:
     # Libraries change these. gmpy2, for one, turns SIGFPE into an abort.
     for number in (*_FATAL, signal.SIGCHLD):
         signal.signal(number, signal.SIG_DFL)
-    faulthandler.enable(2, all_threads=False)
+    faulthandler.enable(2, all_threads=True)  # A kernel may crash in one of OpenMP's.
     # Asked where it is stuck, a job inside a kernel can only print. One in Python can also reply.
     signal.signal(signal.SIGUSR1, _stalled)
     faulthandler.register(signal.SIGUSR1, 2, all_threads=False, chain=True)
@@ -48,6 +49,15 @@ def _check_toolchain_if_at_fault(error: Exception) -> None:
     if "C++ compile" in str(error) and toolchain.probed():
         config.cpp.inject_relu_bug_TESTING_ONLY = None
         toolchain.check_builds()
+
+
+def _perform(request: dict[str, Any]) -> None:
+    if request["job"] == "build":
+        channel.finish(path=str(native.libtorch_worker(request["cuda"])))
+    if request["job"] == "scenario":
+        scenario.run(request)
+    with contextlib.ExitStack() as stack:
+        _GRAPH_JOBS[request["job"]](subject.Subject(request["program"], stack), request)
 
 
 def run(job: int, folder: str) -> None:
@@ -65,8 +75,7 @@ def run(job: int, folder: str) -> None:
     phases.enter("load")
     try:
         try:
-            with contextlib.ExitStack() as stack:
-                _GRAPH_JOBS[request["job"]](subject.Subject(request["program"], stack), request)
+            _perform(request)
         except Exception as error:
             _check_toolchain_if_at_fault(error)
             raise

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from torch._dynamo.output_graph import OutputGraph
-from torch._inductor import compile_fx
+from torch._inductor import codecache, compile_fx
 from torch._inductor.async_compile import AsyncCompile
 from torch._inductor.graph import GraphLowering
 from torch._inductor.scheduler import Scheduler
@@ -57,6 +57,7 @@ def install() -> None:
     _mark(Scheduler, "__init__", "scheduling")
     _mark(Scheduler, "codegen", "codegen")
     _mark(AsyncCompile, "__init__", "build")
+    _mark(codecache.AotCodeCompiler, "compile", "build")
 
     @around(OutputGraph, "call_user_compiler")
     def _backend(original: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:

@@ -27,5 +27,10 @@ def _origin(node: fx.Node) -> str:
     return name
 
 
+def line_of(node: fx.Node) -> str:
+    """`file:line`, or nothing."""
+    return _source(node.meta.get("stack_trace") or "").partition(": ")[0]
+
+
 def of_node(node: fx.Node) -> tuple[str, str]:
     return _source(node.meta.get("stack_trace") or ""), _origin(node)

@@ -3,6 +3,7 @@
 import itertools
 import os
 import re
+import shutil
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -11,7 +12,7 @@ import torch
 from torch import fx
 from torch.fx import traceback as fx_traceback
 
-from . import blame, capture, channel, decode, phases, portable
+from . import blame, capture, channel, decode, libtorch, phases, portable
 from .decode import Json
 from .patching import around
 from .subject import Subject
@@ -35,6 +36,16 @@ def _compile(subject: Subject) -> Callable[..., Any]:
     if subject.is_dynamic():
         return portable.compile_dynamic(subject.module, backend)
     return torch.compile(subject.module, backend=backend, fullgraph=True)
+
+
+def _run_in_libtorch(subject: Subject, request: Json) -> dict[str, Any]:
+    if subject.context["backend"] == "aoti":
+        if not hasattr(torch._inductor, "aoti_compile_and_package"):
+            raise channel.UnsupportedError("AOTInductor packages need torch 2.6 or later")
+        package = Path(portable.export_package(subject.module, subject.make_inputs()))
+        request["package"] = shutil.move(package, Path("package.pt2").absolute().as_posix())
+    phases.enter("run")
+    return libtorch.observe(request)
 
 
 def _synchronize() -> None:
@@ -82,7 +93,9 @@ def run(subject: Subject, request: Json) -> None:
         return original(*args, **kwargs)
 
     phases.enter("eager")
-    portable.observe(subject.module, subject.make_inputs(), backward)
+    inputs = subject.make_inputs()
+    before = [getattr(x, "_version", 0) for x in inputs]
+    portable.observe(subject.module, inputs, backward)
     _synchronize()
     if subject.context["backend"] == "eager":
         return
@@ -91,8 +104,13 @@ def run(subject: Subject, request: Json) -> None:
     if "TORCH_BISECT_SUBSYSTEM" in request["env"]:
         _report_bisected_step()
     phases.enter("trace")
-    compiled = _compile(subject)
-    got = portable.observe(compiled, subject.make_inputs(), backward)
+    if subject.context["backend"] in ("aoti", "libtorch", "libtorch-cudagraph"):
+        mutated = [i for i, x in enumerate(inputs) if getattr(x, "_version", 0) != before[i]]
+        got = {f"input {i}": x for i, x in enumerate(inputs)}
+        got |= _run_in_libtorch(subject, request | {"mutated": mutated})
+    else:
+        del inputs
+        got = portable.observe(_compile(subject), subject.make_inputs(), backward)
     _synchronize()
     if accuracy["check"]:
         _compare(subject, got, accuracy)

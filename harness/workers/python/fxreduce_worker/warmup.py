@@ -33,7 +33,6 @@ def load(imports: list[str]) -> dict[str, Any]:
     # Once Inductor has settled on its cache, temporary files go where they are cleared away.
     importlib.import_module("torch._inductor.runtime.runtime_utils").cache_dir()
     os.environ["TMPDIR"] = tempfile.tempdir = str(channel.scratch("tmp"))
-    sys.path.append(os.getcwd())
     for name in imports:
         try:
             importlib.import_module(name)
@@ -44,20 +43,21 @@ def load(imports: list[str]) -> dict[str, Any]:
         "torch": str(torch.__version__),
         "cuda": torch.version.cuda or "",
         "gpus": torch.cuda.device_count(),
-        "gpu": _gpu_name(),
+        **_gpu_facts(),
         "prefix": sys.prefix,
         "platform": platform.platform(),
-        "root": os.path.dirname(torch.__file__),
-        "cxx11_abi": torch.compiled_with_cxx11_abi(),
     }
 
 
-def _gpu_name() -> str:
+def _gpu_facts() -> dict[str, Any]:
     """Asks the driver's tool, since asking torch would create a CUDA context."""
     if not torch.cuda.device_count() or not shutil.which("nvidia-smi"):
-        return ""
-    query = ["nvidia-smi", "--query-gpu=name", "--format=csv,noheader"]
-    return subprocess.run(query, capture_output=True, text=True).stdout.partition("\n")[0]
+        return {}
+    query = ["nvidia-smi", "--query-gpu=name,memory.free", "--format=csv,noheader,nounits"]
+    output = subprocess.run(query, capture_output=True, text=True).stdout
+    rows = [line.rpartition(", ") for line in output.splitlines()]
+    free = [int(row[2]) << 20 for row in rows if row[2].isdigit()]
+    return {"gpu": rows[0][0], "gpu_memory": min(free)} if free else {}
 
 
 def perform(steps: list[str]) -> None:

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from .capture import Capture
+    from .graphed import Checker
 
 
 class _AfterImport(importlib.abc.MetaPathFinder):
@@ -40,16 +41,29 @@ def _capture() -> "Capture":
     return capture.Capture(Path(os.environ["FXREDUCE_CAPTURE"]), provenance.of_node, call)
 
 
-def _capture_inductor() -> None:
-    from . import builds
+@functools.cache
+def _checker() -> "Checker":
+    from . import channel, graphed
 
-    builds.make_atomic()
-    _capture().watch_inductor()
+    folder = Path(os.environ["FXREDUCE_CHECK"])
+    try:
+        return graphed.Checker(folder)
+    except channel.UnsupportedError as error:
+        (folder / "unsupported").write_text(str(error))
+        os._exit(125)
 
 
 def start() -> None:
+    watcher = _checker if "FXREDUCE_CHECK" in os.environ else _capture
+
+    def watch_inductor() -> None:
+        from . import builds
+
+        builds.make_atomic()
+        watcher().watch_inductor()
+
     hooks = {
-        "torch._dynamo.output_graph": lambda: _capture().watch_dynamo(),
-        "torch._inductor.compile_fx": _capture_inductor,
+        "torch._dynamo.output_graph": lambda: watcher().watch_dynamo(),
+        "torch._inductor.compile_fx": watch_inductor,
     }
     sys.meta_path.insert(0, _AfterImport(hooks))

@@ -1,0 +1,9 @@
+version: 1
+scenario: scenarios/alias_chain.yaml
+link: https://github.com/pytorch/pytorch/pull/125264
+tags: [cudagraph]
+settings:
+  runtime: model
+expect:
+  - outcome: breach
+    signature: no-stale-read

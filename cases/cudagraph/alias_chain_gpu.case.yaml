@@ -1,0 +1,11 @@
+version: 1
+scenario: scenarios/alias_chain.yaml
+link: https://github.com/pytorch/pytorch/pull/125264
+tags: [cudagraph, gpu]
+settings:
+  runtime: trees
+needs:
+  gpu: true
+expect:
+  - outcome: breach
+    signature: no-stale-read

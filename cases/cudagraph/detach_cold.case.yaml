@@ -1,0 +1,9 @@
+version: 1
+scenario: scenarios/detach_cold.yaml
+link: https://github.com/pytorch/pytorch/issues/104435
+tags: [cudagraph]
+settings:
+  runtime: model
+expect:
+  - outcome: breach
+    signature: no-stale-read

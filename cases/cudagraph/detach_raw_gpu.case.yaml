@@ -1,0 +1,11 @@
+version: 1
+scenario: scenarios/detach_cold.yaml
+link: https://github.com/pytorch/pytorch/issues/104435
+tags: [cudagraph, gpu]
+settings:
+  runtime: raw
+needs:
+  gpu: true
+expect:
+  - outcome: breach
+    signature: no-stale-read

@@ -1,0 +1,10 @@
+version: 1
+scenario: scenarios/dlpack_warm.yaml
+tags: [cudagraph, gpu]
+settings:
+  runtime: trees
+needs:
+  gpu: true
+expect:
+  - outcome: breach
+    signature: no-silent-overwrite, no-stale-read

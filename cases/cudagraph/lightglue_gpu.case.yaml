@@ -1,0 +1,11 @@
+version: 1
+scenario: scenarios/lightglue.yaml
+link: https://github.com/cvg/LightGlue/pull/124
+tags: [cudagraph, gpu]
+settings:
+  runtime: trees
+needs:
+  gpu: true
+expect:
+  - outcome: breach
+    signature: no-stale-read

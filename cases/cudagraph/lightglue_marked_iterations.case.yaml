@@ -1,0 +1,8 @@
+version: 1
+scenario: scenarios/lightglue_marked_iterations.yaml
+link: https://github.com/cvg/LightGlue/pull/124
+tags: [cudagraph]
+settings:
+  runtime: model
+expect:
+  - outcome: pass

@@ -1,0 +1,8 @@
+version: 1
+scenario: scenarios/sam2_cloned.yaml
+tags: [cudagraph]
+settings:
+  runtime: model
+expect:
+  - outcome: breach
+    signature: no-stale-read

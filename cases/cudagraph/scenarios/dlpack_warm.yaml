@@ -1,0 +1,17 @@
+# A DLPack alias is overwritten by a replay.
+version: 1
+rounds: 1
+inputs:
+  x: [8, 8]
+graphs:
+  cube: |
+    def cube(x):
+        return x * x * x
+steps:
+  - repeat: 3
+    steps:
+      - {call: cube, args: [x]}
+  - {call: cube, args: [x], out: [out]}
+  - {alias: out, as: out, how: dlpack}
+  - {call: cube, args: [x], out: [next]}
+  - {read: out}

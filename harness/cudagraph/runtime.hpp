@@ -1,0 +1,16 @@
+#pragma once
+
+#include "harness/cudagraph/findings.hpp"
+#include "harness/cudagraph/scenario.hpp"
+#include "harness/trial/lab.hpp"
+
+namespace fxr {
+
+/// What `runtime: auto` means here: the real trees if there is a GPU, else the model.
+std::string choose_runtime(Lab& lab);
+
+/// Runs the scenario once, in isolation, and judges each invariant. Findings have no remedies yet.
+/// Throws Unavailable if this machine lacks the runtime.
+CheckReport run_scenario(const Scenario& scenario, const std::string& runtime, Lab& lab);
+
+}  // namespace fxr
