@@ -7,6 +7,22 @@
 
 namespace fxr {
 
+struct SuiteArguments {
+  std::vector<std::string> paths;
+  std::vector<std::string> names;
+  std::vector<std::string> tags;
+  std::vector<std::string> skipped_tags;
+  std::vector<std::string> required;
+  std::string baseline;
+  std::string shard;
+  bool update = false;
+  bool minify = false;
+  bool merge = false;
+  bool slurm = false;
+  std::int64_t shards = 4;
+  std::vector<std::string> sbatch_options;
+};
+
 /// Everything that the command line gave. Each command reads its own part.
 struct Arguments {
   std::string input;
@@ -17,6 +33,7 @@ struct Arguments {
   std::size_t graph = 0;  ///< from 1; 0: any
   bool resume = false;
   std::string test;
+  SuiteArguments suite;
 };
 
 /// Each returns the exit code.
@@ -24,6 +41,7 @@ int run_command(const Arguments& arguments);
 int minify_command(const Arguments& arguments);
 int capture_command(const Arguments& arguments);
 int check_command(const Arguments& arguments);
+int suite_command(const Arguments& arguments);
 int show_command(const Arguments& arguments);
 int doctor_command(const Arguments& arguments);
 

@@ -43,6 +43,7 @@ class CommandLine {
     check->add_option("SCENARIO", arguments_.input, "A YAML file of graphs and steps");
     check->add_option("-o,--output", arguments_.output, "Folder for report.md, and for a program's first finding as scenario.yaml");
 
+    add_suite();
     add("doctor", "Check Python, torch, the compiler and the GPU", doctor_command, "fxreduce doctor --python ~/venv/bin/python");
   }
 
@@ -86,7 +87,44 @@ class CommandLine {
     add_switch(*command, "--no-accuracy", "accuracy", "off", "Do not compare results");
     add_switch(*command, "--strict-accuracy", "accuracy", "strict", "Also require equal integers where rounding decides them");
     add_switch(*command, "--no-guard-memory", "guard_memory", "off", "Never try guard pages");
+    const auto set = [this](const std::vector<std::string>& pairs) {
+      for (const auto& pair : pairs) arguments_.flags.values.emplace_back(pair.substr(0, pair.find('=')), pair.substr(std::min(pair.find('='), pair.size() - 1) + 1));
+    };
+    command->add_option_function<std::vector<std::string>>("--set", set, "Any setting, by its key in a config file")->type_name("KEY=VALUE")->allow_extra_args(false)->group("Settings");
     return command;
+  }
+
+  void add_suite() {
+    SuiteArguments& given = arguments_.suite;
+    auto* suite = add("suite", "Run cases and compare each with what is expected", suite_command,
+                      "fxreduce suite cases/ --python old/bin/python --python new/bin/python -o tonight\n"
+                      "  fxreduce suite cases/ -o tonight --baseline last-night/results.json --minify\n"
+                      "  fxreduce suite cases/ -o tonight --slurm --shards 8 --partition gpu --gpus 1\n"
+                      "  fxreduce suite --merge shard-1 shard-2 shard-3 -o tonight");
+    suite->add_option("PATH", given.paths, "Case files or folders of them; with --merge, the shards' folders")->required();
+    suite->add_option("-o,--output", arguments_.output, "Folder for results.json, junit.xml, summary.md and index.html");
+    add_repeated(*suite, "-k,--filter", given.names, "Run cases whose name holds this text or matches this glob");
+    add_repeated(*suite, "--tag", given.tags, "Run cases with this tag");
+    add_repeated(*suite, "--skip-tag", given.skipped_tags, "Leave out cases with this tag");
+    add_repeated(*suite, "--require", given.required, "Fail the cases that would be skipped for lack of this")->check(CLI::IsMember({"gpu", "vector-isa", "all"}));
+    suite->add_option("--baseline", given.baseline, "An earlier results.json, to show what is new, fixed or changed");
+    suite->add_flag("--update", given.update, "Rewrite expectations to match this run");
+    suite->add_flag("--minify", given.minify, "Reduce new failures, within --budget");
+    suite->add_flag("--resume", arguments_.resume, "Keep the results already in the folder, and run the rest");
+    auto* shard = suite->add_option("--shard", given.shard, "Run only shard K/N");
+    auto* merge = suite->add_flag("--merge", given.merge, "Merge the results of shards")->excludes(shard);
+    auto* slurm = suite->add_flag("--slurm", given.slurm, "Run the shards as a Slurm job array, wait, and merge")->excludes(shard, merge);
+    suite->add_option("--shards", given.shards, "How many shards (default: 4)")->check(CLI::Range(1, 10000))->needs(slurm);
+    for (const std::string flag : {"--partition", "--gpus", "--gres"}) {
+      const auto pass_on = [&given, flag](const std::string& value) { given.sbatch_options.push_back(flag + "=" + value); };
+      suite->add_option_function<std::string>(flag, pass_on, "Passed on to sbatch")->needs(slurm);
+    }
+    const auto pass_all = [&given](const std::vector<std::string>& values) { given.sbatch_options.insert(given.sbatch_options.end(), values.begin(), values.end()); };
+    suite->add_option_function<std::vector<std::string>>("--sbatch", pass_all, "Any other option for sbatch, as in --sbatch=--time=60")->allow_extra_args(false)->needs(slurm);
+  }
+
+  static CLI::Option* add_repeated(CLI::App& command, const std::string& flag, std::vector<std::string>& values, const std::string& help) {
+    return command.add_option(flag, values, help + "; may be repeated")->allow_extra_args(false);
   }
 
   void add_switch(CLI::App& command, const std::string& flag, const std::string& key, const std::string& value, const std::string& help) {

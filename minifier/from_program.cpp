@@ -31,7 +31,7 @@ Result nothing_to_reduce(const MinifyOptions& options, std::string why) {
 Result minify_program(const std::vector<std::string>& command, MinifyOptions options, Lab& lab) {
   const Settings& settings = lab.settings();
   // A hit in the AOTAutograd cache would hide the ATen graphs.
-  CaptureOptions capture{.command = command, .bundle = options.folder / "bundle", .timeout = settings.timeout, .env = {{"TORCHINDUCTOR_AUTOGRAD_CACHE", "0"}}};
+  CaptureOptions capture{.command = command, .bundle = options.folder / "bundle", .timeout = settings.timeout, .env = {{"TORCHINDUCTOR_AUTOGRAD_CACHE", "0"}}, .cwd = options.program_folder};
   Captured captured;
   if (options.resume && is_bundle(capture.bundle) && is_file(options.folder / "journal.jsonl")) {
     captured.loaded.format = "bundle";

@@ -13,6 +13,7 @@ struct MinifyOptions {
   bool guard_all = false;
   bool resume = false;
   std::string test_command{};  ///< a shell command that decides what fails, in place of the compiler
+  fs::path program_folder{};   ///< where a program runs; empty: here
   Stopwatch clock{};           ///< since the command began
 };
 

@@ -34,7 +34,7 @@ std::string Output::write_script(const fs::path& folder, const Program& program,
 void Output::write(const Result& result) const {
   const auto script = write_script(folder_, result.program, result.verdict);
   write_file(folder_ / "report.md", render_report(result, script));
-  write_file(folder_ / "case.yaml", render_case(result, fs::weakly_canonical(folder_).filename(), hang_limit));
+  write_file(folder_ / "case.yaml", render_case(result, folder_, {hang_limit, lab_.memory_limit()}));
 }
 
 void Output::write_beside(const std::string& name, const Program& program, const Verdict& verdict) const {

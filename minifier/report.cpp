@@ -5,7 +5,8 @@
 #include "harness/base/markup.hpp"
 #include "harness/base/resources.hpp"
 #include "harness/base/text.hpp"
-#include "harness/config/yaml.hpp"
+#include "harness/suite/case.hpp"
+#include "harness/suite/versions.hpp"
 
 namespace fxr {
 namespace {
@@ -65,13 +66,17 @@ std::string render_report(const Result& result, const std::string& script) {
   return failure_section(result) + repro_section(result, script) + source_section(result.program.graph) + findings_section(result) + versions_section(result.facts);
 }
 
-std::string render_case(const Result& result, const std::string& name, double timeout) {
+std::string render_case(const Result& result, const fs::path& folder, const CaseLimits& limits) {
   const Context& context = result.program.context;
-  auto out = fmt::format("version: 1\nname: {}\ninput: repro.py\n", yaml_string(name));
+  auto out = fmt::format("version: {}\ninput: repro.py\n", kCaseVersion);
   std::string settings;
-  if (one_of(context.backend, {"libtorch"})) settings += "  backend: libtorch\n";
-  if (result.verdict.outcome == Outcome::Timeout) settings += fmt::format("  timeout: {}\n", timeout);
-  if (!context.imports.empty()) settings += fmt::format("  import: [{}]\n", join(context.imports, ", "));
+  if (result.verdict.outcome != Outcome::Mismatch) settings += "  accuracy: off\n";
+  if (context.backend == "libtorch") settings += "  backend: libtorch\n";
+  if (result.verdict.outcome == Outcome::Timeout) settings += fmt::format("  timeout: {}\n", limits.timeout);
+  if (result.verdict.outcome == Outcome::Oom) settings += fmt::format("  memory: {}M\n", limits.memory >> 20U);
+  auto imports = context.imports;
+  for (auto& module : imports) module += is_file(folder / (module + ".py")) ? ".py" : "";
+  if (!imports.empty()) settings += fmt::format("  import: [{}]\n", join(imports, ", "));
   if (!context.kernels.empty()) settings += "  allow_code: true\n";
   if (!settings.empty()) out += "settings:\n" + settings;
   if (result.program.graph.uses_device("cuda")) {
@@ -79,8 +84,7 @@ std::string render_case(const Result& result, const std::string& name, double ti
   } else if (std::ranges::count(result.variants, "without vector kernels") > 0) {
     out += "needs:\n  vector_isa: true\n";
   }
-  const auto torch = result.facts.value("torch", "");
-  return out + fmt::format("expect:\n  - torch: {}\n    outcome: {}\n    signature: {}\n", yaml_string(">=" + torch.substr(0, torch.find_first_not_of("0123456789."))),
+  return out + fmt::format("expect:\n  - torch: {}\n    outcome: {}\n    signature: {}\n", yaml_string(">=" + release_of(result.facts.value("torch", ""))),
                            to_string(result.verdict.outcome), yaml_string(result.verdict.signature));
 }
 

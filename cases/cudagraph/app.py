@@ -70,7 +70,7 @@ class SinePositionEncoding(nn.Module):
         rows = ones.cumsum(1) / height * math.tau / periods
         columns = ones.cumsum(2) / width * math.tau / periods
         table = torch.cat([rows.sin(), rows.cos(), columns.sin(), columns.cos()], 3)
-        position = table.permute(0, 3, 1, 2)
+        position = table.permute(0, 3, 1, 2).contiguous()  # made: sam2
         self.cache[height, width] = position[0]
         return position
 

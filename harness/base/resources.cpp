@@ -11,7 +11,9 @@ std::string_view resource(std::string_view path) {
   return {};
 }
 
-fs::path unpacked_workers() {
+namespace {
+
+fs::path unpack_workers() {
   constexpr std::string_view kPrefix = "harness/workers/";
   std::string digests;
   for (const auto& entry : all_resources()) digests += digest(entry.content);
@@ -23,6 +25,13 @@ fs::path unpacked_workers() {
     make_directory(path.parent_path());
     write_file(path, entry.content);
   }
+  return root;
+}
+
+}  // namespace
+
+fs::path unpacked_workers() {
+  static const fs::path root = unpack_workers();
   return root;
 }
 

@@ -52,6 +52,12 @@ void read_torch_config(const Yaml& map, Settings& settings) {
   }
 }
 
+std::vector<std::string> option_keys() {
+  std::vector<std::string> keys;
+  for (const auto& option : options()) keys.push_back(option.key);
+  return keys;
+}
+
 void read_config(const Yaml& yaml, Settings& settings, int depth);
 
 void read_level(const std::string& level, Settings& settings) {
@@ -80,8 +86,8 @@ void read_option(const Option& option, const Yaml& value, Settings& settings) {
 }
 
 void read_config(const Yaml& yaml, Settings& settings, int depth) {
-  std::vector<std::string> keys{"version", "extends", "level", "torch_config"};
-  for (const auto& option : options()) keys.push_back(option.key);
+  auto keys = option_keys();
+  keys.insert(keys.end(), {"version", "extends", "level", "torch_config"});
   yaml.check_version(kConfigVersion);
   yaml.allow_keys(keys);
   if (const auto base = yaml.find("extends")) read_base(*base, settings, depth);
@@ -104,13 +110,14 @@ void from_source(const std::string& source, const Read& read) {
 
 }  // namespace
 
-Settings merge_settings(const Flags& flags, const std::optional<Yaml>& inline_settings) {
+Settings merge_settings(const Flags& flags, const std::string& case_config, const std::optional<Yaml>& case_settings) {
   Settings settings;
-  if (!flags.config.empty()) {
-    const auto named = fs::exists(flags.config) ? std::nullopt : shipped(flags.config);
-    read_config(named ? *named : Yaml::load(flags.config), settings, 0);
+  for (const auto& file : {flags.config, case_config}) {
+    if (file.empty()) continue;
+    const auto named = fs::exists(file) ? std::nullopt : shipped(file);
+    read_config(named ? *named : Yaml::load(file), settings, 0);
   }
-  if (inline_settings) read_config(*inline_settings, settings, 0);
+  if (case_settings) read_config(*case_settings, settings, 0);
   for (const std::string variable : {"AOTINDUCTOR_REPRO_LEVEL", "TORCHDYNAMO_REPRO_LEVEL"}) {
     if (const auto level = environment(variable); !level.empty()) from_source(variable, [&] { read_level(level, settings); });
   }
@@ -120,8 +127,9 @@ Settings merge_settings(const Flags& flags, const std::optional<Yaml>& inline_se
   }
   if (!flags.level.empty()) from_source("--level", [&] { read_level(flags.level, settings); });
   for (const auto& given : flags.values) {
-    const Option& option = *std::ranges::find(options(), given.first, &Option::key);
-    from_source(option.flag(), [&] { option.set(settings, given.second); });
+    const auto option = std::ranges::find(options(), given.first, &Option::key);
+    if (option == options().end()) throw InputError("--set", fmt::format("unknown key {}; did you mean {}?", yaml_string(given.first), nearest(given.first, option_keys())));
+    from_source(option->flag(), [&] { option->set(settings, given.second); });
   }
   return settings;
 }

@@ -14,8 +14,8 @@ struct Flags {
   std::vector<std::pair<std::string, std::string>> values;  ///< by an Option's key
 };
 
-/// Merges the sources, weakest first: the config file, then `inline_settings` (a case's), then the
-/// environment, then flags. A level counts as part of the source that names it.
-Settings merge_settings(const Flags& flags, const std::optional<Yaml>& inline_settings = std::nullopt);
+/// Merges the sources, weakest first: the config file, then a case's config and settings, then
+/// the environment, then flags. A level counts as part of the source that names it.
+Settings merge_settings(const Flags& flags, const std::string& case_config = "", const std::optional<Yaml>& case_settings = std::nullopt);
 
 }  // namespace fxr

@@ -119,6 +119,21 @@ Verdict classify(const Ended& ended, bool eager_is_tested) {
   return verdict;
 }
 
+Verdict classify_program(Ended ended) {
+  ended.phase = "run";
+  if (ended.exit.ok()) ended.result = Json::object();
+  const auto traceback = ended.log.rfind("Traceback (most recent call last):\n");
+  if (ended.exit.code != 0 && traceback != std::string::npos) {
+    // The first line after the stack that is not indented names the exception.
+    for (const auto line : lines(std::string_view(ended.log).substr(ended.log.find('\n', traceback) + 1))) {
+      if (line.starts_with(' ') || !ended.result.is_null()) continue;
+      const auto colon = std::min(line.find(':'), line.size());
+      ended.result = {{"exception", split(line.substr(0, colon), '.').back()}, {"message", trim(line.substr(std::min(colon + 1, line.size())))}, {"frames", Json::array()}};
+    }
+  }
+  return classify(ended, true);
+}
+
 bool script_reproduces(const Ended& ended, const Verdict& expected) {
   if (ended.exit.ok()) return false;
   switch (expected.outcome) {

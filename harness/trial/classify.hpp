@@ -8,6 +8,9 @@ namespace fxr {
 /// makes the graph invalid.
 Verdict classify(const Ended& ended, bool eager_is_tested);
 
+/// The verdict on an ordinary Python program, from how it exited and what it printed.
+Verdict classify_program(Ended ended);
+
 /// Whether a run of repro.py in a fresh interpreter failed as `expected` did.
 bool script_reproduces(const Ended& ended, const Verdict& expected);
 

@@ -51,7 +51,7 @@ void check_all(const Settings& settings, std::vector<MachineCheck>& checks) {
   checks[4] = check_gpu(lab);
   const Verdict verdict = try_small_graph(lab, "cpu");
   if (verdict.outcome != Outcome::Pass) throw Unavailable(verdict.summary());
-  facts = lab.facts({}, "compiler");
+  facts = lab.toolchain_facts();
   checks[2] = {"compiler", "ok", facts.at("compiler_version")};
   checks[3] = check_isa(facts);
 }

@@ -95,14 +95,18 @@ Lab::Lab(const Settings& settings, Pool& pool)
     : settings_(settings),
       workspace_(pool.workspace()),
       python_(choose_python(settings.python)),
-      sources_(unpacked_workers()),
       width_(settings.jobs > 0 ? settings.jobs : available_cores()),
       pool_(pool) {}
+
+Lab::~Lab() {
+  std::error_code ignored;
+  for (const auto& folder : recordings_) fs::remove_all(folder, ignored);
+}
 
 std::int64_t Lab::memory_limit() const { return settings_.memory > 0 ? settings_.memory : total_memory() / 2; }
 
 Launch Lab::python_worker(const Program& program) const {
-  Launch launch{.command = {python_, sources_ / "python/worker.py"}, .env = program.context.env};
+  Launch launch{.command = {python_, unpacked_workers() / "python/worker.py"}, .env = program.context.env};
   launch.command.insert(launch.command.end(), program.context.imports.begin(), program.context.imports.end());
   // With the graph caches on, a candidate could fail, or pass, on the strength of another's entry.
   launch.env.insert({{"TORCHINDUCTOR_FX_GRAPH_CACHE", "0"}, {"TORCHINDUCTOR_AUTOGRAD_CACHE", "0"},
@@ -120,7 +124,9 @@ std::string Lab::import_path() const {
   return join(folders, ":");
 }
 
-Json Lab::facts(const Program& program, const std::string& key) { return pool_.facts(python_worker(program), key); }
+Json Lab::facts(const Program& program) { return pool_.facts(python_worker(program), "torch", {}); }
+
+Json Lab::toolchain_facts() { return pool_.facts(python_worker({}), "compiler", {"cpu"}); }
 
 std::string Lab::gap(const Program& program) {
   if (auto missing = missing_part(program.graph, program); !missing.empty()) return missing;
@@ -210,7 +216,7 @@ Recorded Lab::record(const Program& program, bool values) {
   if (const auto why = gap(program); !why.empty()) return {.recording = {}, .verdict = unsupported(why)};
   Job job = job_for(program, "record", {.timeout = std::max(timeout(), program.context.backend == "eager" ? 0 : kDefaultTimeout)});
   job.request["keep_values"] = values;
-  const auto folder = job.folder = workspace_.new_folder("recording");
+  const auto folder = job.folder = recordings_.emplace_back(workspace_.new_folder("recording"));
   const Ticket ticket = pool_.start(std::move(job));
   // The job is forked first, so that it runs while the worker gets ready for the trials.
   pool_.warm(python_worker(program), warm_up_steps(program));

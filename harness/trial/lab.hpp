@@ -9,6 +9,10 @@ namespace fxr {
 class Lab : public Runner {
  public:
   Lab(const Settings& settings, Pool& pool);
+  /// Removes the values that it has recorded.
+  ~Lab() override;
+  Lab(const Lab&) = delete;
+  Lab& operator=(const Lab&) = delete;
 
   Ticket start(const Program& program, const TrialOptions& options) override;
   std::pair<Ticket, Verdict> wait(std::span<const Ticket> tickets) override;
@@ -18,8 +22,10 @@ class Lab : public Runner {
 
   /// Starts importing torch, so that the time overlaps with reading or capturing the input.
   void start_worker(const Program& like) { pool_.warm(python_worker(like), {}); }
-  /// The versions and hardware that `program` is tried with. With `key`, waits for that fact.
-  Json facts(const Program& program, const std::string& key = "torch");
+  /// The versions and hardware that `program` is tried with.
+  Json facts(const Program& program);
+  /// The same for a CPU graph, with the compiler and the vector ISA, which take time to find.
+  Json toolchain_facts();
 
   /// Runs `script` in a fresh interpreter, in `folder`.
   Ticket start_script(const Program& program, const fs::path& folder, const std::string& script, double timeout);
@@ -55,10 +61,10 @@ class Lab : public Runner {
   Settings settings_;
   Workspace& workspace_;
   std::string python_;
-  fs::path sources_;
   std::size_t width_;
   Pool& pool_;
   std::map<bool, Built> libtorch_workers_;  ///< by whether it has CUDA
+  std::vector<fs::path> recordings_;
   std::map<Ticket, Started> started_;
   std::map<Ticket, Verdict> refused_;
 };

@@ -15,6 +15,8 @@ constexpr int kTickMilliseconds = 20;
 /// How long a job that has hung gets to say where it is.
 constexpr double kGraceSeconds = 1;
 constexpr int kMostRestarts = 2;
+/// Each holds a copy of torch, and a suite may need one for each of many settings.
+constexpr std::size_t kMostWorkers = 6;
 constexpr std::size_t kLogBytes = 32768;
 
 std::string worker_key(const Launch& launch) { return dump_json({launch.command, launch.env}); }
@@ -39,12 +41,18 @@ struct Pool::Task {
   std::size_t gpu = SIZE_MAX;
   Stopwatch clock{};
   Ended ended{};
+  std::exception_ptr failure{};
   int restarts = 0;
   bool had_neighbours = false;
   bool alone = false;
 
   void signal_group(int number) const {
     if (pid > 0) kill(-pid, number);
+  }
+
+  void fail(std::exception_ptr cause) {
+    failure = std::move(cause);
+    state = State::Ended;
   }
 
   void reset() {
@@ -67,17 +75,26 @@ Pool::~Pool() { workers_.clear(); }
 
 Worker& Pool::worker_for(const Launch& launch) {
   const auto key = worker_key(launch);
-  if (!workers_.contains(key)) workers_.emplace(key, std::make_unique<Worker>(launch, workspace_));
+  if (failures_.contains(key)) std::rethrow_exception(failures_[key]);
+  if (!workers_.contains(key)) {
+    if (workers_.size() >= kMostWorkers) retire_idle_workers();
+    workers_.emplace(key, std::make_unique<Worker>(launch, workspace_));
+  }
   return *workers_[key];
+}
+
+void Pool::retire_idle_workers() {
+  std::erase_if(workers_, [&](const auto& worker) {
+    return !worker.second->facts().is_null() && std::ranges::none_of(tasks_, [&](const auto& task) { return task.second->worker == worker.first; });
+  });
 }
 
 void Pool::warm(const Launch& worker, const std::vector<std::string>& steps) { worker_for(worker).send({{"warm", steps}}); }
 
-Json Pool::facts(const Launch& worker, const std::string& key) {
-  const Worker* asked = &worker_for(worker);
-  for (int restarts = 0; !worker_for(worker).facts().contains(key); step()) {
-    if (asked != &worker_for(worker) && ++restarts > kMostRestarts) throw Unavailable(worker_for(worker).complaint("the worker keeps dying"));
-    asked = &worker_for(worker);
+Json Pool::facts(const Launch& worker, const std::string& key, const std::vector<std::string>& steps) {
+  for (pid_t asked = 0; !worker_for(worker).facts().contains(key); step()) {
+    if (asked != worker_for(worker).pid()) warm(worker, steps);
+    asked = worker_for(worker).pid();
   }
   return worker_for(worker).facts();
 }
@@ -104,7 +121,11 @@ void Pool::launch_waiting() {
       if (!gpu) return;
       task->gpu = *gpu;
     }
-    launch(ticket, *task);
+    try {
+      launch(ticket, *task);
+    } catch (const Error&) {
+      task->fail(std::current_exception());
+    }
     for (auto& other : tasks_) other.second->had_neighbours |= crowded && running(other);
     if (task->alone) return;
   }
@@ -144,7 +165,10 @@ void Pool::launch(Ticket ticket, Task& task) {
 std::pair<Ticket, Ended> Pool::wait(std::span<const Ticket> tickets) {
   for (;; step()) {
     for (const Ticket ticket : tickets) {
-      if (tasks_.at(ticket)->state == Task::State::Ended) return {ticket, std::move(tasks_.extract(ticket).mapped()->ended)};
+      if (tasks_.at(ticket)->state != Task::State::Ended) continue;
+      const auto task = std::move(tasks_.extract(ticket).mapped());
+      if (task->failure) std::rethrow_exception(task->failure);
+      return {ticket, std::move(task->ended)};
     }
   }
 }
@@ -155,6 +179,7 @@ Ended Pool::run(Job job) {
 }
 
 void Pool::cancel(Ticket ticket) {
+  if (!tasks_.contains(ticket)) return;
   Task& task = *tasks_.at(ticket);
   if (task.state != Task::State::Running || task.process) {
     tasks_.erase(ticket);
@@ -171,8 +196,9 @@ void Pool::step() {
   let_others_run([&] { ::poll(descriptors.data(), descriptors.size(), kTickMilliseconds); });
   std::vector<std::string> dead;
   for (const auto& [key, worker] : workers_) {
-    if (worker->died()) dead.push_back(key);
+    const bool died = worker->died();
     for (const auto& message : worker->receive()) handle(message);
+    if (died || worker->refusal()) dead.push_back(key);
   }
   for (const auto& key : dead) replace_worker(key);
   for (auto& [ticket, task] : tasks_) {
@@ -207,13 +233,14 @@ void Pool::handle(const Json& message) {
 
 void Pool::replace_worker(const std::string& key) {
   const auto worker = std::move(workers_.extract(key).mapped());
-  if (worker->facts().is_null()) throw Unavailable(worker->complaint("the worker died while starting"));
+  const auto complaint = [&](std::string_view cause) { return std::make_exception_ptr(Unavailable(worker->complaint(cause))); };
+  if (worker->refusal() || worker->facts().is_null()) failures_[key] = worker->refusal() ? worker->refusal() : complaint("the worker died while starting");
   std::erase_if(tasks_, [&](const auto& entry) { return entry.second->worker == key && entry.second->state == Task::State::Cancelled; });
   for (auto& [ticket, task] : tasks_) {
     if (task->worker != key || task->state != Task::State::Running) continue;
-    if (++task->restarts > kMostRestarts) throw Unavailable(worker->complaint("the worker keeps dying"));
     task->signal_group(SIGKILL);
     task->reset();
+    if (++task->restarts > kMostRestarts) task->fail(complaint("the worker keeps dying"));
   }
 }
 

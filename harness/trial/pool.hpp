@@ -42,15 +42,16 @@ class Pool {
   Pool& operator=(const Pool&) = delete;
 
   Ticket start(Job job);
-  /// Blocks until one of `tickets` has ended. Throws Interrupted on a signal.
+  /// Blocks until one of `tickets` has ended. Throws Interrupted on a signal, and the error of a
+  /// worker that cannot run the job.
   std::pair<Ticket, Ended> wait(std::span<const Ticket> tickets);
   Ended run(Job job);
   void cancel(Ticket ticket);
 
   /// Starts the worker if need be, and has it do `steps` when it is next free.
   void warm(const Launch& worker, const std::vector<std::string>& steps);
-  /// Blocks until the worker has reported `key`, and returns all its facts.
-  Json facts(const Launch& worker, const std::string& key = "torch");
+  /// Blocks until the worker has reported `key`, which may take `steps`, and returns all its facts.
+  Json facts(const Launch& worker, const std::string& key, const std::vector<std::string>& steps);
 
   Workspace& workspace() { return workspace_; }
 
@@ -61,6 +62,7 @@ class Pool {
   struct Task;
 
   Worker& worker_for(const Launch& launch);
+  void retire_idle_workers();
   void launch_waiting();
   void launch(Ticket ticket, Task& task);
   void step();
@@ -73,6 +75,7 @@ class Pool {
   Workspace& workspace_;
   Ticket next_ = 0;
   std::map<std::string, std::unique_ptr<Worker>> workers_;
+  std::map<std::string, std::exception_ptr> failures_;  ///< of workers that cannot start
   std::map<Ticket, std::unique_ptr<Task>> tasks_;
 };
 

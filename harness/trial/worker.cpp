@@ -39,8 +39,8 @@ std::vector<Json> Worker::receive() {
     // An interpreter's start-up files may print before the worker takes over the stream.
     Json message = Json::parse(line.substr(std::min(line.find('{'), line.size())), nullptr, false);
     if (!message.is_object()) continue;
-    if (message.contains("bad_usage")) throw InputError(message.at("bad_usage").get<std::string>());
-    if (message.contains("unavailable")) throw Unavailable(complaint(message.at("unavailable").get<std::string>()));
+    if (message.contains("bad_usage")) refusal_ = std::make_exception_ptr(InputError(message.at("bad_usage").get<std::string>()));
+    if (message.contains("unavailable")) refusal_ = std::make_exception_ptr(Unavailable(complaint(message.at("unavailable").get<std::string>())));
     for (const auto* key : {"ready", "toolchain"}) {
       if (message.contains(key)) facts_.update(message.at(key));
     }

@@ -12,11 +12,13 @@ class Worker {
 
   void send(const Json& message);
   /// The messages that have arrived. Does not block. Those about the worker itself go into
-  /// facts(); one that says it cannot work is thrown, as Unavailable or InputError.
+  /// facts() or refusal().
   std::vector<Json> receive();
 
   /// What it has said about its installation, such as the version of torch; null until ready.
   [[nodiscard]] const Json& facts() const { return facts_; }
+  /// An Unavailable or an InputError, if it has said that it cannot work.
+  [[nodiscard]] std::exception_ptr refusal() const { return refusal_; }
   [[nodiscard]] int descriptor() const { return socket_.get(); }
   [[nodiscard]] pid_t pid() const { return process_->pid(); }
   [[nodiscard]] bool died() { return process_->poll().has_value(); }
@@ -30,6 +32,7 @@ class Worker {
   std::optional<Process> process_;
   std::string pending_;
   Json facts_;
+  std::exception_ptr refusal_;
 };
 
 }  // namespace fxr

@@ -1,0 +1,70 @@
+"""Running the real executable, and writing small inputs for it."""
+
+import dataclasses
+import json
+import os
+import subprocess
+import sys
+import textwrap
+from pathlib import Path
+
+ROOT = Path(__file__).parents[1]
+CASES = ROOT / "cases"
+FIXTURES = ROOT / "tests/fixtures"
+FXREDUCE = os.path.abspath(os.environ.get("FXREDUCE", Path(sys.executable).parent / "fxreduce"))
+ENV = os.environ | {"PYTHONDONTWRITEBYTECODE": "1"}
+
+
+@dataclasses.dataclass
+class Ran:
+    code: int
+    json: dict
+    stderr: str
+
+    def __getitem__(self, key):
+        assert key in self.json, self
+        return self.json[key]
+
+
+def command(name, *args):
+    python = [] if "--python" in args else ["--python", sys.executable]
+    return [FXREDUCE, name, "--json", *python, *map(str, args)]
+
+
+def fxreduce(*args, env=None, **options):
+    done = subprocess.run(
+        command(*args), capture_output=True, env=ENV | (env or {}), timeout=900, **options
+    )
+    return Ran(done.returncode, json.loads(done.stdout), done.stderr.decode(errors="replace"))
+
+
+def graph_text(inputs, body):
+    """A graph in the annotated form, such as graph_text('x: "f32[4]"', "return (x + 1,)")."""
+    lines = textwrap.indent(textwrap.dedent(body).strip(), " " * 8)
+    return f"class G(torch.nn.Module):\n    def forward(self, {inputs}):\n{lines}\n"
+
+
+def write(path, text):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(text)
+    return path
+
+
+def write_case(folder, name, **fields):
+    """JSON is YAML."""
+    return write(folder / f"{name}.case.yaml", json.dumps(fields, default=str))
+
+
+def by_name(ran):
+    return {case["name"]: case for case in ran["cases"]}
+
+
+def unexpected(ran):
+    return [c for c in ran["cases"] if c["status"] not in ("PASS", "XFAIL")]
+
+
+def marked_line(path, marker):
+    """`path:line` of the one line that has this marker in a comment."""
+    lines = path.read_text().splitlines()
+    (number,) = [n for n, line in enumerate(lines, 1) if f"# {marker}" in line]
+    return f"{path}:{number}"
