@@ -41,12 +41,12 @@ class Hunter {
   Culprit run() {
     const auto order = order_of_trial(loaded_, hunt_.settings);
     for (const auto index : order) {
+      // Damage to memory that a plain trial misses is looked for at the lowest level first.
+      if (hunt_.guard_all && loaded_.entries[index].program.context.level == Level::Torch && look_again()) return std::move(*best_);
       if (order.size() > 1) say("trying " + loaded_.entries[index].label);
       if (first_look(index)) return std::move(*best_);
     }
-    for (auto& culprit : passed_) {
-      if (second_look(culprit)) return std::move(culprit);
-    }
+    if (look_again()) return std::move(*best_);
     const Stopwatch clock;
     for (int attempt = 1; attempt <= kMostReruns; ++attempt) {
       for (auto& culprit : passed_) {
@@ -79,12 +79,24 @@ class Hunter {
     return found;
   }
 
+  bool look_again() {
+    for (; looked_again_ < passed_.size(); ++looked_again_) {
+      if (!second_look(passed_[looked_again_])) continue;
+      best_ = std::move(passed_[looked_again_]);
+      return true;
+    }
+    return false;
+  }
+
   /// Tries what the input could not tell.
   bool second_look(Culprit& culprit) {
     Program program = culprit.state.program;
     Context& context = program.context;
     if (hunt_.guard_all && hunt_.settings.guard_memory == "auto" && program.graph.uses_device("cpu")) {
       context.guard_memory = true;
+      context.guard_reads = false;
+      if (retry(culprit, program, 0)) return true;
+      context.guard_reads = true;
       return retry(culprit, program, 0);
     }
     // Like PyTorch's own scripts, the first look did not tell Inductor what the graph is for.
@@ -108,6 +120,7 @@ class Hunter {
   const Hunt& hunt_;
   std::optional<Culprit> best_;
   std::vector<Culprit> passed_;
+  std::size_t looked_again_ = 0;
 };
 
 }  // namespace

@@ -19,6 +19,13 @@ constexpr double kCandidateTimeFactor = 4;
 constexpr double kLeastCandidateSeconds = 60;
 constexpr int kMostStepsBack = 6;
 
+/// How a failure is detected carries over from one level of a graph to the other.
+void copy_checks(const Context& from, Context& to) {
+  to.guard_memory = from.guard_memory;
+  to.guard_reads = from.guard_reads;
+  to.accuracy = from.accuracy;
+}
+
 class Minifier {
  public:
   Minifier(const Loaded& loaded, const MinifyOptions& options, Lab& lab)
@@ -102,12 +109,17 @@ class Minifier {
     Program guarded = state.program;
     guarded.context.guard_memory = true;
     guarded.context.accuracy.check = false;
-    Verdict fault = journal_.run(guarded);
-    if (fault.signal != "SIGSEGV" || !fault.failed() || !culprit.filter.accepts(fault)) return;
-    say("it faults under guard pages, so the search goes on with them");
-    state.program = std::move(guarded);
-    state.verdict = std::move(fault);
-    culprit.flaky = false;
+    // Kernels may read a little too far with no harm done, so a write is looked for first.
+    for (const bool reads : {false, true}) {
+      guarded.context.guard_reads = reads;
+      Verdict fault = journal_.run(guarded);
+      if (fault.signal != "SIGSEGV" || !fault.failed() || !culprit.filter.accepts(fault)) continue;
+      say("it faults under guard pages, so the search goes on with them");
+      state.program = std::move(guarded);
+      state.verdict = std::move(fault);
+      culprit.flaky = false;
+      return;
+    }
   }
 
   /// A search from `state`, which tells the result of each program with at most `ops` ops.
@@ -141,8 +153,7 @@ class Minifier {
       Program& program = entry->program;
       for (auto& node : program.graph.nodes) node.source = sources[node.origin];
       program.context.imports = torch_level.program.context.imports;
-      program.context.guard_memory = torch_level.program.context.guard_memory;
-      program.context.accuracy = torch_level.program.context.accuracy;
+      copy_checks(torch_level.program.context, program.context);
       State state = examine(program, journal_, settings_.seed, true);
       if (Target{torch_level.verdict, filter_}.hit_by(state.verdict)) return state;
     }
@@ -175,8 +186,7 @@ class Minifier {
     const State& below = search_->best();
     std::unordered_set<std::string> origins;
     for (const auto& node : below.program.graph.nodes) origins.insert(node.origin);
-    above.program.context.guard_memory = below.program.context.guard_memory;
-    above.program.context.accuracy.check = below.program.context.accuracy.check;
+    copy_checks(below.program.context, above.program.context);
     auto& blamed = above.verdict.blame.emplace_back();
     for (const auto& name : below.verdict.outcome == Outcome::Timeout ? origins_of(below.verdict.blame, below.program.graph) : origins) blamed.push_back(name);
     if (!can_try(above) || out_of_time()) return false;
@@ -235,8 +245,8 @@ class Minifier {
 
   void note_guard_pages() {
     if (!result_.program.context.guard_memory) return;
-    result_.notes.push_back(fmt::format("This is an out-of-bounds access. The repro needs guard pages to fault at once, and builds their allocator with "
-                                        "the C++ compiler.{}", result_.first.signature == result_.verdict.signature ? "" : " Without them the input showed as `" + result_.first.signature + "`."));
+    result_.notes.push_back(fmt::format("This is an out-of-bounds access ({}). The repro needs guard pages to fault at once, and builds their allocator with "
+                                        "the C++ compiler.{}", result_.program.context.guard_reads ? "a read or a write" : "a write", result_.first.signature == result_.verdict.signature ? "" : " Without them the input showed as `" + result_.first.signature + "`."));
   }
 
   void verify_and_polish() {

@@ -17,7 +17,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Fill, kind, seed, low, high)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Accuracy, check, strict, fp64, ignore_non_fp, tolerance)
 // Context::config is not here, since its values need encode() and decode_arg().
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Context, level, backend, env, grad, backward, role, autocast, matmul_precision,
-                                                cudnn_tf32, seed, groups, imports, kernels, guard_memory, accuracy)
+                                                cudnn_tf32, seed, groups, imports, kernels, guard_memory, guard_reads, accuracy)
 
 namespace {
 

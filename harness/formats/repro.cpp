@@ -61,7 +61,9 @@ std::string compile_call(const Program& program) {
   if (context.backend == "libtorch-cudagraph") return "capture_cuda_graph(forward, make_inputs())";
   const bool dynamic = program.graph.is_dynamic();
   if (context.level == Level::Aten && context.backend == "inductor") {
-    return fmt::format("compile_aten(forward, {}{})", dynamic ? "symbolic(make_inputs())" : "make_inputs()", context.role.empty() ? "" : ", is_" + context.role + "=True");
+    const auto wrapper = context.config.find("torch._inductor.config.cpp_wrapper");
+    return fmt::format("compile_aten(forward, {}{}{})", dynamic ? "symbolic(make_inputs())" : "make_inputs()", context.role.empty() ? "" : ", is_" + context.role + "=True",
+                       wrapper != context.config.end() && wrapper->second.integer != 0 ? ", cpp_wrapper=True" : "");
   }
   const auto backend = "backend=" + python_string(context.backend == "dynamo" ? "eager" : context.backend);
   if (dynamic) return "compile_dynamic(forward, " + backend + ")";
@@ -92,7 +94,7 @@ std::vector<std::string> setup_statements(const Context& context, const ReproNot
   if (notes.signal == "SIGFPE") out.emplace_back("signal.signal(signal.SIGFPE, signal.SIG_DFL)  # gmpy2 would turn it into an abort");
   if (notes.time_limit > 0) out.push_back(fmt::format("faulthandler.dump_traceback_later({}, exit=True)", notes.time_limit));
   if (notes.memory_limit > 0) out.push_back(fmt::format("limit_memory({})", notes.memory_limit));
-  if (context.guard_memory) out.emplace_back("guard_memory()");
+  if (context.guard_memory) out.emplace_back(context.guard_reads ? "guard_memory()" : "guard_memory(reads=False)");
   if (context.matmul_precision != "highest") out.push_back("torch.set_float32_matmul_precision(" + python_string(context.matmul_precision) + ")");
   if (!context.cudnn_tf32) out.emplace_back("torch.backends.cudnn.allow_tf32 = False");
   if (!context.groups.empty()) {

@@ -46,7 +46,7 @@ class Cutter {
     }
     for (const auto& output : graph.outputs) {
       walk(output, [&](const Arg& arg) {
-        if (arg.is(Arg::Kind::Ref)) returned_.insert(arg.text);
+        if (arg.is(Arg::Kind::Ref)) returned_.try_emplace(arg.text, returned_.size());
       });
     }
   }
@@ -71,6 +71,8 @@ class Cutter {
         replacements[node.name] = std::move(*arg);
       }
     }
+    // Inductor gives outputs their buffers in order, and that order decides what it fuses.
+    std::ranges::stable_sort(out.outputs, {}, [&](const Arg& output) { return returned_.contains(output.text) ? returned_.at(output.text) : SIZE_MAX; });
     substitute(out, replacements);
     drop_unused(out);
     return out;
@@ -89,7 +91,7 @@ class Cutter {
   Names kept_;
   Names used_inside_;
   Names used_outside_;
-  Names returned_;
+  std::unordered_map<std::string, std::size_t> returned_;  ///< with their order
 };
 
 }  // namespace

@@ -43,19 +43,6 @@ void rename_values(Graph& graph, const std::unordered_map<std::string, std::stri
   });
 }
 
-/// Calls `visit` on each device name in the graph: those of inputs and those in arguments.
-template <typename G, typename Visit>
-void for_each_device(G& graph, const Visit& visit) {
-  for (auto& input : graph.inputs) {
-    if (input.tensor) visit(input.tensor->device);
-  }
-  walk_graph(graph, [&](auto& arg) {
-    const bool spelled = arg.is(Arg::Kind::Text) && (one_of(arg.text, {"cpu", "cuda"}) || arg.text.starts_with("cuda:"));
-    if (arg.is(Arg::Kind::Device) || spelled) visit(arg.text);
-  });
-  for (auto& body : graph.bodies) for_each_device(body, visit);
-}
-
 }  // namespace
 
 std::string_view Node::op_name() const {
@@ -92,12 +79,6 @@ bool Graph::is_dynamic() const {
   });
 }
 
-bool Graph::uses_device(std::string_view type) const {
-  bool found = false;
-  for_each_device(*this, [&](const std::string& device) { found |= device.starts_with(type); });
-  return found;
-}
-
 std::unordered_set<std::string> used_names(const Graph& graph) {
   std::unordered_set<std::string> used;
   walk_graph(graph, [&](const Arg& arg) {
@@ -125,13 +106,6 @@ void drop_unused(Graph& graph) {
     if (called.contains(body->name)) walk_graph(*body, note);
   }
   std::erase_if(graph.bodies, [&](const Graph& body) { return !called.contains(body.name); });
-}
-
-void retarget(Graph& graph, const std::string& device) {
-  const bool everything = !graph.uses_device("cuda");
-  for_each_device(graph, [&](std::string& name) {
-    if (everything || name != "cpu") name = device;
-  });
 }
 
 std::string Namer::unique(const std::string& wanted) {

@@ -40,6 +40,7 @@ struct Context {
   std::vector<std::string> imports{};            ///< modules that the user named
   std::string kernels{};                         ///< Python source that defines Triton kernels
   bool guard_memory = false;
+  bool guard_reads = true;  ///< otherwise only a write to a guard page faults
   Accuracy accuracy{};
 };
 

@@ -153,6 +153,7 @@ class PreambleReader {
       out_.entry.timeout = real_literal(call.required(0, "timeout"));
     } else if (callee == "guard_memory") {
       context_.guard_memory = true;
+      context_.guard_reads = flag(call.keyword("reads"), true);
     } else {
       return false;
     }

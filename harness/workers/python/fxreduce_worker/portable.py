@@ -204,13 +204,14 @@ def limit_memory(limit: int) -> None:
     threading.Thread(target=watch, args=(used(),), daemon=True).start()
 
 
-def guard_memory() -> None:
-    """Makes each CPU tensor end at an unreadable page, so that an overrun faults at once."""
+def guard_memory(reads: bool = True) -> None:
+    """Makes each CPU buffer end at a guard page, so that an overrun faults at once."""
     import ctypes
     import hashlib
     import os
     import subprocess
 
+    from torch._inductor.codecache import CppPythonBindingsCodeCache as Kernels
     from torch._inductor.runtime.runtime_utils import cache_dir
 
     source = """
@@ -218,27 +219,42 @@ def guard_memory() -> None:
     #include <sys/mman.h>
     #include <unistd.h>
 
+    static int guard_access;
+    static size_t round_up(size_t n, size_t unit) { return (n + unit - 1) / unit * unit; }
+    extern "C" void* guarded_new(size_t n) {
+      size_t page = getpagesize(), body = round_up(n + 32, page);
+      char* base = (char*)mmap(0, body + page, guard_access, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+      if (base == MAP_FAILED || mprotect(base, body, PROT_READ | PROT_WRITE)) {
+        throw std::bad_alloc();
+      }
+      char* data = base + body - round_up(n, 16);
+      ((void**)data)[-1] = base;
+      ((size_t*)data)[-2] = body + page;
+      return data;
+    }
+    extern "C" void guarded_delete(void* data) {
+      if (data) munmap(((void**)data)[-1], ((size_t*)data)[-2]);
+    }
     struct Guarded : c10::Allocator {
-      static size_t round_up(size_t n, size_t unit) { return (n + unit - 1) / unit * unit; }
-      static void release(void* data) {
-        if (data) munmap(((void**)data)[-1], ((size_t*)data)[-2]);
-      }
       c10::DataPtr allocate(size_t n) override {
-        if (n == 0) return {nullptr, nullptr, release, c10::kCPU};
-        size_t page = getpagesize(), body = round_up(n + 32, page);
-        char* base = (char*)mmap(0, body + page, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-        if (base == MAP_FAILED || mprotect(base, body, PROT_READ | PROT_WRITE)) {
-          throw std::bad_alloc();
-        }
-        char* data = base + body - round_up(n, 16);
-        ((void**)data)[-1] = base;
-        ((size_t*)data)[-2] = body + page;
-        return {data, data, release, c10::kCPU};
+        void* data = n ? guarded_new(n) : nullptr;
+        return {data, data, guarded_delete, c10::kCPU};
       }
-      c10::DeleterFnPtr raw_deleter() const override { return release; }
+      c10::DeleterFnPtr raw_deleter() const override { return guarded_delete; }
       void copy_data(void* to, const void* from, size_t n) const override { memcpy(to, from, n); }
     };
-    extern "C" void install() { c10::SetCPUAllocator(new Guarded, 255); }
+    extern "C" void install(int reads) {
+      guard_access = reads ? PROT_NONE : PROT_READ;
+      c10::SetCPUAllocator(new Guarded, 255);
+    }
+    """
+    # A kernel's local buffers are not tensors. They come from new[].
+    local_buffers = """
+    extern "C" void* guarded_new(size_t);
+    extern "C" void guarded_delete(void*);
+    void* operator new[](size_t n) { return guarded_new(n); }
+    void operator delete[](void* data) noexcept { guarded_delete(data); }
+    asm(".hidden _Znam; .hidden _ZdaPv");
     """
     root = os.path.dirname(torch.__file__)
     key = hashlib.sha1((source + root + torch.__version__).encode()).hexdigest()
@@ -249,7 +265,14 @@ def guard_memory() -> None:
         command += [f"-I{root}/include", f"-L{root}/lib", "-lc10", f"-o{library}.{os.getpid()}"]
         subprocess.run(command, input=source.encode(), check=True)
         os.rename(f"{library}.{os.getpid()}", library)
-    ctypes.CDLL(library).install()
+    ctypes.CDLL(library, ctypes.RTLD_GLOBAL).install(reads)
+    load = Kernels.load_pybinding_async.__func__
+
+    def load_guarded(cls: Any, types: Any, code: str, *args: Any, **kwargs: Any) -> Any:
+        extra = local_buffers if cls is Kernels and "make_unique<" in code else ""
+        return load(cls, types, code + extra, *args, **kwargs)
+
+    Kernels.load_pybinding_async = classmethod(load_guarded)
 
 
 def export_package(forward: Fn, inputs: list[Any]) -> str:

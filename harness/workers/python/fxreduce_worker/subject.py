@@ -43,7 +43,7 @@ class Subject:
     def _enter_context(self, stack: contextlib.ExitStack) -> None:
         context = self.context
         if context["guard_memory"]:
-            portable.guard_memory()
+            portable.guard_memory(context["guard_reads"])
         for key, value in context["config"].items():
             _set_config(key, decode.argument(value))
         if context["matmul_precision"] != "highest":

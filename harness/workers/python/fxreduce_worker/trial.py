@@ -25,6 +25,8 @@ def _compile(subject: Subject) -> Callable[..., Any]:
         interpreter.extra_traceback = False
         inputs = subject.make_inputs()
         options = {f"is_{context['role']}": True} if context["role"] else {}
+        if context["config"].get("torch._inductor.config.cpp_wrapper"):
+            options["cpp_wrapper"] = True
         # The interpreter passes each node's label on to the nodes that are traced from it.
         with fx_traceback.preserve_node_meta():
             return portable.compile_aten(
@@ -34,8 +36,8 @@ def _compile(subject: Subject) -> Callable[..., Any]:
             )
     backend = "eager" if context["backend"] == "dynamo" else context["backend"]
     if subject.is_dynamic():
-        return portable.compile_dynamic(subject.module, backend)
-    return torch.compile(subject.module, backend=backend, fullgraph=True)
+        return portable.compile_dynamic(subject.module.forward, backend)
+    return torch.compile(subject.module.forward, backend=backend, fullgraph=True)
 
 
 def _run_in_libtorch(subject: Subject, request: Json) -> dict[str, Any]:
