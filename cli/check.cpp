@@ -9,14 +9,20 @@
 namespace fxr {
 
 int check_command(const Arguments& arguments) {
-  if (arguments.input.empty() == arguments.program.empty()) throw InputError("check takes either a SCENARIO or, after --, a program");
+  if (arguments.input.empty() == arguments.program.empty())
+    throw InputError("check takes either a SCENARIO or, after --, a program");
   const Settings settings = merge_settings(arguments.flags);
   Workspace workspace;
   Pool pool(workspace);
   Lab lab(settings, pool);
-  const CheckedProgram checked = arguments.program.empty()
-                                     ? CheckedProgram{.report = check_scenario(parse_scenario(read_file(arguments.input), arguments.input, workspace.store()), lab)}
-                                     : check_program({.command = arguments.program, .bundle = {}, .timeout = settings.timeout}, workspace);
+  const CheckedProgram checked =
+      arguments.program.empty()
+          ? CheckedProgram{.report =
+                               check_scenario(parse_scenario(read_file(arguments.input),
+                                                             arguments.input, workspace.store()),
+                                              lab)}
+          : check_program({.command = arguments.program, .bundle = {}, .timeout = settings.timeout},
+                          workspace);
   const auto text = render_text(checked.report);
   if (!arguments.output.empty()) {
     const fs::path folder = arguments.output;

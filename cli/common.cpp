@@ -10,9 +10,13 @@
 namespace fxr {
 
 Loaded load_input(const Arguments& arguments, const Settings& settings, TensorStore& store) {
-  Loaded loaded = read_input(arguments.input, {.store = store, .save_dir = settings.save_dir, .allow_code = settings.allow_code});
+  Loaded loaded = read_input(
+      arguments.input,
+      {.store = store, .save_dir = settings.save_dir, .allow_code = settings.allow_code});
   if (arguments.graph > loaded.entries.size()) {
-    throw InputError(arguments.input, fmt::format("has {}, so --graph {} names none", plural(loaded.entries.size(), "graph"), arguments.graph));
+    throw InputError(arguments.input,
+                     fmt::format("has {}, so --graph {} names none",
+                                 plural(loaded.entries.size(), "graph"), arguments.graph));
   }
   if (arguments.graph > 0) {
     loaded.entries = {loaded.entries[arguments.graph - 1]};

@@ -12,7 +12,10 @@ int doctor_command(const Arguments& arguments) {
   std::string text;
   bool usable = true;
   for (const auto& check : examine_machine(merge_settings(arguments.flags))) {
-    checks.push_back({{"name", check.name}, {"status", check.status}, {"found", check.found}, {"advice", check.advice}});
+    checks.push_back({{"name", check.name},
+                      {"status", check.status},
+                      {"found", check.found},
+                      {"advice", check.advice}});
     text += fmt::format("{:<8}{:<12}{}\n", check.status, check.name, check.found);
     if (!check.advice.empty()) text += fmt::format("{:<20}{}\n", "", check.advice);
     usable &= check.status != "missing";

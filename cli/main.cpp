@@ -17,34 +17,51 @@ class CommandLine {
   CommandLine() : app_("Reproduces and minifies torch.compile failures.", "fxreduce") {
     app_.set_version_flag("--version", fmt::format("fxreduce {}", version()));
     app_.require_subcommand(1);
-    app_.footer("Examples:\n"
-                "  fxreduce minify -o out -- python train.py\n"
-                "  fxreduce minify fx_graph_runnable.py -o out\n"
-                "  fxreduce check -- python app.py\n"
-                "  fxreduce suite cases/\n\n"
-                "Exit codes: 0 nothing wrong; 1 a failure was found (minify: none was); 2 bad usage or input;\n"
-                "125 this machine cannot run it; 130 interrupted.");
+    app_.footer(
+        "Examples:\n"
+        "  fxreduce minify -o out -- python train.py\n"
+        "  fxreduce minify fx_graph_runnable.py -o out\n"
+        "  fxreduce check -- python app.py\n"
+        "  fxreduce suite cases/\n\n"
+        "Exit codes: 0 nothing wrong; 1 a failure was found (minify: none was); 2 bad usage or "
+        "input;\n"
+        "125 this machine cannot run it; 130 interrupted.");
 
     add_input(*add("run", "Run a graph once, in isolation, and give the verdict", run_command,
-                   "fxreduce run out/repro.py\n  git bisect run fxreduce run out/repro.py --python ./venv/bin/python"))->required();
+                   "fxreduce run out/repro.py\n  git bisect run fxreduce run out/repro.py --python "
+                   "./venv/bin/python"))
+        ->required();
 
-    auto* minify = add("minify", "Reduce a failing graph or program to a small repro", minify_command,
-                       "fxreduce minify minifier_launcher.py -o out\n  fxreduce minify -o out --accuracy -- python train.py --epochs 1");
+    auto* minify =
+        add("minify", "Reduce a failing graph or program to a small repro", minify_command,
+            "fxreduce minify minifier_launcher.py -o out\n  fxreduce minify -o out --accuracy -- "
+            "python train.py --epochs 1");
     add_input(*minify);
-    minify->add_option("-o,--output", arguments_.output, "Folder for repro.py, report.md and case.yaml")->required();
+    minify
+        ->add_option("-o,--output", arguments_.output,
+                     "Folder for repro.py, report.md and case.yaml")
+        ->required();
     minify->add_flag("--resume", arguments_.resume, "Go on from the journal in that folder");
-    minify->add_option("--test", arguments_.test, "A shell command that exits with 0 while ./repro.py is interesting");
+    minify->add_option("--test", arguments_.test,
+                       "A shell command that exits with 0 while ./repro.py is interesting");
 
-    add("capture", "Run a program and save its graphs", capture_command, "fxreduce capture -o bundle -- python train.py")
-        ->add_option("-o,--output", arguments_.output, "Folder for the bundle")->required();
-    add_input(*add("show", "Print what is in a graph file; needs no torch", show_command, "fxreduce show model.pt2"))->required();
-    auto* check = add("check", "Check the CUDA graph invariants of a scenario or a program", check_command,
-                      "fxreduce check -- python app.py\n  fxreduce check scenario.yaml --runtime trees");
+    add("capture", "Run a program and save its graphs", capture_command,
+        "fxreduce capture -o bundle -- python train.py")
+        ->add_option("-o,--output", arguments_.output, "Folder for the bundle")
+        ->required();
+    add_input(*add("show", "Print what is in a graph file; needs no torch", show_command,
+                   "fxreduce show model.pt2"))
+        ->required();
+    auto* check =
+        add("check", "Check the CUDA graph invariants of a scenario or a program", check_command,
+            "fxreduce check -- python app.py\n  fxreduce check scenario.yaml --runtime trees");
     check->add_option("SCENARIO", arguments_.input, "A YAML file of graphs and steps");
-    check->add_option("-o,--output", arguments_.output, "Folder for report.md, and for a program's first finding as scenario.yaml");
+    check->add_option("-o,--output", arguments_.output,
+                      "Folder for report.md, and for a program's first finding as scenario.yaml");
 
     add_suite();
-    add("doctor", "Check Python, torch, the compiler and the GPU", doctor_command, "fxreduce doctor --python ~/venv/bin/python");
+    add("doctor", "Check Python, torch, the compiler and the GPU", doctor_command,
+        "fxreduce doctor --python ~/venv/bin/python");
   }
 
   int run(std::vector<std::string> words) {
@@ -76,73 +93,124 @@ class CommandLine {
     return code;
   }
 
-  CLI::App* add(const std::string& name, const std::string& summary, Command run, const std::string& examples) {
+  CLI::App* add(const std::string& name, const std::string& summary, Command run,
+                const std::string& examples) {
     CLI::App* command = app_.add_subcommand(name, summary);
     commands_[command] = run;
     command->footer("Examples:\n  " + examples);
     command->add_flag("--json", "Print one JSON object");
     command->add_option("--config", arguments_.flags.config, "A YAML file of settings");
-    command->add_option("--level", arguments_.flags.level, "A repro level: 1 to 4, or auto (the default)");
+    command->add_option("--level", arguments_.flags.level,
+                        "A repro level: 1 to 4, or auto (the default)");
     for (const auto& option : options()) add_setting(*command, option);
     add_switch(*command, "--no-accuracy", "accuracy", "off", "Do not compare results");
-    add_switch(*command, "--strict-accuracy", "accuracy", "strict", "Also require equal integers where rounding decides them");
+    add_switch(*command, "--strict-accuracy", "accuracy", "strict",
+               "Also require equal integers where rounding decides them");
     add_switch(*command, "--no-guard-memory", "guard_memory", "off", "Never try guard pages");
     const auto set = [this](const std::vector<std::string>& pairs) {
-      for (const auto& pair : pairs) arguments_.flags.values.emplace_back(pair.substr(0, pair.find('=')), pair.substr(std::min(pair.find('='), pair.size() - 1) + 1));
+      for (const auto& pair : pairs)
+        arguments_.flags.values.emplace_back(
+            pair.substr(0, pair.find('=')),
+            pair.substr(std::min(pair.find('='), pair.size() - 1) + 1));
     };
-    command->add_option_function<std::vector<std::string>>("--set", set, "Any setting, by its key in a config file")->type_name("KEY=VALUE")->allow_extra_args(false)->group("Settings");
+    command
+        ->add_option_function<std::vector<std::string>>("--set", set,
+                                                        "Any setting, by its key in a config file")
+        ->type_name("KEY=VALUE")
+        ->allow_extra_args(false)
+        ->group("Settings");
     return command;
   }
 
   void add_suite() {
     SuiteArguments& given = arguments_.suite;
-    auto* suite = add("suite", "Run cases and compare each with what is expected", suite_command,
-                      "fxreduce suite cases/ --python old/bin/python --python new/bin/python -o tonight\n"
-                      "  fxreduce suite cases/ -o tonight --baseline last-night/results.json --minify\n"
-                      "  fxreduce suite cases/ -o tonight --slurm --shards 8 --partition gpu --gpus 1\n"
-                      "  fxreduce suite --merge shard-1 shard-2 shard-3 -o tonight");
-    suite->add_option("PATH", given.paths, "Case files or folders of them; with --merge, the shards' folders")->required();
-    suite->add_option("-o,--output", arguments_.output, "Folder for results.json, junit.xml, summary.md and index.html");
-    add_repeated(*suite, "-k,--filter", given.names, "Run cases whose name holds this text or matches this glob");
+    auto* suite =
+        add("suite", "Run cases and compare each with what is expected", suite_command,
+            "fxreduce suite cases/ --python old/bin/python --python new/bin/python -o tonight\n"
+            "  fxreduce suite cases/ -o tonight --baseline last-night/results.json --minify\n"
+            "  fxreduce suite cases/ -o tonight --slurm --shards 8 --partition gpu --gpus 1\n"
+            "  fxreduce suite --merge shard-1 shard-2 shard-3 -o tonight");
+    suite
+        ->add_option("PATH", given.paths,
+                     "Case files or folders of them; with --merge, the shards' folders")
+        ->required();
+    suite->add_option("-o,--output", arguments_.output,
+                      "Folder for results.json, junit.xml, summary.md and index.html");
+    add_repeated(*suite, "-k,--filter", given.names,
+                 "Run cases whose name holds this text or matches this glob");
     add_repeated(*suite, "--tag", given.tags, "Run cases with this tag");
     add_repeated(*suite, "--skip-tag", given.skipped_tags, "Leave out cases with this tag");
-    add_repeated(*suite, "--require", given.required, "Fail the cases that would be skipped for lack of this")->check(CLI::IsMember({"gpu", "vector-isa", "all"}));
-    suite->add_option("--baseline", given.baseline, "An earlier results.json, to show what is new, fixed or changed");
+    add_repeated(*suite, "--require", given.required,
+                 "Fail the cases that would be skipped for lack of this")
+        ->check(CLI::IsMember({"gpu", "vector-isa", "all"}));
+    suite->add_option("--baseline", given.baseline,
+                      "An earlier results.json, to show what is new, fixed or changed");
     suite->add_flag("--update", given.update, "Rewrite expectations to match this run");
     suite->add_flag("--minify", given.minify, "Reduce new failures, within --budget");
-    suite->add_flag("--resume", arguments_.resume, "Keep the results already in the folder, and run the rest");
+    suite->add_flag("--resume", arguments_.resume,
+                    "Keep the results already in the folder, and run the rest");
     auto* shard = suite->add_option("--shard", given.shard, "Run only shard K/N");
-    auto* merge = suite->add_flag("--merge", given.merge, "Merge the results of shards")->excludes(shard);
-    auto* slurm = suite->add_flag("--slurm", given.slurm, "Run the shards as a Slurm job array, wait, and merge")->excludes(shard, merge);
-    suite->add_option("--shards", given.shards, "How many shards (default: 4)")->check(CLI::Range(1, 10000))->needs(slurm);
+    auto* merge =
+        suite->add_flag("--merge", given.merge, "Merge the results of shards")->excludes(shard);
+    auto* slurm = suite
+                      ->add_flag("--slurm", given.slurm,
+                                 "Run the shards as a Slurm job array, wait, and merge")
+                      ->excludes(shard, merge);
+    suite->add_option("--shards", given.shards, "How many shards (default: 4)")
+        ->check(CLI::Range(1, 10000))
+        ->needs(slurm);
     for (const std::string flag : {"--partition", "--gpus", "--gres"}) {
-      const auto pass_on = [&given, flag](const std::string& value) { given.sbatch_options.push_back(flag + "=" + value); };
+      const auto pass_on = [&given, flag](const std::string& value) {
+        given.sbatch_options.push_back(flag + "=" + value);
+      };
       suite->add_option_function<std::string>(flag, pass_on, "Passed on to sbatch")->needs(slurm);
     }
-    const auto pass_all = [&given](const std::vector<std::string>& values) { given.sbatch_options.insert(given.sbatch_options.end(), values.begin(), values.end()); };
-    suite->add_option_function<std::vector<std::string>>("--sbatch", pass_all, "Any other option for sbatch, as in --sbatch=--time=60")->allow_extra_args(false)->needs(slurm);
+    const auto pass_all = [&given](const std::vector<std::string>& values) {
+      given.sbatch_options.insert(given.sbatch_options.end(), values.begin(), values.end());
+    };
+    suite
+        ->add_option_function<std::vector<std::string>>(
+            "--sbatch", pass_all, "Any other option for sbatch, as in --sbatch=--time=60")
+        ->allow_extra_args(false)
+        ->needs(slurm);
   }
 
-  static CLI::Option* add_repeated(CLI::App& command, const std::string& flag, std::vector<std::string>& values, const std::string& help) {
+  static CLI::Option* add_repeated(CLI::App& command, const std::string& flag,
+                                   std::vector<std::string>& values, const std::string& help) {
     return command.add_option(flag, values, help + "; may be repeated")->allow_extra_args(false);
   }
 
-  void add_switch(CLI::App& command, const std::string& flag, const std::string& key, const std::string& value, const std::string& help) {
-    command.add_flag_callback(flag, [this, key, value] { arguments_.flags.values.emplace_back(key, value); }, help)->group("Settings");
+  void add_switch(CLI::App& command, const std::string& flag, const std::string& key,
+                  const std::string& value, const std::string& help) {
+    command
+        .add_flag_callback(
+            flag, [this, key, value] { arguments_.flags.values.emplace_back(key, value); }, help)
+        ->group("Settings");
   }
 
   void add_setting(CLI::App& command, const Option& option) {
-    if (option.value.empty()) return add_switch(command, option.flag(), option.key, "true", option.help);
+    if (option.value.empty())
+      return add_switch(command, option.flag(), option.key, "true", option.help);
     const auto note = [this, key = option.key](const std::vector<std::string>& values) {
       for (const auto& value : values) arguments_.flags.values.emplace_back(key, value);
     };
-    command.add_option_function<std::vector<std::string>>((option.key == "jobs" ? "-j," : "") + option.flag(), note, option.help)
-        ->type_name(option.value)->allow_extra_args(false)->expected(1)->take_all()->group("Settings");
+    command
+        .add_option_function<std::vector<std::string>>(
+            (option.key == "jobs" ? "-j," : "") + option.flag(), note, option.help)
+        ->type_name(option.value)
+        ->allow_extra_args(false)
+        ->expected(1)
+        ->take_all()
+        ->group("Settings");
   }
 
   CLI::Option* add_input(CLI::App& command) {
-    command.add_option("--graph", arguments_.graph, "Which graph of a log, folder or bundle, from 1")->check(CLI::PositiveNumber);
-    return command.add_option("INPUT", arguments_.input, "A script, .pt2, trace log, debug folder or bundle; - for standard input");
+    command
+        .add_option("--graph", arguments_.graph, "Which graph of a log, folder or bundle, from 1")
+        ->check(CLI::PositiveNumber);
+    return command.add_option(
+        "INPUT", arguments_.input,
+        "A script, .pt2, trace log, debug folder or bundle; - for standard input");
   }
 
   CLI::App app_;

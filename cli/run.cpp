@@ -18,11 +18,16 @@ int run_command(const Arguments& arguments) {
   const Verdict& verdict = culprit.state.verdict;
 
   Json json = encode(verdict);
-  json.update({{"graph", loaded.entries[culprit.entry].label}, {"ops", culprit.state.program.graph.ops()}, {"matched", culprit.found()}});
-  auto text = std::string(to_string(verdict.outcome)) + ": " + (verdict.outcome == Outcome::Pass ? verdict.message : verdict.summary());
+  json.update({{"graph", loaded.entries[culprit.entry].label},
+               {"ops", culprit.state.program.graph.ops()},
+               {"matched", culprit.found()}});
+  auto text = std::string(to_string(verdict.outcome)) + ": " +
+              (verdict.outcome == Outcome::Pass ? verdict.message : verdict.summary());
   if (verdict.outcome == Outcome::Pass && verdict.message.empty()) text = "pass";
-  if (verdict.failed()) text += "\nsignature: " + verdict.signature + "\n  " + last_lines(verdict.stack, 12);
-  if (verdict.failed() && !culprit.found()) text += "\nThis is not the failure that --match or --check-str asks for.";
+  if (verdict.failed())
+    text += "\nsignature: " + verdict.signature + "\n  " + last_lines(verdict.stack, 12);
+  if (verdict.failed() && !culprit.found())
+    text += "\nThis is not the failure that --match or --check-str asks for.";
   print_result(arguments, json, text);
   if (verdict.outcome == Outcome::Unsupported) return kUnavailable;
   return culprit.found() || verdict.outcome == Outcome::Invalid ? kFound : kDone;

@@ -12,16 +12,22 @@ namespace {
 
 Json summary_of(const Entry& entry) {
   const Graph& graph = entry.program.graph;
-  return {{"label", entry.label}, {"ops", graph.ops()}, {"inputs", graph.arguments()}, {"outputs", graph.outputs.size()},
-          {"after", entry.program.context.level == Level::Aten ? "aot" : "dynamo"}, {"suspect", entry.suspect}};
+  return {{"label", entry.label},
+          {"ops", graph.ops()},
+          {"inputs", graph.arguments()},
+          {"outputs", graph.outputs.size()},
+          {"after", entry.program.context.level == Level::Aten ? "aot" : "dynamo"},
+          {"suspect", entry.suspect}};
 }
 
 std::string listing_of(const Program& program) {
   const Graph graph = canonical(program.graph);
   std::string out;
-  for (const auto& [key, value] : program.context.config) out += fmt::format("{} = {}\n", key, to_python(value));
+  for (const auto& [key, value] : program.context.config)
+    out += fmt::format("{} = {}\n", key, to_python(value));
   for (const auto& input : graph.inputs) {
-    out += fmt::format("# {}: {}{}\n", input.name, input.tensor ? describe(*input.tensor) : to_python(input.scalar),
+    out += fmt::format("# {}: {}{}\n", input.name,
+                       input.tensor ? describe(*input.tensor) : to_python(input.scalar),
                        input.tensor && input.tensor->storage.guessed ? ", no data" : "");
   }
   return out + graph_source(graph);
@@ -38,17 +44,20 @@ int show_command(const Arguments& arguments) {
   for (const auto& entry : loaded.entries) {
     const Graph& graph = entry.program.graph;
     graphs.push_back(summary_of(entry));
-    text += fmt::format("graph {}: {}, {}, {}: {}{}\n", graphs.size(), plural(graph.ops(), "op"), plural(graph.arguments(), "input"),
-                        plural(graph.outputs.size(), "output"), entry.label, entry.suspect ? " (in use when the program failed)" : "");
+    text += fmt::format("graph {}: {}, {}, {}: {}{}\n", graphs.size(), plural(graph.ops(), "op"),
+                        plural(graph.arguments(), "input"), plural(graph.outputs.size(), "output"),
+                        entry.label, entry.suspect ? " (in use when the program failed)" : "");
     if (const auto guessed = count_guessed(graph); guessed > 0) {
-      loaded.warn(fmt::format("{}: no saved data for {}; values are generated from a seed", entry.label, plural(guessed, "input")));
+      loaded.warn(fmt::format("{}: no saved data for {}; values are generated from a seed",
+                              entry.label, plural(guessed, "input")));
     }
   }
   Json json = graphs[0];
   json.update({{"format", loaded.format}, {"warnings", loaded.warnings}, {"graphs", graphs}});
   if (!arguments.json) {
     print_warnings(loaded);
-    text += loaded.entries.size() == 1 ? "\n" + listing_of(loaded.entries[0].program) : "\n--graph N shows one of them.";
+    text += loaded.entries.size() == 1 ? "\n" + listing_of(loaded.entries[0].program)
+                                       : "\n--graph N shows one of them.";
   }
   print_result(arguments, json, text);
   return kDone;

@@ -14,20 +14,28 @@ void read_shard_flag(const std::string& text, SuiteOptions& options) {
   const auto parts = split(text, '/');
   options.shard = to_integer(parts.front()).value_or(0);
   options.shards = to_integer(parts.back()).value_or(0);
-  if (parts.size() != 2 || options.shard < 1 || options.shard > options.shards) throw InputError("--shard", "expected K/N with K from 1 to N, such as 2/3");
+  if (parts.size() != 2 || options.shard < 1 || options.shard > options.shards)
+    throw InputError("--shard", "expected K/N with K from 1 to N, such as 2/3");
 }
 
 }  // namespace
 
 int suite_command(const Arguments& arguments) {
   const SuiteArguments& given = arguments.suite;
-  if ((given.slurm || given.minify || arguments.resume) && arguments.output.empty()) throw InputError("--slurm, --minify and --resume need a folder: pass -o");
+  if ((given.slurm || given.minify || arguments.resume) && arguments.output.empty())
+    throw InputError("--slurm, --minify and --resume need a folder: pass -o");
   // The baseline is read first, since it may be the file that this run replaces.
-  const auto baseline = given.baseline.empty() ? std::nullopt : std::optional(read_baseline(given.baseline));
+  const auto baseline =
+      given.baseline.empty() ? std::nullopt : std::optional(read_baseline(given.baseline));
   Workspace workspace;
   Pool pool(workspace);
-  SuiteOptions options{.roots = given.paths, .selection = {given.names, given.tags, given.skipped_tags}, .flags = arguments.flags, .required = given.required,
-                       .folder = arguments.output.empty() ? workspace.new_folder("suite") : fs::path(arguments.output), .resume = arguments.resume};
+  SuiteOptions options{.roots = given.paths,
+                       .selection = {given.names, given.tags, given.skipped_tags},
+                       .flags = arguments.flags,
+                       .required = given.required,
+                       .folder = arguments.output.empty() ? workspace.new_folder("suite")
+                                                          : fs::path(arguments.output),
+                       .resume = arguments.resume};
   std::vector<fs::path> folders{options.folder};
   if (given.merge) {
     folders.assign(given.paths.begin(), given.paths.end());
@@ -45,7 +53,8 @@ int suite_command(const Arguments& arguments) {
     minify_new_failures(summary, options, pool);
     write_reports(summary, options.folder);
   }
-  if (given.update) say(fmt::format("updated {}", plural(update_expectations(summary), "expectation")));
+  if (given.update)
+    say(fmt::format("updated {}", plural(update_expectations(summary), "expectation")));
   print_result(arguments, arguments.json ? encode(summary) : Json(), render_text(summary));
   return summary.exit_code();
 }

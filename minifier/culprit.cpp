@@ -19,19 +19,24 @@ std::vector<std::size_t> order_of_trial(const Loaded& loaded, const Settings& se
   std::vector<std::size_t> order;
   for (std::size_t index = loaded.entries.size(); index-- > 0;) order.push_back(index);
   // A backend that works above Inductor is best given the graph that the program gave it.
-  const bool torch_level = settings.after == "dynamo" || one_of(settings.backend, {"dynamo", "aot_eager", "aot_eager_decomp_partition"});
+  const bool torch_level =
+      settings.after == "dynamo" ||
+      one_of(settings.backend, {"dynamo", "aot_eager", "aot_eager_decomp_partition"});
   const Level wanted = torch_level ? Level::Torch : Level::Aten;
   if ((torch_level || settings.after == "aot") && std::ranges::count(order, wanted, level) > 0) {
     std::erase_if(order, [&](std::size_t index) { return level(index) != wanted; });
   }
-  std::ranges::stable_sort(order, {}, [&](std::size_t index) { return std::pair(!loaded.entries[index].suspect, level(index)); });
+  std::ranges::stable_sort(order, {}, [&](std::size_t index) {
+    return std::pair(!loaded.entries[index].suspect, level(index));
+  });
   return order;
 }
 
 /// When nothing fails, a graph that could not be tried says more than one that passed.
 int interest(const Verdict& verdict) {
   if (verdict.failed()) return 3;
-  return verdict.outcome == Outcome::Unsupported ? 2 : (verdict.outcome == Outcome::Invalid ? 1 : 0);
+  return verdict.outcome == Outcome::Unsupported ? 2
+                                                 : (verdict.outcome == Outcome::Invalid ? 1 : 0);
 }
 
 class Hunter {
@@ -42,7 +47,9 @@ class Hunter {
     const auto order = order_of_trial(loaded_, hunt_.settings);
     for (const auto index : order) {
       // Damage to memory that a plain trial misses is looked for at the lowest level first.
-      if (hunt_.guard_all && loaded_.entries[index].program.context.level == Level::Torch && look_again()) return std::move(*best_);
+      if (hunt_.guard_all && loaded_.entries[index].program.context.level == Level::Torch &&
+          look_again())
+        return std::move(*best_);
       if (order.size() > 1) say("trying " + loaded_.entries[index].label);
       if (first_look(index)) return std::move(*best_);
     }
@@ -65,17 +72,26 @@ class Hunter {
     Program program = configured(entry, hunt_);
     const auto guessed = count_guessed(program.graph);
     if (guessed > 0) {
-      say(fmt::format("no saved data for {} of {}; generated from seed {}", guessed, plural(program.graph.inputs.size(), "input"), settings.seed));
+      say(fmt::format("no saved data for {} of {}; generated from seed {}", guessed,
+                      plural(program.graph.inputs.size(), "input"), settings.seed));
     }
-    Culprit culprit{.entry = index, .state = prepare(std::move(program), hunt_.runner, settings.seed, hunt_.to_reduce),
-                    .filter = Filter(settings.match, settings.check_str.empty() ? entry.check_str : settings.check_str)};
+    Culprit culprit{
+        .entry = index,
+        .state = prepare(std::move(program), hunt_.runner, settings.seed, hunt_.to_reduce),
+        .filter = Filter(settings.match,
+                         settings.check_str.empty() ? entry.check_str : settings.check_str)};
     if (can_try(culprit.state)) {
-      const bool lowers = loaded_.entries.size() == 1 && culprit.state.program.context.level == Level::Torch;
-      try_prepared(culprit.state, hunt_.runner, {.timeout = settings.timeout ? 0 : entry.timeout, .lower_to = lowers ? hunt_.lower_to : ""});
+      const bool lowers =
+          loaded_.entries.size() == 1 && culprit.state.program.context.level == Level::Torch;
+      try_prepared(culprit.state, hunt_.runner,
+                   {.timeout = settings.timeout ? 0 : entry.timeout,
+                    .lower_to = lowers ? hunt_.lower_to : ""});
     }
     const bool found = culprit.found();
-    if (hunt_.to_reduce && culprit.state.verdict.outcome == Outcome::Pass) passed_.push_back(culprit);
-    if (found || !best_ || interest(culprit.state.verdict) > interest(best_->state.verdict)) best_ = std::move(culprit);
+    if (hunt_.to_reduce && culprit.state.verdict.outcome == Outcome::Pass)
+      passed_.push_back(culprit);
+    if (found || !best_ || interest(culprit.state.verdict) > interest(best_->state.verdict))
+      best_ = std::move(culprit);
     return found;
   }
 
@@ -92,7 +108,8 @@ class Hunter {
   bool second_look(Culprit& culprit) {
     Program program = culprit.state.program;
     Context& context = program.context;
-    if (hunt_.guard_all && hunt_.settings.guard_memory == "auto" && program.graph.uses_device("cpu")) {
+    if (hunt_.guard_all && hunt_.settings.guard_memory == "auto" &&
+        program.graph.uses_device("cpu")) {
       context.guard_memory = true;
       context.guard_reads = false;
       if (retry(culprit, program, 0)) return true;
@@ -101,9 +118,11 @@ class Hunter {
     }
     // Like PyTorch's own scripts, the first look did not tell Inductor what the graph is for.
     const auto named = [&](std::string_view prefix) {
-      return std::ranges::any_of(program.graph.inputs, [&](const Input& input) { return input.name.starts_with(prefix); });
+      return std::ranges::any_of(
+          program.graph.inputs, [&](const Input& input) { return input.name.starts_with(prefix); });
     };
-    if (context.level != Level::Aten || !context.role.empty() || loaded_.format == "bundle") return false;
+    if (context.level != Level::Aten || !context.role.empty() || loaded_.format == "bundle")
+      return false;
     context.role = named("tangents_") ? "backward" : (named("arg") ? "inference" : "");
     return !context.role.empty() && retry(culprit, program, 0);
   }

@@ -15,16 +15,18 @@ struct Culprit {
   bool flaky = false;  ///< it passed before it failed
 
   /// If not, this is the most telling of the graphs that were tried.
-  [[nodiscard]] bool found() const { return state.verdict.failed() && filter.accepts(state.verdict); }
+  [[nodiscard]] bool found() const {
+    return state.verdict.failed() && filter.accepts(state.verdict);
+  }
 };
 
 struct Hunt {
   const Settings& settings;
   Runner& runner;
-  bool compare = true;       ///< what `accuracy: auto` means for this input
-  bool to_reduce = false;    ///< record all values, and look harder before giving up
-  bool guard_all = false;    ///< the program died of what could be damaged memory
-  fs::path lower_to{};       ///< where a torch-level graph's trial saves its ATen graphs
+  bool compare = true;     ///< what `accuracy: auto` means for this input
+  bool to_reduce = false;  ///< record all values, and look harder before giving up
+  bool guard_all = false;  ///< the program died of what could be damaged memory
+  fs::path lower_to{};     ///< where a torch-level graph's trial saves its ATen graphs
 };
 
 /// The program of `entry` as the settings want it.

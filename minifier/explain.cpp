@@ -27,12 +27,15 @@ class Bisection {
       } else if (target_.hit_by(last_)) {
         failing = limit;
         const auto at = last_.log.rfind(kBisectMarker);
-        culprit = at == std::string::npos ? "" : first_line(last_.log.substr(at + kBisectMarker.size()));
+        culprit =
+            at == std::string::npos ? "" : first_line(last_.log.substr(at + kBisectMarker.size()));
       } else {
         return "";
       }
     }
-    return failing < 0 ? "" : fmt::format("{}: {}", subsystem, culprit.empty() ? fmt::format("number {}", failing) : culprit);
+    return failing < 0 ? ""
+                       : fmt::format("{}: {}", subsystem,
+                                     culprit.empty() ? fmt::format("number {}", failing) : culprit);
   }
 
  private:
@@ -44,8 +47,11 @@ class Bisection {
     const double left = seconds_ - clock_.seconds();
     last_ = {.outcome = Outcome::Unsupported};
     if (left <= 0) return false;
-    last_ = runner_.run(program_, {.stop_after = target_.last_phase(), .timeout = left,
-                                   .env = {{"TORCH_BISECT_BACKEND", "inductor"}, {"TORCH_BISECT_SUBSYSTEM", subsystem}, {"TORCH_BISECT_MAX", std::to_string(limit)}}});
+    last_ = runner_.run(program_, {.stop_after = target_.last_phase(),
+                                   .timeout = left,
+                                   .env = {{"TORCH_BISECT_BACKEND", "inductor"},
+                                           {"TORCH_BISECT_SUBSYSTEM", subsystem},
+                                           {"TORCH_BISECT_MAX", std::to_string(limit)}}});
     return last_.outcome == Outcome::Pass;
   }
 
@@ -64,17 +70,21 @@ std::string stage_at_fault(const Program& program, const Target& target, Runner&
   if (one_of(context.backend, {"eager", "libtorch"})) return "eager";
   if (context.backend == "libtorch-cudagraph") return "CUDA graph capture";
   if (context.backend == "aoti") return "AOTInductor";
-  const bool in_inductor = one_of(replace_all(target.verdict.phase, "backward ", ""), {"passes", "lowering", "scheduling", "codegen", "build"});
-  if (context.backend == "inductor" && (context.level == Level::Aten || in_inductor)) return "Inductor";
+  const bool in_inductor = one_of(replace_all(target.verdict.phase, "backward ", ""),
+                                  {"passes", "lowering", "scheduling", "codegen", "build"});
+  if (context.backend == "inductor" && (context.level == Level::Aten || in_inductor))
+    return "Inductor";
   for (const std::string backend : {"dynamo", "aot_eager", "aot_eager_decomp_partition"}) {
     Program earlier = program;
     earlier.context.backend = backend;
-    if (backend == context.backend || target.hit_by(runner.run(earlier))) return backend == "dynamo" ? "Dynamo" : "AOTAutograd";
+    if (backend == context.backend || target.hit_by(runner.run(earlier)))
+      return backend == "dynamo" ? "Dynamo" : "AOTAutograd";
   }
   return "Inductor";
 }
 
-std::string inductor_part_at_fault(const Program& program, const Target& target, Runner& runner, double seconds) {
+std::string inductor_part_at_fault(const Program& program, const Target& target, Runner& runner,
+                                   double seconds) {
   Bisection bisection(program, target, runner, seconds);
   for (const std::string subsystem : {"joint_graph_passes", "post_grad_passes", "lowerings"}) {
     if (program.context.level == Level::Aten && subsystem == "joint_graph_passes") continue;
@@ -86,7 +96,8 @@ std::string inductor_part_at_fault(const Program& program, const Target& target,
 Program without_vector_kernels(Program program) {
   program.context.config["torch._inductor.config.cpp.simdlen"] = Arg::number(1);
   // One kernel does not repay a header precompiled for its flags.
-  program.context.config["torch._inductor.config.cpp_cache_precompile_headers"] = Arg::boolean(false);
+  program.context.config["torch._inductor.config.cpp_cache_precompile_headers"] =
+      Arg::boolean(false);
   return program;
 }
 

@@ -9,7 +9,8 @@ namespace fxr {
 std::string stage_at_fault(const Program& program, const Target& target, Runner& runner);
 
 /// The pass or lowering that PyTorch's compiler bisector names, or "". It gives up after `seconds`.
-std::string inductor_part_at_fault(const Program& program, const Target& target, Runner& runner, double seconds);
+std::string inductor_part_at_fault(const Program& program, const Target& target, Runner& runner,
+                                   double seconds);
 
 /// A variant to try besides those of the passes: the same program with scalar CPU kernels.
 Program without_vector_kernels(Program program);

@@ -14,16 +14,22 @@ struct Captured {
 };
 
 Captured capture_and_read(const CaptureOptions& options, Lab& lab) {
-  Captured captured{.ending = Capture(options, lab.workspace()).wait(), .loaded = {.format = "bundle"}};
+  Captured captured{.ending = Capture(options, lab.workspace()).wait(),
+                    .loaded = {.format = "bundle"}};
   // These kernels are the user's own, and have just run.
-  read_bundle(options.bundle, {.store = lab.workspace().store(), .allow_code = true}, captured.loaded);
-  say(fmt::format("the program {}; {} captured", captured.ending.describe(), plural(captured.loaded.entries.size(), "graph")));
+  read_bundle(options.bundle, {.store = lab.workspace().store(), .allow_code = true},
+              captured.loaded);
+  say(fmt::format("the program {}; {} captured", captured.ending.describe(),
+                  plural(captured.loaded.entries.size(), "graph")));
   for (const auto& warning : captured.loaded.warnings) warn(warning);
   return captured;
 }
 
 Result nothing_to_reduce(const MinifyOptions& options, std::string why) {
-  return {.input = options.input, .first = {}, .seconds = options.clock.seconds(), .notes = {std::move(why)}};
+  return {.input = options.input,
+          .first = {},
+          .seconds = options.clock.seconds(),
+          .notes = {std::move(why)}};
 }
 
 }  // namespace
@@ -31,11 +37,16 @@ Result nothing_to_reduce(const MinifyOptions& options, std::string why) {
 Result minify_program(const std::vector<std::string>& command, MinifyOptions options, Lab& lab) {
   const Settings& settings = lab.settings();
   // A hit in the AOTAutograd cache would hide the ATen graphs.
-  CaptureOptions capture{.command = command, .bundle = options.folder / "bundle", .timeout = settings.timeout, .env = {{"TORCHINDUCTOR_AUTOGRAD_CACHE", "0"}}, .cwd = options.program_folder};
+  CaptureOptions capture{.command = command,
+                         .bundle = options.folder / "bundle",
+                         .timeout = settings.timeout,
+                         .env = {{"TORCHINDUCTOR_AUTOGRAD_CACHE", "0"}},
+                         .cwd = options.program_folder};
   Captured captured;
   if (options.resume && is_bundle(capture.bundle) && is_file(options.folder / "journal.jsonl")) {
     captured.loaded.format = "bundle";
-    captured.ending = read_bundle(capture.bundle, {.store = lab.workspace().store(), .allow_code = true}, captured.loaded);
+    captured.ending = read_bundle(
+        capture.bundle, {.store = lab.workspace().store(), .allow_code = true}, captured.loaded);
   } else {
     fs::remove(options.folder / "journal.jsonl");
     lab.start_worker({});
@@ -46,16 +57,22 @@ Result minify_program(const std::vector<std::string>& command, MinifyOptions opt
   const bool failed = captured.ending.failed() || suspect != entries.end();
   if (entries.empty() || (!failed && !one_of(settings.accuracy, {"on", "strict"}))) {
     if (!settings.keep_bundle) remove_bundle(capture.bundle);
-    return nothing_to_reduce(options, entries.empty() ? "The program gave torch.compile no graph that could be saved." : "The program did not fail. To look for wrong results, pass --accuracy.");
+    return nothing_to_reduce(
+        options, entries.empty()
+                     ? "The program gave torch.compile no graph that could be saved."
+                     : "The program did not fail. To look for wrong results, pass --accuracy.");
   }
   options.guard_all = one_of(captured.ending.signal, {"SIGSEGV", "SIGABRT", "SIGBUS"});
   Result result = minify(captured.loaded, options, lab);
   if (!result.reduced && suspect != entries.end() && suspect->failing_call > 1) {
     capture.call = suspect->failing_call;
-    say(fmt::format("it failed in call {} of a graph; running it again to save that call's inputs", capture.call));
+    say(fmt::format("it failed in call {} of a graph; running it again to save that call's inputs",
+                    capture.call));
     result = minify(capture_and_read(capture, lab).loaded, options, lab);
   }
-  if (!result.reduced && failed) result.notes.push_back(fmt::format("The program {}, but none of its graphs fails alone.", captured.ending.describe()));
+  if (!result.reduced && failed)
+    result.notes.push_back(fmt::format("The program {}, but none of its graphs fails alone.",
+                                       captured.ending.describe()));
   if (!failed && !result.reduced && !settings.keep_bundle) remove_bundle(capture.bundle);
   return result;
 }

@@ -17,7 +17,8 @@ constexpr std::size_t kJournalLogLines = 40;
 
 void name_data_by_content(Graph& graph, TensorStore& store) {
   for (auto& input : graph.inputs) {
-    if (input.tensor) input.tensor->storage.blob = Blob{.path = store.fingerprint(input.tensor->storage)};
+    if (input.tensor)
+      input.tensor->storage.blob = Blob{.path = store.fingerprint(input.tensor->storage)};
   }
   for (auto& body : graph.bodies) name_data_by_content(body, store);
 }
@@ -33,7 +34,10 @@ std::string program_key(const Program& program, TensorStore& store) {
 void Journal::open(const fs::path& path, const std::string& setup, bool resume) {
   path_ = path;
   if (resume && is_file(path)) return load(setup);
-  write_file(path, dump_json({{"format", kJournalFormat}, {"version", kJournalVersion}, {"setup", setup}}) + "\n");
+  write_file(
+      path,
+      dump_json({{"format", kJournalFormat}, {"version", kJournalVersion}, {"setup", setup}}) +
+          "\n");
 }
 
 void Journal::load(const std::string& setup) {
@@ -41,7 +45,9 @@ void Journal::load(const std::string& setup) {
   const Json header = parse_json(first_line(text), path_);
   require_format(header, kJournalFormat, kJournalVersion, path_);
   if (header.value("setup", Json()) != setup) {
-    throw InputError(path_, 1, fmt::format("was written with {}, not \"{}\"; run without --resume", dump_json(header.value("setup", Json())), setup));
+    throw InputError(path_, 1,
+                     fmt::format("was written with {}, not \"{}\"; run without --resume",
+                                 dump_json(header.value("setup", Json())), setup));
   }
   for (const auto line : lines(text)) {
     // A kill or a full disk can tear the last line. Its trial is simply run again.
@@ -60,7 +66,9 @@ void Journal::load(const std::string& setup) {
 }
 
 Ticket Journal::start(const Program& program, const TrialOptions& options) {
-  Asked asked{.key = fmt::format("{} {} {}", program_key(program, store_), options.stop_after, options.attempt), .nodes = {}};
+  Asked asked{.key = fmt::format("{} {} {}", program_key(program, store_), options.stop_after,
+                                 options.attempt),
+              .nodes = {}};
   for (const auto& [name, value] : options.env) asked.key += fmt::format(" {}={}", name, value);
   for (const auto& node : program.graph.nodes) asked.nodes.push_back(node.name);
   // Saving the lowered graphs is an effect that a remembered verdict would not have.

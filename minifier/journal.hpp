@@ -24,7 +24,9 @@ class Journal : public Runner {
   Ticket start(const Program& program, const TrialOptions& options) override;
   std::pair<Ticket, Verdict> wait(std::span<const Ticket> tickets) override;
   void cancel(Ticket ticket) override;
-  Recorded record(const Program& program, bool values) override { return runner_.record(program, values); }
+  Recorded record(const Program& program, bool values) override {
+    return runner_.record(program, values);
+  }
   [[nodiscard]] std::size_t width() const override { return runner_.width(); }
 
   /// How many trials have really run to a verdict.

@@ -29,10 +29,19 @@ void copy_checks(const Context& from, Context& to) {
 class Minifier {
  public:
   Minifier(const Loaded& loaded, const MinifyOptions& options, Lab& lab)
-      : loaded_(loaded), options_(options), lab_(lab), settings_(lab.settings()), store_(lab.workspace().store()),
-        command_(options.test_command, lab), journal_(uses_command() ? static_cast<Runner&>(command_) : lab, store_),
-        output_(options.folder, lab), hunt_{.settings = settings_, .runner = journal_, .compare = options.compare,
-                                            .to_reduce = true, .guard_all = options.guard_all} {
+      : loaded_(loaded),
+        options_(options),
+        lab_(lab),
+        settings_(lab.settings()),
+        store_(lab.workspace().store()),
+        command_(options.test_command, lab),
+        journal_(uses_command() ? static_cast<Runner&>(command_) : lab, store_),
+        output_(options.folder, lab),
+        hunt_{.settings = settings_,
+              .runner = journal_,
+              .compare = options.compare,
+              .to_reduce = true,
+              .guard_all = options.guard_all} {
     lab_.pool().on_tick = [this] { show_progress(); };
   }
   ~Minifier() {
@@ -59,31 +68,48 @@ class Minifier {
 
  private:
   [[nodiscard]] bool uses_command() const { return !options_.test_command.empty(); }
-  [[nodiscard]] bool out_of_time() const { return settings_.budget && options_.clock.seconds() > *settings_.budget; }
+  [[nodiscard]] bool out_of_time() const {
+    return settings_.budget && options_.clock.seconds() > *settings_.budget;
+  }
 
   void show_progress() {
     if (since_status_.seconds() < 0.2) return;
     since_status_ = {};
-    const auto size = result_.ops_before == 0 ? "" : fmt::format("{} -> {}, ", result_.ops_before, plural(result_.program.graph.ops(), "op"));
-    show_status(fmt::format("{}{}, {:.0f} s: {}", size, plural(journal_.trials(), "trial"), options_.clock.seconds(), doing_));
+    const auto size = result_.ops_before == 0
+                          ? ""
+                          : fmt::format("{} -> {}, ", result_.ops_before,
+                                        plural(result_.program.graph.ops(), "op"));
+    show_status(fmt::format("{}{}, {:.0f} s: {}", size, plural(journal_.trials(), "trial"),
+                            options_.clock.seconds(), doing_));
   }
 
   Culprit find() {
     make_directory(options_.folder);
     const Json facts = lab_.facts(configured(loaded_.entries.back(), hunt_));
-    journal_.open(options_.folder / "journal.jsonl", fmt::format("torch {}, timeout {} s, memory {} MiB{}{}", facts.value("torch", ""), lab_.timeout(),
-                                                                 lab_.memory_limit() >> 20U, uses_command() ? ", test " : "", options_.test_command), options_.resume);
+    journal_.open(options_.folder / "journal.jsonl",
+                  fmt::format("torch {}, timeout {} s, memory {} MiB{}{}", facts.value("torch", ""),
+                              lab_.timeout(), lab_.memory_limit() >> 20U,
+                              uses_command() ? ", test " : "", options_.test_command),
+                  options_.resume);
     if (settings_.after != "dynamo" && settings_.reduce && !uses_command()) {
       hunt_.lower_to = lab_.workspace().new_folder("lowered");
       start_bundle(hunt_.lower_to, {});
     }
     Culprit culprit = find_culprit(loaded_, hunt_);
     const State& state = culprit.state;
-    result_ = {.input = options_.input, .first = state.verdict, .program = state.program, .verdict = state.verdict,
-               .ops_before = state.program.graph.ops(), .facts = lab_.facts(state.program)};
-    output_.hang_limit = settings_.timeout || loaded_.entries[culprit.entry].timeout == 0 ? lab_.timeout() : loaded_.entries[culprit.entry].timeout;
-    if (state.verdict.failed() && !culprit.found()) result_.notes.emplace_back("The failure does not match --match or --check-str.");
-    if (culprit.found()) say(fmt::format("{}: {}", plural(result_.ops_before, "op"), state.verdict.summary()));
+    result_ = {.input = options_.input,
+               .first = state.verdict,
+               .program = state.program,
+               .verdict = state.verdict,
+               .ops_before = state.program.graph.ops(),
+               .facts = lab_.facts(state.program)};
+    output_.hang_limit = settings_.timeout || loaded_.entries[culprit.entry].timeout == 0
+                             ? lab_.timeout()
+                             : loaded_.entries[culprit.entry].timeout;
+    if (state.verdict.failed() && !culprit.found())
+      result_.notes.emplace_back("The failure does not match --match or --check-str.");
+    if (culprit.found())
+      say(fmt::format("{}: {}", plural(result_.ops_before, "op"), state.verdict.summary()));
     return culprit;
   }
 
@@ -104,7 +130,9 @@ class Minifier {
     State& state = culprit.state;
     const Verdict& verdict = state.verdict;
     const bool suspicious = verdict.outcome == Outcome::Mismatch || verdict.is_memory_fault();
-    if (!suspicious || settings_.guard_memory != "auto" || state.program.context.guard_memory || state.program.graph.uses_device("cuda") || uses_command()) return;
+    if (!suspicious || settings_.guard_memory != "auto" || state.program.context.guard_memory ||
+        state.program.graph.uses_device("cuda") || uses_command())
+      return;
     doing_ = "trying guard pages";
     Program guarded = state.program;
     guarded.context.guard_memory = true;
@@ -123,28 +151,37 @@ class Minifier {
   }
 
   /// A search from `state`, which tells the result of each program with at most `ops` ops.
-  std::unique_ptr<Search> start_search(State state, const Filter& filter, std::size_t ops = SIZE_MAX) {
+  std::unique_ptr<Search> start_search(State state, const Filter& filter,
+                                       std::size_t ops = SIZE_MAX) {
     if (state.verdict.outcome != Outcome::Mismatch) state.program.context.accuracy.check = false;
     const Target target{state.verdict, filter};
-    const double timeout = state.verdict.outcome == Outcome::Timeout
-                               ? output_.hang_limit
-                               : std::min(lab_.timeout(), std::max(kLeastCandidateSeconds, kCandidateTimeFactor * state.verdict.seconds));
+    const double timeout =
+        state.verdict.outcome == Outcome::Timeout
+            ? output_.hang_limit
+            : std::min(lab_.timeout(), std::max(kLeastCandidateSeconds,
+                                                kCandidateTimeFactor * state.verdict.seconds));
     const auto on_best = [this, ops](const State& best, std::string_view pass) {
       if (best.program.graph.ops() > ops && pass != "a step back") return;
-      if (best.program.graph.ops() != result_.program.graph.ops()) say(fmt::format("{} ({})", plural(best.program.graph.ops(), "op"), pass));
+      if (best.program.graph.ops() != result_.program.graph.ops())
+        say(fmt::format("{} ({})", plural(best.program.graph.ops(), "op"), pass));
       take_best(best);
     };
     on_best(state, "another level");
-    return std::make_unique<Search>(std::move(state), target, timeout, journal_, store_,
-                                    SearchEvents{.on_pass = [this](std::string_view pass) { doing_ = pass; },
-                                                 .on_best = on_best,
-                                                 .on_other_failure = [this](const Program& program, const Verdict& verdict) { output_.keep_other_failure(program, verdict, result_); },
-                                                 .out_of_time = [this] { return out_of_time() || !settings_.reduce; }});
+    return std::make_unique<Search>(
+        std::move(state), target, timeout, journal_, store_,
+        SearchEvents{.on_pass = [this](std::string_view pass) { doing_ = pass; },
+                     .on_best = on_best,
+                     .on_other_failure =
+                         [this](const Program& program, const Verdict& verdict) {
+                           output_.keep_other_failure(program, verdict, result_);
+                         },
+                     .out_of_time = [this] { return out_of_time() || !settings_.reduce; }});
   }
 
   /// The ATen graph, among those that `torch_level` was lowered to, that fails in the same way.
   std::optional<State> lowered(const State& torch_level) {
-    if (hunt_.lower_to.empty() || torch_level.verdict.outcome == Outcome::Timeout) return std::nullopt;
+    if (hunt_.lower_to.empty() || torch_level.verdict.outcome == Outcome::Timeout)
+      return std::nullopt;
     Loaded graphs;
     read_bundle(hunt_.lower_to, {.store = store_, .allow_code = settings_.allow_code}, graphs);
     std::unordered_map<std::string, std::string> sources;
@@ -166,14 +203,20 @@ class Minifier {
     const Entry& entry = loaded_.entries[culprit.entry];
     std::optional<State> above;
     if (culprit.state.program.context.level == Level::Torch) {
-      if (auto below = lowered(culprit.state)) above = std::exchange(culprit.state, std::move(*below));
+      if (auto below = lowered(culprit.state))
+        above = std::exchange(culprit.state, std::move(*below));
     }
     const bool hangs = culprit.state.verdict.outcome == Outcome::Timeout;
-    const bool may_lift = (above || entry.parent) && settings_.after != "aot" && settings_.reduce && culprit.state.program.context.level == Level::Aten;
+    const bool may_lift = (above || entry.parent) && settings_.after != "aot" && settings_.reduce &&
+                          culprit.state.program.context.level == Level::Aten;
     result_.ops_before = std::max(result_.ops_before, culprit.state.program.graph.ops());
     search_ = start_search(std::move(culprit.state), filter_);
     if (culprit.flaky) search_->assume_flaky();
-    const auto lift = [&] { return try_torch_level(above ? std::move(*above) : prepare(configured(loaded_.entries[*entry.parent], hunt_), journal_, settings_.seed, true)); };
+    const auto lift = [&] {
+      return try_torch_level(above ? std::move(*above)
+                                   : prepare(configured(loaded_.entries[*entry.parent], hunt_),
+                                             journal_, settings_.seed, true));
+    };
     // Each step of a hang costs the whole time limit, and a torch-level graph needs fewer steps.
     if (may_lift && hangs && lift()) return;
     search_->run(Pass::Stage::Ops);
@@ -188,12 +231,17 @@ class Minifier {
     for (const auto& node : below.program.graph.nodes) origins.insert(node.origin);
     copy_checks(below.program.context, above.program.context);
     auto& blamed = above.verdict.blame.emplace_back();
-    for (const auto& name : below.verdict.outcome == Outcome::Timeout ? origins_of(below.verdict.blame, below.program.graph) : origins) blamed.push_back(name);
+    for (const auto& name : below.verdict.outcome == Outcome::Timeout
+                                ? origins_of(below.verdict.blame, below.program.graph)
+                                : origins)
+      blamed.push_back(name);
     if (!can_try(above) || out_of_time()) return false;
     doing_ = "trying the torch-level graph";
     Verdict anywhere = below.verdict;
-    if (below.program.context.role == "backward" && anywhere.outcome != Outcome::Mismatch) anywhere.phase = "backward " + anywhere.phase;
-    Oracle oracle(journal_, {anywhere, filter_}, below.verdict.outcome == Outcome::Timeout ? output_.hang_limit : 0);
+    if (below.program.context.role == "backward" && anywhere.outcome != Outcome::Mismatch)
+      anywhere.phase = "backward " + anywhere.phase;
+    Oracle oracle(journal_, {anywhere, filter_},
+                  below.verdict.outcome == Outcome::Timeout ? output_.hang_limit : 0);
     auto hit = oracle.first_hit(lifted_candidates(above), 0);
     if (!hit) return false;
     above.program = std::move(hit->program);
@@ -204,16 +252,20 @@ class Minifier {
     result_.stage = "Inductor";
     if (below.verdict.outcome != Outcome::Timeout) {
       output_.write_beside("aten", below.program, below.verdict);
-      result_.notes.push_back(fmt::format("It also fails when {} go straight to Inductor: see `aten/repro.py`.", plural(below.program.graph.ops(), "ATen op")));
+      result_.notes.push_back(
+          fmt::format("It also fails when {} go straight to Inductor: see `aten/repro.py`.",
+                      plural(below.program.graph.ops(), "ATen op")));
     }
     search_ = std::move(search);
     return true;
   }
 
-  static std::unordered_set<std::string> origins_of(const std::vector<std::vector<std::string>>& blame, const Graph& graph) {
+  static std::unordered_set<std::string> origins_of(
+      const std::vector<std::vector<std::string>>& blame, const Graph& graph) {
     std::unordered_set<std::string> origins;
     for (const auto& node : graph.nodes) {
-      if (!blame.empty() && std::ranges::count(blame[0], node.name) > 0) origins.insert(node.origin);
+      if (!blame.empty() && std::ranges::count(blame[0], node.name) > 0)
+        origins.insert(node.origin);
     }
     return origins;
   }
@@ -227,9 +279,11 @@ class Minifier {
   /// A flaky script gets as many runs as a flaky candidate would.
   bool confirm(const State& state, std::optional<Ticket> started = std::nullopt) {
     if (uses_command()) return Target{state.verdict}.hit_by(command_.run(state.program));
-    const int runs = search_->rate() ? static_cast<int>(5 / std::max(search_->rate()->value(), 0.1)) : 1;
+    const int runs =
+        search_->rate() ? static_cast<int>(5 / std::max(search_->rate()->value(), 0.1)) : 1;
     for (int run = 0; run < runs; ++run) {
-      const Ticket ticket = run == 0 && started ? *started : output_.start_confirming(state.program, state.verdict);
+      const Ticket ticket =
+          run == 0 && started ? *started : output_.start_confirming(state.program, state.verdict);
       if (output_.confirmed(ticket, state.verdict)) return true;
     }
     return false;
@@ -239,18 +293,29 @@ class Minifier {
   void drop_needless_guard_pages() {
     constexpr int kRuns = 4;
     State plain = search_->best();
-    if (!std::exchange(plain.program.context.guard_memory, false) || settings_.guard_memory != "auto" || result_.first.signal != "SIGSEGV") return;
-    if (Oracle(journal_, {plain.verdict, filter_}, 0).measure(plain.program, kRuns).failures == kRuns) search_ = start_search(std::move(plain), filter_);
+    if (!std::exchange(plain.program.context.guard_memory, false) ||
+        settings_.guard_memory != "auto" || result_.first.signal != "SIGSEGV")
+      return;
+    if (Oracle(journal_, {plain.verdict, filter_}, 0).measure(plain.program, kRuns).failures ==
+        kRuns)
+      search_ = start_search(std::move(plain), filter_);
   }
 
   void note_guard_pages() {
     if (!result_.program.context.guard_memory) return;
-    result_.notes.push_back(fmt::format("This is an out-of-bounds access ({}). The repro needs guard pages to fault at once, and builds their allocator with "
-                                        "the C++ compiler.{}", result_.program.context.guard_reads ? "a read or a write" : "a write", result_.first.signature == result_.verdict.signature ? "" : " Without them the input showed as `" + result_.first.signature + "`."));
+    result_.notes.push_back(
+        fmt::format("This is an out-of-bounds access ({}). The repro needs guard pages to fault at "
+                    "once, and builds their allocator with "
+                    "the C++ compiler.{}",
+                    result_.program.context.guard_reads ? "a read or a write" : "a write",
+                    result_.first.signature == result_.verdict.signature
+                        ? ""
+                        : " Without them the input showed as `" + result_.first.signature + "`."));
   }
 
   void verify_and_polish() {
-    const State unpolished{.program = search_->best().program, .recording = {}, .verdict = search_->best().verdict};
+    const State unpolished{
+        .program = search_->best().program, .recording = {}, .verdict = search_->best().verdict};
     doing_ = "verifying";
     const bool sound = confirm(unpolished);
     if (sound) {
@@ -260,16 +325,24 @@ class Minifier {
     }
     if (settings_.simplify) search_->run(Pass::Stage::Polish);
     doing_ = "verifying";
-    const auto is_unpolished = [&] { return program_key(search_->best().program, store_) == program_key(unpolished.program, store_); };
+    const auto is_unpolished = [&] {
+      return program_key(search_->best().program, store_) ==
+             program_key(unpolished.program, store_);
+    };
     bool verified = is_unpolished() ? sound : confirm(search_->best());
     result_.complete = settings_.reduce && !out_of_time();
     // A trial shares a warm process's heap, so what fails there may not fail in a fresh one.
-    const State smallest{.program = search_->best().program, .recording = {}, .verdict = search_->best().verdict};
-    for (int steps = 0; !verified && !sound && steps < kMostStepsBack && !out_of_time() && search_->step_back(); ++steps) verified = confirm(search_->best());
+    const State smallest{
+        .program = search_->best().program, .recording = {}, .verdict = search_->best().verdict};
+    for (int steps = 0;
+         !verified && !sound && steps < kMostStepsBack && !out_of_time() && search_->step_back();
+         ++steps)
+      verified = confirm(search_->best());
     const State& chosen = verified ? search_->best() : (sound ? unpolished : smallest);
     take_best(chosen);
     result_.verified = verified || sound;
-    if (verified && (!sound || chosen.program.graph.ops() < unpolished.program.graph.ops())) result_.seconds_to_verified = options_.clock.seconds();
+    if (verified && (!sound || chosen.program.graph.ops() < unpolished.program.graph.ops()))
+      result_.seconds_to_verified = options_.clock.seconds();
     if (verified) result_.variants = search_->passing_variants();
     result_.rate = search_->rate();
     note_guard_pages();
@@ -282,13 +355,22 @@ class Minifier {
     const Program& program = result_.program;
     const Target target{result_.verdict, filter_};
     if (result_.stage.empty()) result_.stage = stage_at_fault(program, target, journal_);
-    const double seconds = std::min(settings_.explain_budget, settings_.budget.value_or(1e9) - options_.clock.seconds());
-    if (result_.stage != "Inductor" || seconds <= 0 || result_.rate || result_.verdict.outcome == Outcome::Timeout || !settings_.reduce) return;
+    const double seconds = std::min(settings_.explain_budget,
+                                    settings_.budget.value_or(1e9) - options_.clock.seconds());
+    if (result_.stage != "Inductor" || seconds <= 0 || result_.rate ||
+        result_.verdict.outcome == Outcome::Timeout || !settings_.reduce)
+      return;
     doing_ = "finding the pass at fault";
-    const bool vectorised = !result_.facts.value("isa", "").empty() && !program.graph.uses_device("cuda");
-    const auto scalar = vectorised ? std::optional(journal_.start(without_vector_kernels(program), {.stop_after = target.last_phase(), .timeout = seconds})) : std::nullopt;
+    const bool vectorised =
+        !result_.facts.value("isa", "").empty() && !program.graph.uses_device("cuda");
+    const auto scalar =
+        vectorised
+            ? std::optional(journal_.start(without_vector_kernels(program),
+                                           {.stop_after = target.last_phase(), .timeout = seconds}))
+            : std::nullopt;
     result_.inductor_part = inductor_part_at_fault(program, target, journal_, seconds);
-    if (scalar && journal_.wait({&*scalar, 1}).second.outcome == Outcome::Pass) result_.variants.emplace_back("without vector kernels");
+    if (scalar && journal_.wait({&*scalar, 1}).second.outcome == Outcome::Pass)
+      result_.variants.emplace_back("without vector kernels");
   }
 
   const Loaded& loaded_;
@@ -309,6 +391,8 @@ class Minifier {
 
 }  // namespace
 
-Result minify(const Loaded& loaded, const MinifyOptions& options, Lab& lab) { return Minifier(loaded, options, lab).run(); }
+Result minify(const Loaded& loaded, const MinifyOptions& options, Lab& lab) {
+  return Minifier(loaded, options, lab).run();
+}
 
 }  // namespace fxr

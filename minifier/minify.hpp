@@ -12,9 +12,10 @@ struct MinifyOptions {
   bool compare = true;  ///< as in Hunt
   bool guard_all = false;
   bool resume = false;
-  std::string test_command{};  ///< a shell command that decides what fails, in place of the compiler
-  fs::path program_folder{};   ///< where a program runs; empty: here
-  Stopwatch clock{};           ///< since the command began
+  std::string
+      test_command{};         ///< a shell command that decides what fails, in place of the compiler
+  fs::path program_folder{};  ///< where a program runs; empty: here
+  Stopwatch clock{};          ///< since the command began
 };
 
 /// Finds the graph of `loaded` that fails, reduces it, and verifies and explains the result. The

@@ -18,14 +18,22 @@ Json minify_case(const Case& subject, const fs::path& folder, Lab& lab) {
   TensorStore& store = lab.workspace().store();
   Json graph;
   if (subject.kind == Case::Kind::Scenario) {
-    if (minify_scenario(parse_scenario(read_file(subject.input), subject.input, store), folder, lab).report.findings.empty()) return nullptr;
+    if (minify_scenario(parse_scenario(read_file(subject.input), subject.input, store), folder, lab)
+            .report.findings.empty())
+      return nullptr;
   } else {
     std::vector<std::string> command{lab.python()};
     command.insert(command.end(), subject.program.begin(), subject.program.end());
-    const MinifyOptions options{.input = subject.name, .folder = folder, .program_folder = fs::absolute(subject.file).parent_path()};
-    const Result result = subject.kind == Case::Kind::Program
-                              ? minify_program(command, options, lab)
-                              : minify(read_input(subject.input, {.store = store, .save_dir = settings.save_dir, .allow_code = settings.allow_code}), options, lab);
+    const MinifyOptions options{.input = subject.name,
+                                .folder = folder,
+                                .program_folder = fs::absolute(subject.file).parent_path()};
+    const Result result =
+        subject.kind == Case::Kind::Program
+            ? minify_program(command, options, lab)
+            : minify(read_input(subject.input, {.store = store,
+                                                .save_dir = settings.save_dir,
+                                                .allow_code = settings.allow_code}),
+                     options, lab);
     if (!result.reduced) return nullptr;
     graph = sketch(result.program.graph);
   }
@@ -46,7 +54,8 @@ void minify_new_failures(Summary& summary, const SuiteOptions& options, Pool& po
     say("minifying " + first.name);
     try {
       const Case subject = read_case(first.file, first.name);
-      Settings settings = case_settings(subject, {.flags = options.flags, .python = first.python, .required = {}});
+      Settings settings =
+          case_settings(subject, {.flags = options.flags, .python = first.python, .required = {}});
       settings.budget = (budget - clock.seconds()) / static_cast<double>(summary.groups.size() - i);
       Lab lab(settings, pool);
       group.details = minify_case(subject, folder, lab);

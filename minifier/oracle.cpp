@@ -44,7 +44,8 @@ class Oracle::Slots : public std::deque<Slot> {
   }
 
   [[nodiscard]] bool has_room() const {
-    return running().size() < runner_.width() && size() < kLookAhead * runner_.width() && std::ranges::none_of(*this, &Slot::hit);
+    return running().size() < runner_.width() && size() < kLookAhead * runner_.width() &&
+           std::ranges::none_of(*this, &Slot::hit);
   }
 
   std::pair<Slot&, Verdict> wait() {
@@ -58,16 +59,21 @@ class Oracle::Slots : public std::deque<Slot> {
   Runner& runner_;
 };
 
-TrialOptions Oracle::trial_options(int attempt) const { return {.stop_after = target_.last_phase(), .attempt = attempt, .timeout = timeout_}; }
+TrialOptions Oracle::trial_options(int attempt) const {
+  return {.stop_after = target_.last_phase(), .attempt = attempt, .timeout = timeout_};
+}
 
 void Oracle::judge(Slot& slot, Verdict verdict) {
   const bool hit = target_.hit_by(verdict);
-  const bool hopeless = verdict.outcome == Outcome::Invalid || verdict.outcome == Outcome::Unsupported || (!hit && verdict.outcome == Outcome::Timeout);
+  const bool hopeless = verdict.outcome == Outcome::Invalid ||
+                        verdict.outcome == Outcome::Unsupported ||
+                        (!hit && verdict.outcome == Outcome::Timeout);
   if (hit || slot.hits == 0) slot.verdict = std::move(verdict);
   slot.hits += hit ? 1 : 0;
   // A flaky candidate must fail twice, or one that fails only by a rare chance would be taken.
   slot.hit = slot.hits >= (flaky() ? 2 : 1);
-  if (!slot.hit && !hopeless && ++slot.attempts < attempts_ * (slot.hits + 1)) slot.ticket = runner_.start(slot.program, trial_options(slot.attempts));
+  if (!slot.hit && !hopeless && ++slot.attempts < attempts_ * (slot.hits + 1))
+    slot.ticket = runner_.start(slot.program, trial_options(slot.attempts));
 }
 
 std::optional<Oracle::Hit> Oracle::first_hit(const Proposals& proposals, std::size_t from) {
@@ -97,7 +103,10 @@ Rate Oracle::measure(const Program& program, int runs) {
   Slots slots(runner_);
   for (int started = 0; rate.runs < runs;) {
     if (started < runs && slots.running().size() < runner_.width()) {
-      slots.push_back({.index = 0, .program = {}, .ticket = runner_.start(program, trial_options(kFirstMeasuringAttempt + started++))});
+      slots.push_back(
+          {.index = 0,
+           .program = {},
+           .ticket = runner_.start(program, trial_options(kFirstMeasuringAttempt + started++))});
       continue;
     }
     rate.failures += target_.hit_by(slots.wait().second) ? 1 : 0;

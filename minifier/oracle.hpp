@@ -11,7 +11,9 @@ namespace fxr {
 struct Rate {
   int failures = 0;
   int runs = 0;
-  [[nodiscard]] double value() const { return runs == 0 ? 1 : static_cast<double>(failures) / runs; }
+  [[nodiscard]] double value() const {
+    return runs == 0 ? 1 : static_cast<double>(failures) / runs;
+  }
 };
 
 /// Decides which candidates still fail in the same way.
@@ -23,7 +25,8 @@ class Oracle {
     Verdict verdict;
   };
 
-  Oracle(Runner& runner, Target target, double timeout) : runner_(runner), target_(std::move(target)), timeout_(timeout) {}
+  Oracle(Runner& runner, Target target, double timeout)
+      : runner_(runner), target_(std::move(target)), timeout_(timeout) {}
 
   /// The first proposal at or after `from` that hits the target. Later ones run ahead of their
   /// turn, but are judged in order, so the number of jobs does not change the answer.

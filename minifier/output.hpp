@@ -26,7 +26,8 @@ class Output {
   double hang_limit = 0;
 
  private:
-  std::string write_script(const fs::path& folder, const Program& program, const Verdict& verdict) const;
+  std::string write_script(const fs::path& folder, const Program& program,
+                           const Verdict& verdict) const;
 
   fs::path folder_;
   Lab& lab_;

@@ -28,19 +28,23 @@ std::span<const Pass> passes() {
 
 Proposal keeping(const State& state, Positions keep, Expose expose) {
   return {.make = [&state, keep = std::move(keep), expose]() -> std::optional<Program> {
-    auto graph = keep.empty() ? std::nullopt : cut(state.program.graph, state.recording, keep, expose);
+    auto graph =
+        keep.empty() ? std::nullopt : cut(state.program.graph, state.recording, keep, expose);
     if (!graph) return std::nullopt;
     return Program{std::move(*graph), state.program.context};
   }};
 }
 
-Proposal changing(const State& state, std::function<bool(Program&)> change, std::string variant, std::string topic) {
+Proposal changing(const State& state, std::function<bool(Program&)> change, std::string variant,
+                  std::string topic) {
   const auto make = [&state, change = std::move(change)]() -> std::optional<Program> {
     Program program = state.program;
     if (!change(program)) return std::nullopt;
     return program;
   };
-  return {.make = make, .variant = variant, .topic = topic.empty() ? std::move(variant) : std::move(topic)};
+  return {.make = make,
+          .variant = variant,
+          .topic = topic.empty() ? std::move(variant) : std::move(topic)};
 }
 
 }  // namespace fxr

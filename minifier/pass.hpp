@@ -35,7 +35,7 @@ struct Pass {
   };
   /// Where the search goes on after a success.
   enum class Then : std::uint8_t {
-    FirstPass,     ///< the graph is so different that the first pass gets another turn
+    FirstPass,  ///< the graph is so different that the first pass gets another turn
     FirstProposal,
     NextProposal,
   };
@@ -53,6 +53,7 @@ std::span<const Pass> passes();
 /// A proposal to keep only the units at `keep`.
 Proposal keeping(const State& state, Positions keep, Expose expose = Expose::Sinks);
 /// A proposal to apply `change` to a copy of the program. `change` returns whether it could.
-Proposal changing(const State& state, std::function<bool(Program&)> change, std::string variant = {}, std::string topic = {});
+Proposal changing(const State& state, std::function<bool(Program&)> change,
+                  std::string variant = {}, std::string topic = {});
 
 }  // namespace fxr

@@ -17,27 +17,39 @@ std::string failure_section(const Result& result) {
   const Verdict& verdict = result.verdict;
   auto out = fmt::format("## Failure\n\n{}\n\n", markdown_code(verdict.summary()));
   if (!result.stage.empty()) out += fmt::format("- Stage at fault: {}\n", result.stage);
-  if (!result.inductor_part.empty()) out += fmt::format("- The compiler bisector names {}\n", markdown_code(result.inductor_part));
+  if (!result.inductor_part.empty())
+    out += fmt::format("- The compiler bisector names {}\n", markdown_code(result.inductor_part));
   out += fmt::format("- Signature: {}\n", markdown_code(verdict.signature));
-  if (result.rate) out += fmt::format("- Flaky: it failed in {} of {} runs\n", result.rate->failures, result.rate->runs);
+  if (result.rate)
+    out += fmt::format("- Flaky: it failed in {} of {} runs\n", result.rate->failures,
+                       result.rate->runs);
   for (const auto& note : result.notes) out += fmt::format("- {}\n", note);
   const auto heading = verdict.signal + verdict.exception;
-  const auto detail = (verdict.stack.empty() ? "" : "  " + last_lines(verdict.stack, kReportStackLines) + "\n") + heading + (heading.empty() || verdict.message.empty() ? "" : ": ") + shorten(verdict.message, 3000);
+  const auto detail =
+      (verdict.stack.empty() ? "" : "  " + last_lines(verdict.stack, kReportStackLines) + "\n") +
+      heading + (heading.empty() || verdict.message.empty() ? "" : ": ") +
+      shorten(verdict.message, 3000);
   return out + "\n" + markdown_block(detail);
 }
 
 std::string repro_section(const Result& result, const std::string& script) {
-  const auto* status = result.verified ? "The script failed in the same way in a fresh interpreter." : "The script has **not** been confirmed in a fresh interpreter.";
-  auto out = fmt::format("\n## Repro\n\nReduced from {} to {}{}. {}\n\n{}", plural(result.ops_before, "op"), result.program.graph.ops(),
-                         result.complete ? "" : "; the search did not run to its end", status, markdown_block(script, "python"));
-  if (contains(script, "load_tensor(")) out += "\nIt reads the `input-*.bin` files beside it; attach them too.\n";
+  const auto* status = result.verified
+                           ? "The script failed in the same way in a fresh interpreter."
+                           : "The script has **not** been confirmed in a fresh interpreter.";
+  auto out = fmt::format("\n## Repro\n\nReduced from {} to {}{}. {}\n\n{}",
+                         plural(result.ops_before, "op"), result.program.graph.ops(),
+                         result.complete ? "" : "; the search did not run to its end", status,
+                         markdown_block(script, "python"));
+  if (contains(script, "load_tensor("))
+    out += "\nIt reads the `input-*.bin` files beside it; attach them too.\n";
   return out;
 }
 
 std::string source_section(const Graph& graph) {
   std::string rows;
   for (const auto& node : canonical(graph).nodes) {
-    if (!node.source.empty()) rows += fmt::format("| `{}` | {} |\n", node.name, markdown_code(shorten(node.source, 300)));
+    if (!node.source.empty())
+      rows += fmt::format("| `{}` | {} |\n", node.name, markdown_code(shorten(node.source, 300)));
   }
   return rows.empty() ? "" : "\n## Where the ops come from\n\n| op | source |\n|---|---|\n" + rows;
 }
@@ -47,15 +59,20 @@ std::string findings_section(const Result& result) {
   if (!result.variants.empty()) out += "\n## What matters\n\n";
   for (const auto& variant : result.variants) out += fmt::format("- It passes {}.\n", variant);
   if (!result.other_failures.empty()) out += "\n## Other failures met on the way\n\n";
-  for (const auto& [folder, verdict] : result.other_failures) out += fmt::format("- {}: {}\n", markdown_code(folder), markdown_code(verdict.summary()));
+  for (const auto& [folder, verdict] : result.other_failures)
+    out += fmt::format("- {}: {}\n", markdown_code(folder), markdown_code(verdict.summary()));
   return out;
 }
 
 std::string versions_section(const Json& facts) {
   std::string out;
-  for (const auto* key : {"torch", "python", "platform", "compiler_version", "isa", "cuda", "gpu"}) {
+  for (const auto* key :
+       {"torch", "python", "platform", "compiler_version", "isa", "cuda", "gpu"}) {
     const auto value = facts.value(key, "");
-    if (!value.empty()) out += fmt::format("{}: {}\n", key == std::string_view("isa") ? "vector ISA" : replace_all(key, "_version", ""), value);
+    if (!value.empty())
+      out += fmt::format(
+          "{}: {}\n",
+          key == std::string_view("isa") ? "vector ISA" : replace_all(key, "_version", ""), value);
   }
   return "\n## Versions\n\n" + markdown_block(out + fmt::format("fxreduce: {}", version()));
 }
@@ -63,7 +80,9 @@ std::string versions_section(const Json& facts) {
 }  // namespace
 
 std::string render_report(const Result& result, const std::string& script) {
-  return failure_section(result) + repro_section(result, script) + source_section(result.program.graph) + findings_section(result) + versions_section(result.facts);
+  return failure_section(result) + repro_section(result, script) +
+         source_section(result.program.graph) + findings_section(result) +
+         versions_section(result.facts);
 }
 
 std::string render_case(const Result& result, const fs::path& folder, const CaseLimits& limits) {
@@ -72,8 +91,10 @@ std::string render_case(const Result& result, const fs::path& folder, const Case
   std::string settings;
   if (result.verdict.outcome != Outcome::Mismatch) settings += "  accuracy: off\n";
   if (context.backend == "libtorch") settings += "  backend: libtorch\n";
-  if (result.verdict.outcome == Outcome::Timeout) settings += fmt::format("  timeout: {}\n", limits.timeout);
-  if (result.verdict.outcome == Outcome::Oom) settings += fmt::format("  memory: {}M\n", limits.memory >> 20U);
+  if (result.verdict.outcome == Outcome::Timeout)
+    settings += fmt::format("  timeout: {}\n", limits.timeout);
+  if (result.verdict.outcome == Outcome::Oom)
+    settings += fmt::format("  memory: {}M\n", limits.memory >> 20U);
   auto imports = context.imports;
   for (auto& module : imports) module += is_file(folder / (module + ".py")) ? ".py" : "";
   if (!imports.empty()) settings += fmt::format("  import: [{}]\n", join(imports, ", "));
@@ -84,8 +105,10 @@ std::string render_case(const Result& result, const fs::path& folder, const Case
   } else if (std::ranges::count(result.variants, "without vector kernels") > 0) {
     out += "needs:\n  vector_isa: true\n";
   }
-  return out + fmt::format("expect:\n  - torch: {}\n    outcome: {}\n    signature: {}\n", yaml_string(">=" + release_of(result.facts.value("torch", ""))),
-                           to_string(result.verdict.outcome), yaml_string(result.verdict.signature));
+  return out + fmt::format("expect:\n  - torch: {}\n    outcome: {}\n    signature: {}\n",
+                           yaml_string(">=" + release_of(result.facts.value("torch", ""))),
+                           to_string(result.verdict.outcome),
+                           yaml_string(result.verdict.signature));
 }
 
 }  // namespace fxr

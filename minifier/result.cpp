@@ -7,13 +7,15 @@ namespace fxr {
 Json encode(const Result& result) {
   Json json = encode(result.verdict);
   Json others = Json::array();
-  for (const auto& [folder, verdict] : result.other_failures) others.push_back({{"folder", folder}, {"signature", verdict.signature}});
+  for (const auto& [folder, verdict] : result.other_failures)
+    others.push_back({{"folder", folder}, {"signature", verdict.signature}});
   json.update({{"ops_before", result.ops_before},
                {"ops_after", result.program.graph.ops()},
                {"trials", result.trials},
                {"seconds", result.seconds},
                {"verified", result.verified},
-               {"seconds_to_verified", result.seconds_to_verified ? Json(*result.seconds_to_verified) : Json()},
+               {"seconds_to_verified",
+                result.seconds_to_verified ? Json(*result.seconds_to_verified) : Json()},
                {"complete", result.complete},
                {"after", result.program.context.level == Level::Aten ? "aot" : "dynamo"},
                {"stage", result.stage},

@@ -17,9 +17,9 @@ struct Result {
   bool reduced = false;  ///< a failure was found, and a repro written
   bool verified = false;
   std::optional<double> seconds_to_verified{};  ///< until a repro with this few ops was verified
-  bool complete = false;                        ///< false while the search runs, or if it was cut short
-  std::string stage{};                          ///< eager, Dynamo, AOTAutograd, Inductor...
-  std::string inductor_part{};                  ///< the pass or lowering at fault, if it was found
+  bool complete = false;        ///< false while the search runs, or if it was cut short
+  std::string stage{};          ///< eager, Dynamo, AOTAutograd, Inductor...
+  std::string inductor_part{};  ///< the pass or lowering at fault, if it was found
   std::vector<std::string> variants{};
   std::vector<std::string> notes{};
   std::optional<Rate> rate{};

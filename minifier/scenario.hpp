@@ -8,7 +8,8 @@ using ScenarioTest = std::function<bool(const Scenario&)>;
 
 /// Removes steps, repeats, graph outputs and graph ops while `still_fails` holds, until no single
 /// one can go. Only scenarios that can be planned are tested. `on_best` sees each success.
-Scenario reduce_scenario(Scenario scenario, const ScenarioTest& still_fails, const std::function<void(const Scenario&)>& on_best);
+Scenario reduce_scenario(Scenario scenario, const ScenarioTest& still_fails,
+                         const std::function<void(const Scenario&)>& on_best);
 
 struct ScenarioResult {
   CheckReport report;  ///< of the reduced scenario; with no findings, there was nothing to reduce

@@ -21,11 +21,13 @@ StepList& steps_at(Scenario& scenario, const Path& path) {
 
 /// Removes a range of steps. Later uses of what they defined get the first input in its place, or
 /// with `bypass`, the removed step's own first argument.
-void remove_steps(Scenario& scenario, const Path& path, std::ptrdiff_t start, std::ptrdiff_t count, bool bypass) {
+void remove_steps(Scenario& scenario, const Path& path, std::ptrdiff_t start, std::ptrdiff_t count,
+                  bool bypass) {
   StepList& steps = steps_at(scenario, path);
   std::map<std::string, std::string> stand_ins;
   for (const auto& step : std::span(steps).subspan(start, count)) {
-    for (const auto& name : step.outs) stand_ins[name] = bypass && !step.args.empty() ? step.args[0] : scenario.inputs.at(0).name;
+    for (const auto& name : step.outs)
+      stand_ins[name] = bypass && !step.args.empty() ? step.args[0] : scenario.inputs.at(0).name;
   }
   const std::function<void(Step&)> repair = [&](Step& step) {
     for (auto& name : step.args) name = stand_ins.contains(name) ? stand_ins[name] : name;
@@ -39,8 +41,12 @@ void remove_steps(Scenario& scenario, const Path& path, std::ptrdiff_t start, st
 void add_step_edits(const StepList& steps, const Path& path, std::vector<Edit>& edits) {
   for (auto width = (std::ssize(steps) + 1) / 2; width > 0; width /= 2) {
     for (auto end = std::ssize(steps); end >= width; end -= width) {
-      edits.emplace_back([=](Scenario& s) { steps_at(s, path).erase(steps_at(s, path).begin() + end - width, steps_at(s, path).begin() + end); });
-      for (const bool bypass : {true, false}) edits.emplace_back([=](Scenario& s) { remove_steps(s, path, end - width, width, bypass); });
+      edits.emplace_back([=](Scenario& s) {
+        steps_at(s, path).erase(steps_at(s, path).begin() + end - width,
+                                steps_at(s, path).begin() + end);
+      });
+      for (const bool bypass : {true, false})
+        edits.emplace_back([=](Scenario& s) { remove_steps(s, path, end - width, width, bypass); });
     }
   }
   for (std::ptrdiff_t at = 0; at < std::ssize(steps); ++at) {
@@ -51,7 +57,8 @@ void add_step_edits(const StepList& steps, const Path& path, std::vector<Edit>& 
       list.insert(list.erase(list.begin() + at), body.begin(), body.end());
     });
     for (const auto count : {std::int64_t{2}, steps[at].count - 1}) {
-      if (count >= 2 && count < steps[at].count) edits.emplace_back([=](Scenario& s) { steps_at(s, path)[at].count = count; });
+      if (count >= 2 && count < steps[at].count)
+        edits.emplace_back([=](Scenario& s) { steps_at(s, path)[at].count = count; });
     }
     Path inner = path;
     inner.push_back(at);
@@ -90,13 +97,15 @@ void drop_unused_parts(Scenario& scenario) {
     std::ranges::for_each(step.body, note);
   };
   const std::function<void(Step&)> trim_outputs = [&](Step& step) {
-    while (!step.graph.empty() && step.outs.size() > 1 && !read.contains(step.outs.back())) step.outs.pop_back();
+    while (!step.graph.empty() && step.outs.size() > 1 && !read.contains(step.outs.back()))
+      step.outs.pop_back();
     std::ranges::for_each(step.body, trim_outputs);
   };
   std::ranges::for_each(scenario.steps, note);
   std::ranges::for_each(scenario.steps, trim_outputs);
   std::erase_if(scenario.graphs, [&](const auto& entry) { return !graphs.contains(entry.first); });
-  std::erase_if(scenario.inputs, [&](const ScenarioInput& input) { return !read.contains(input.name); });
+  std::erase_if(scenario.inputs,
+                [&](const ScenarioInput& input) { return !read.contains(input.name); });
 }
 
 bool can_run(const Scenario& scenario) {
@@ -117,14 +126,17 @@ std::vector<Edit> all_edits(const Scenario& scenario) {
 
 }  // namespace
 
-Scenario reduce_scenario(Scenario scenario, const ScenarioTest& still_fails, const std::function<void(const Scenario&)>& on_best) {
+Scenario reduce_scenario(Scenario scenario, const ScenarioTest& still_fails,
+                         const std::function<void(const Scenario&)>& on_best) {
   std::set<std::string> tried{write_scenario(scenario)};
   for (bool progress = true; progress;) {
     progress = std::ranges::any_of(all_edits(scenario), [&](const Edit& edit) {
       Scenario candidate = scenario;
       edit(candidate);
       drop_unused_parts(candidate);
-      if (!can_run(candidate) || !tried.insert(write_scenario(candidate)).second || !still_fails(candidate)) return false;
+      if (!can_run(candidate) || !tried.insert(write_scenario(candidate)).second ||
+          !still_fails(candidate))
+        return false;
       scenario = std::move(candidate);
       return true;
     });

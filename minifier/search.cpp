@@ -18,16 +18,23 @@ constexpr std::size_t kRememberedSteps = 64;
 
 }  // namespace
 
-Search::Search(State start, const Target& target, double timeout, Runner& runner, TensorStore& store, SearchEvents events)
-    : runner_(runner), store_(store), events_(std::move(events)), oracle_(runner, target, timeout), best_(std::move(start)) {
+Search::Search(State start, const Target& target, double timeout, Runner& runner,
+               TensorStore& store, SearchEvents events)
+    : runner_(runner),
+      store_(store),
+      events_(std::move(events)),
+      oracle_(runner, target, timeout),
+      best_(std::move(start)) {
   visited_.insert(program_key(best_.program, store_));
   oracle_.admit = [this](const Program& candidate) {
     if (events_.out_of_time()) return false;
     validate(candidate);
     return !visited_.contains(program_key(candidate, store_));
   };
-  oracle_.on_miss = [this](const Proposal& proposal, const Program& program, const Verdict& verdict) {
-    if (verdict.outcome == Outcome::Pass && !proposal.variant.empty()) variants_[proposal.topic] = proposal.variant;
+  oracle_.on_miss = [this](const Proposal& proposal, const Program& program,
+                           const Verdict& verdict) {
+    if (verdict.outcome == Outcome::Pass && !proposal.variant.empty())
+      variants_[proposal.topic] = proposal.variant;
     if (verdict.failed()) events_.on_other_failure(program, verdict);
   };
 }
@@ -35,12 +42,14 @@ Search::Search(State start, const Target& target, double timeout, Runner& runner
 void Search::run(Pass::Stage stage) {
   do {
     run_to_fixpoint(stage);
-  } while (!events_.out_of_time() && (turns_out_flaky() || (has_taken_wrong_turn() && step_back())));
+  } while (!events_.out_of_time() &&
+           (turns_out_flaky() || (has_taken_wrong_turn() && step_back())));
 }
 
 void Search::run_to_fixpoint(Pass::Stage stage) {
   std::vector<Pass> chosen;
-  std::ranges::copy_if(passes(), std::back_inserter(chosen), [&](const Pass& pass) { return pass.stage <= stage; });
+  std::ranges::copy_if(passes(), std::back_inserter(chosen),
+                       [&](const Pass& pass) { return pass.stage <= stage; });
   // The end comes when every pass in a row has had its turn on the same program.
   for (std::size_t at = 0, idle = 0; idle < chosen.size() && !events_.out_of_time();) {
     const Pass& pass = chosen[at];
@@ -66,7 +75,8 @@ bool Search::run_pass(const Pass& pass) {
 
 void Search::accept(Oracle::Hit hit, const Pass& pass) {
   if (history_.size() > kRememberedSteps) history_.erase(history_.begin() + 1);
-  history_.emplace_back(std::exchange(best_.program, std::move(hit.program)), std::exchange(best_.verdict, std::move(hit.verdict)));
+  history_.emplace_back(std::exchange(best_.program, std::move(hit.program)),
+                        std::exchange(best_.verdict, std::move(hit.verdict)));
   visited_.insert(program_key(best_.program, store_));
   variants_.clear();
   stale_recording_ |= pass.changes_values;
@@ -80,7 +90,9 @@ void Search::record_again() {
 }
 
 bool Search::turns_out_flaky() {
-  if (oracle_.flaky() || best_.verdict.outcome == Outcome::Timeout || best_.verdict.outcome == Outcome::Oom) return false;
+  if (oracle_.flaky() || best_.verdict.outcome == Outcome::Timeout ||
+      best_.verdict.outcome == Outcome::Oom)
+    return false;
   if (oracle_.measure(best_.program, kConfirmingRuns).failures == kConfirmingRuns) return false;
   assume_flaky();
   return true;

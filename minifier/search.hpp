@@ -20,7 +20,8 @@ struct SearchEvents {
 class Search {
  public:
   /// `timeout` limits each trial; 0 leaves that to the runner.
-  Search(State start, const Target& target, double timeout, Runner& runner, TensorStore& store, SearchEvents events = {});
+  Search(State start, const Target& target, double timeout, Runner& runner, TensorStore& store,
+         SearchEvents events = {});
   Search(const Search&) = delete;
   Search& operator=(const Search&) = delete;
 

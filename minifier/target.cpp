@@ -21,7 +21,10 @@ Filter::Filter(const std::string& regex, std::string text) : text_(std::move(tex
 
 bool Filter::accepts(const Verdict& verdict) const {
   if (!matches_ && text_.empty()) return true;
-  const auto said = join({verdict.signature, verdict.signal + verdict.exception + ": " + verdict.message, verdict.stack, verdict.log}, "\n");
+  const auto said =
+      join({verdict.signature, verdict.signal + verdict.exception + ": " + verdict.message,
+            verdict.stack, verdict.log},
+           "\n");
   return contains(said, text_) && (!matches_ || matches_(said));
 }
 
@@ -29,7 +32,8 @@ std::string Target::last_phase() const {
   // Time and memory run out a phase sooner or later, depending on the graph and the machine.
   const bool exhausted = verdict.outcome == Outcome::Timeout || verdict.outcome == Outcome::Oom;
   if (!exhausted || phases_after(verdict.phase).empty()) return verdict.phase;
-  return std::string(verdict.phase.starts_with("backward ") ? "backward " : "") + (verdict.phase.ends_with("build") ? "build" : "codegen");
+  return std::string(verdict.phase.starts_with("backward ") ? "backward " : "") +
+         (verdict.phase.ends_with("build") ? "build" : "codegen");
 }
 
 }  // namespace fxr

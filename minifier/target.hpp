@@ -27,7 +27,8 @@ struct Target {
   Filter filter{};
 
   [[nodiscard]] bool hit_by(const Verdict& other) const {
-    return other.outcome == verdict.outcome && other.signature == verdict.signature && filter.accepts(other);
+    return other.outcome == verdict.outcome && other.signature == verdict.signature &&
+           filter.accepts(other);
   }
   /// The phase after which a trial can no longer hit it, or "".
   [[nodiscard]] std::string last_phase() const;

@@ -10,7 +10,8 @@ constexpr std::int64_t kMostEditedBytes = 16 << 20;
 
 bool too_large(const Tensor& tensor) {
   const auto width = tensor.type().size;
-  return tensor.storage.blob && std::max(tensor.extent() - tensor.offset * width, tensor.elements() * width) > kMostEditedBytes;
+  return tensor.storage.blob && std::max(tensor.extent() - tensor.offset * width,
+                                         tensor.elements() * width) > kMostEditedBytes;
 }
 
 }  // namespace
@@ -19,7 +20,9 @@ bool repack(Tensor& tensor, const std::string& owner, Order order, TensorStore& 
   if (too_large(tensor)) return false;
   std::vector<std::size_t> dims(tensor.sizes.size());
   std::iota(dims.begin(), dims.end(), 0);
-  if (order == Order::AsItIs) std::ranges::stable_sort(dims, std::greater{}, [&](std::size_t dim) { return tensor.strides[dim]; });
+  if (order == Order::AsItIs)
+    std::ranges::stable_sort(dims, std::greater{},
+                             [&](std::size_t dim) { return tensor.strides[dim]; });
   Tensor permuted = tensor;
   for (std::size_t i = 0; i < dims.size(); ++i) {
     permuted.sizes[i] = tensor.sizes[dims[i]];
@@ -37,12 +40,15 @@ bool repack(Tensor& tensor, const std::string& owner, Order order, TensorStore& 
 bool convert_to_float32(Tensor& tensor, TensorStore& store) {
   const Dtype& from = tensor.type();
   const Dtype& to = dtype_named("float32");
-  if (from.kind != Dtype::Kind::Float || &from == &to || (tensor.storage.blob && tensor.storage.bytes > kMostEditedBytes)) return false;
+  if (from.kind != Dtype::Kind::Float || &from == &to ||
+      (tensor.storage.blob && tensor.storage.bytes > kMostEditedBytes))
+    return false;
   const auto count = tensor.storage.bytes / from.size;
   if (tensor.storage.blob) {
     const auto old = TensorStore::read(tensor.storage);
     std::string bytes;
-    for (std::int64_t i = 0; i < count; ++i) encode_element(to, decode_element(from, &old[i * from.size]), bytes);
+    for (std::int64_t i = 0; i < count; ++i)
+      encode_element(to, decode_element(from, &old[i * from.size]), bytes);
     tensor.storage.blob = store.put(bytes);
   }
   tensor.dtype = to.name;
@@ -52,7 +58,8 @@ bool convert_to_float32(Tensor& tensor, TensorStore& store) {
 
 bool is_aliased(const Input& input, const Graph& graph) {
   return std::ranges::any_of(graph.inputs, [&](const Input& other) {
-    return other.name != input.name && other.tensor && input.tensor && other.tensor->storage.id == input.tensor->storage.id;
+    return other.name != input.name && other.tensor && input.tensor &&
+           other.tensor->storage.id == input.tensor->storage.id;
   });
 }
 

@@ -13,7 +13,9 @@ class TestCommand : public Runner {
   Ticket start(const Program& program, const TrialOptions& options) override;
   std::pair<Ticket, Verdict> wait(std::span<const Ticket> tickets) override;
   void cancel(Ticket ticket) override;
-  Recorded record(const Program& program, bool values) override { return lab_.record(program, values); }
+  Recorded record(const Program& program, bool values) override {
+    return lab_.record(program, values);
+  }
   [[nodiscard]] std::size_t width() const override { return lab_.width(); }
 
  private:

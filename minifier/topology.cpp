@@ -7,7 +7,9 @@
 namespace fxr {
 
 Topology::Topology(const State& state)
-    : units_(fxr::units(state.program.graph, state.recording)), neighbours_(state.program.graph.nodes.size()), kind_(neighbours_.size()) {
+    : units_(fxr::units(state.program.graph, state.recording)),
+      neighbours_(state.program.graph.nodes.size()),
+      kind_(neighbours_.size()) {
   const auto& nodes = state.program.graph.nodes;
   auto next_unit = units_.begin();
   for (std::size_t at = 0; at < nodes.size(); ++at) {
@@ -19,7 +21,8 @@ Topology::Topology(const State& state)
     unit_of_[node.name] = *next_unit++;
     std::string kind = node.target;
     for (const auto& operand : node.operands()) {
-      if (const Tensor* tensor = state.recording.tensor(operand)) kind += tensor->dtype + python_tuple(tensor->sizes);
+      if (const Tensor* tensor = state.recording.tensor(operand))
+        kind += tensor->dtype + python_tuple(tensor->sizes);
       if (!unit_of_.contains(operand)) continue;
       neighbours_[at].push_back(unit_of_[operand]);
       neighbours_[unit_of_[operand]].push_back(at);
@@ -39,7 +42,8 @@ Positions Topology::find(const std::vector<std::string>& names) const {
 Positions Topology::around(const Positions& centre, int radius) const {
   std::set<std::size_t> reached(centre.begin(), centre.end());
   for (int step = 0; step < radius; ++step) {
-    for (const auto at : Positions(reached.begin(), reached.end())) reached.insert(neighbours_[at].begin(), neighbours_[at].end());
+    for (const auto at : Positions(reached.begin(), reached.end()))
+      reached.insert(neighbours_[at].begin(), neighbours_[at].end());
   }
   return {reached.begin(), reached.end()};
 }

@@ -1,4 +1,5 @@
-// A libFuzzer target for every reader. Any outcome but a valid result or a clear error is a finding.
+// A libFuzzer target for every reader. Any outcome but a valid result or a clear error is a
+// finding.
 
 #include <cstdint>
 
@@ -24,8 +25,6 @@ void attempt(const Read& read) {
 
 }  // namespace
 
-// libFuzzer chooses this name.
-// NOLINTNEXTLINE(readability-identifier-naming)
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   const fxr::TempDir folder;
   fxr::TensorStore store(folder.path() / "store");
@@ -35,7 +34,8 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   fxr::Loaded loaded;
   attempt([&] { loaded = fxr::read_input(file, {.store = store, .allow_code = true}); });
   if (text.starts_with('{')) {
-    fxr::write_file(folder.path() / "bundle.json", R"({"format": "fxreduce-bundle", "version": 1})");
+    fxr::write_file(folder.path() / "bundle.json",
+                    R"({"format": "fxreduce-bundle", "version": 1})");
     fxr::make_directory(folder.path() / "graphs");
     fxr::write_file(folder.path() / "graphs/1.json", text);
     attempt([&] { loaded = fxr::read_input(folder.path(), {.store = store}); });

@@ -38,11 +38,15 @@ def random_steps(rng, count, grad):
         return rng.choice([*names[-3:], *others])
 
     while len(steps) < count:
-        kind = rng.choices(["call", "alias", "copy", "read", "mark", "train"], [5, 2, 3, 4, 1, grad])[0]
+        kind = rng.choices(
+            ["call", "alias", "copy", "read", "mark", "train"], [5, 2, 3, 4, 1, grad]
+        )[0]
         if kind == "call" or not names:
             graph = rng.choices(list(GRAPHS), [6, 4, 4, 1])[0]
             args = [recent("x", "x", "x", "x", "w", "w") for _ in range(GRAPHS[graph][0])]
-            steps.append({"call": graph, "args": args, "out": [fresh() for _ in range(GRAPHS[graph][1])]})
+            steps.append(
+                {"call": graph, "args": args, "out": [fresh() for _ in range(GRAPHS[graph][1])]}
+            )
         elif kind == "train":
             steps.append({"call": "mix", "args": ["x", "w"], "out": [fresh()]})
             steps.append({"backward": names.pop()})

@@ -6,6 +6,7 @@ With --layers, the buggy function sits at a seeded depth among N transformer blo
 ops each). Its results feed the later blocks, and its float inputs depend on the earlier ones,
 unless the bug's file sets EXACT_INPUTS. With --check, a result that differs from eager exits 1.
 """
+
 import argparse
 import importlib
 import random
@@ -37,7 +38,10 @@ class Block(torch.nn.Module):
 def bury(fn, layers, seed, exact_inputs, device):
     rng = random.Random(seed)
     torch.manual_seed(seed)
-    blocks = [Block(rng.choice([F.gelu, F.silu, torch.tanh])).requires_grad_(False).to(device) for _ in range(layers)]
+    blocks = [
+        Block(rng.choice([F.gelu, F.silu, torch.tanh])).requires_grad_(False).to(device)
+        for _ in range(layers)
+    ]
     depth = rng.randrange(1, max(layers, 2))
     tokens = torch.randn(2, TOKENS, WIDTH).to(device)
 
@@ -71,7 +75,9 @@ def observe(fn, bug, device):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
     parser.add_argument("bug", type=Path)
     parser.add_argument("--layers", type=int, default=0)
     parser.add_argument("--seed", type=int, default=0)
@@ -85,11 +91,15 @@ def main():
     if options.layers:
         fn = bury(fn, options.layers, options.seed, bug.get("EXACT_INPUTS", False), options.device)
     with torch._inductor.config.patch(bug.get("INDUCTOR_CONFIG", {})):
-        compiled = observe(torch.compile(fn, fullgraph=True, **bug.get("COMPILE_KWARGS", {})), bug, options.device)
+        compiled = observe(
+            torch.compile(fn, fullgraph=True, **bug.get("COMPILE_KWARGS", {})), bug, options.device
+        )
     if options.device == "cuda":
         torch.cuda.synchronize()
     if options.check:
-        torch.testing.assert_close(compiled, observe(fn, bug, options.device), rtol=1e-3, atol=1e-3, equal_nan=True)
+        torch.testing.assert_close(
+            compiled, observe(fn, bug, options.device), rtol=1e-3, atol=1e-3, equal_nan=True
+        )
 
 
 if __name__ == "__main__":

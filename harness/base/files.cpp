@@ -65,11 +65,13 @@ std::string read_tail(const fs::path& path, std::size_t limit) {
   const auto size = fs::file_size(path, missing);
   if (missing) return "";
   const auto count = std::min<std::uintmax_t>(size, limit);
-  return read_range(path, static_cast<std::int64_t>(size - count), static_cast<std::int64_t>(count));
+  return read_range(path, static_cast<std::int64_t>(size - count),
+                    static_cast<std::int64_t>(count));
 }
 
 void write_file(const fs::path& path, std::string_view content) {
-  const auto partial = path.parent_path() / fmt::format(".{}.{}", path.filename().string(), getpid());
+  const auto partial =
+      path.parent_path() / fmt::format(".{}.{}", path.filename().string(), getpid());
   int error = put(partial, content, std::ios::trunc);
   if (error == 0 && std::rename(partial.c_str(), path.c_str()) != 0) error = errno;
   if (error == 0) return;
@@ -121,7 +123,8 @@ std::string environment(const std::string& name) {
 
 fs::path cache_directory() {
   if (const auto set = environment("FXREDUCE_CACHE_DIR"); !set.empty()) return fs::absolute(set);
-  if (const auto xdg = environment("XDG_CACHE_HOME"); !xdg.empty()) return fs::absolute(xdg) / "fxreduce";
+  if (const auto xdg = environment("XDG_CACHE_HOME"); !xdg.empty())
+    return fs::absolute(xdg) / "fxreduce";
   if (const auto home = environment("HOME"); access(home.c_str(), W_OK) == 0) {
     return fs::absolute(home) / ".cache/fxreduce";
   }

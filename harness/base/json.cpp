@@ -23,7 +23,8 @@ void check_json_depth(std::string_view text, const std::string& file) {
     if (quoted) continue;
     if (c == ']' || c == '}') --depth;
     if ((c == '[' || c == '{') && ++depth > kMaxJsonDepth) {
-      throw InputError(file, line, fmt::format("nested over the limit of {} levels", kMaxJsonDepth));
+      throw InputError(file, line,
+                       fmt::format("nested over the limit of {} levels", kMaxJsonDepth));
     }
   }
 }
@@ -48,7 +49,8 @@ std::string dump_json(const Json& value, int indent) {
   return value.dump(indent, ' ', false, Json::error_handler_t::replace);
 }
 
-void require_format(const Json& value, std::string_view format, int version, const std::string& file) {
+void require_format(const Json& value, std::string_view format, int version,
+                    const std::string& file) {
   if (!value.is_object() || value.value("format", Json()) != format ||
       !value.value("version", Json()).is_number_integer()) {
     throw InputError(file, 1, fmt::format("not a file of format \"{}\"", format));

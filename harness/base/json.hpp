@@ -16,6 +16,7 @@ Json parse_json(std::string_view text, const std::string& file);
 std::string dump_json(const Json& value, int indent = -1);
 
 /// Throws InputError unless `value` is an object of this `format`, at most at `version`.
-void require_format(const Json& value, std::string_view format, int version, const std::string& file);
+void require_format(const Json& value, std::string_view format, int version,
+                    const std::string& file);
 
 }  // namespace fxr

@@ -124,11 +124,11 @@ std::string plural(std::size_t count, std::string_view noun) {
 
 bool is_identifier(std::string_view text) {
   return !text.empty() && !is_digit(text[0]) && std::ranges::all_of(text, is_word) &&
-         !one_of(text, {"False",  "None",     "True",  "and",    "as",       "assert", "async",
-                        "await",  "break",    "class", "continue", "def",    "del",    "elif",
-                        "else",   "except",   "finally", "for",  "from",     "global", "if",
-                        "import", "in",       "is",    "lambda", "nonlocal", "not",    "or",
-                        "pass",   "raise",    "return", "try",   "while",    "with",   "yield"});
+         !one_of(text, {"False",  "None",   "True",    "and",      "as",       "assert", "async",
+                        "await",  "break",  "class",   "continue", "def",      "del",    "elif",
+                        "else",   "except", "finally", "for",      "from",     "global", "if",
+                        "import", "in",     "is",      "lambda",   "nonlocal", "not",    "or",
+                        "pass",   "raise",  "return",  "try",      "while",    "with",   "yield"});
 }
 
 std::optional<std::int64_t> to_integer(std::string_view text) {
@@ -144,7 +144,8 @@ void append_utf8(std::string& out, std::uint32_t code_point) {
   }
   const unsigned extra = code_point < 0x800 ? 1 : (code_point < 0x10000 ? 2 : 3);
   out += static_cast<char>((0xFF80U >> extra) | (code_point >> (6 * extra)));
-  for (unsigned i = extra; i-- > 0;) out += static_cast<char>(0x80U | ((code_point >> (6 * i)) & 0x3FU));
+  for (unsigned i = extra; i-- > 0;)
+    out += static_cast<char>(0x80U | ((code_point >> (6 * i)) & 0x3FU));
 }
 
 std::string printable(std::string_view text) {

@@ -14,7 +14,8 @@ constexpr int kMaxExtends = 16;
 
 /// A file of configs/, by its name or its level.
 std::optional<Yaml> shipped(const std::string& name) {
-  const auto file = fmt::format("configs/{}{}.yaml", to_integer(name) ? "level" : "", replace_all(name, ".yaml", ""));
+  const auto file = fmt::format("configs/{}{}.yaml", to_integer(name) ? "level" : "",
+                                replace_all(name, ".yaml", ""));
   const auto text = resource(file);
   return text.empty() ? std::nullopt : std::optional(Yaml::parse(std::string(text), file));
 }
@@ -27,7 +28,8 @@ Arg torch_value(const Yaml& yaml, int depth = 0) {
     if (yaml.is_list()) {
       for (const auto& item : yaml.items()) out.items.push_back(torch_value(item, depth + 1));
     } else {
-      for (const auto& [key, value] : yaml.entries()) out.items.insert(out.items.end(), {Arg::string(key), torch_value(value, depth + 1)});
+      for (const auto& [key, value] : yaml.entries())
+        out.items.insert(out.items.end(), {Arg::string(key), torch_value(value, depth + 1)});
     }
     return out;
   }
@@ -42,12 +44,19 @@ void read_torch_config(const Yaml& map, Settings& settings) {
   for (const auto& [name, yaml] : map.entries()) {
     // `inductor.cpp.simdlen` is short for `torch._inductor.config.cpp.simdlen`.
     const auto dot = std::min(name.find('.'), name.size());
-    const auto key = name.starts_with("torch.") ? name : "torch._" + name.substr(0, dot) + ".config" + name.substr(dot);
-    if (!is_config_key(key)) yaml.fail(fmt::format("{} must start with inductor., dynamo. or functorch.", yaml_string(name)));
+    const auto key = name.starts_with("torch.")
+                         ? name
+                         : "torch._" + name.substr(0, dot) + ".config" + name.substr(dot);
+    if (!is_config_key(key))
+      yaml.fail(
+          fmt::format("{} must start with inductor., dynamo. or functorch.", yaml_string(name)));
     const Arg value = torch_value(yaml);
     const auto permission = config_permission(key, value);
-    if (permission == Permission::Refused) yaml.fail(fmt::format("{} cannot be set here: its value could name code or a path", name));
-    if (permission == Permission::Irrelevant) yaml.fail(fmt::format("{} cannot be set here: fxreduce manages caches, logs and dumps itself", name));
+    if (permission == Permission::Refused)
+      yaml.fail(fmt::format("{} cannot be set here: its value could name code or a path", name));
+    if (permission == Permission::Irrelevant)
+      yaml.fail(fmt::format("{} cannot be set here: fxreduce manages caches, logs and dumps itself",
+                            name));
     settings.torch_config[key] = value;
   }
 }
@@ -61,7 +70,8 @@ std::vector<std::string> option_keys() {
 void read_config(const Yaml& yaml, Settings& settings, int depth);
 
 void read_level(const std::string& level, Settings& settings) {
-  if (!one_of(level, {"auto", "1", "2", "3", "4"})) throw Malformed(fmt::format("expected auto, 1, 2, 3 or 4, found {}", yaml_string(level)));
+  if (!one_of(level, {"auto", "1", "2", "3", "4"}))
+    throw Malformed(fmt::format("expected auto, 1, 2, 3 or 4, found {}", yaml_string(level)));
   read_config(shipped(level).value(), settings, 0);
 }
 
@@ -69,13 +79,15 @@ void read_base(const Yaml& name, Settings& settings, int depth) {
   if (depth >= kMaxExtends) name.fail("these files extend each other in a circle");
   const auto path = fs::path(name.file()).parent_path() / name.text();
   const auto base = is_file(path) ? Yaml::load(path) : shipped(name.text());
-  if (!base) name.fail(fmt::format("there is no file {} and no shipped config of that name", path.string()));
+  if (!base)
+    name.fail(fmt::format("there is no file {} and no shipped config of that name", path.string()));
   read_config(*base, settings, depth + 1);
 }
 
 void read_option(const Option& option, const Yaml& value, Settings& settings) {
   for (auto text : option.key == "import" ? value.texts() : std::vector{value.text()}) {
-    const bool is_path = option.key == "save_dir" || text.ends_with(".py") || (option.key == "python" && contains(text, "/"));
+    const bool is_path = option.key == "save_dir" || text.ends_with(".py") ||
+                         (option.key == "python" && contains(text, "/"));
     if (is_path) text = fs::path(value.file()).parent_path() / text;
     try {
       option.set(settings, text);
@@ -91,7 +103,8 @@ void read_config(const Yaml& yaml, Settings& settings, int depth) {
   yaml.check_version(kConfigVersion);
   yaml.allow_keys(keys);
   if (const auto base = yaml.find("extends")) read_base(*base, settings, depth);
-  if (const auto level = yaml.find("level")) read_level(level->choice({"auto", "1", "2", "3", "4"}), settings);
+  if (const auto level = yaml.find("level"))
+    read_level(level->choice({"auto", "1", "2", "3", "4"}), settings);
   for (const auto& option : options()) {
     if (const auto value = yaml.find(option.key)) read_option(option, *value, settings);
   }
@@ -110,7 +123,8 @@ void from_source(const std::string& source, const Read& read) {
 
 }  // namespace
 
-Settings merge_settings(const Flags& flags, const std::string& case_config, const std::optional<Yaml>& case_settings) {
+Settings merge_settings(const Flags& flags, const std::string& case_config,
+                        const std::optional<Yaml>& case_settings) {
   Settings settings;
   for (const auto& file : {flags.config, case_config}) {
     if (file.empty()) continue;
@@ -119,7 +133,8 @@ Settings merge_settings(const Flags& flags, const std::string& case_config, cons
   }
   if (case_settings) read_config(*case_settings, settings, 0);
   for (const std::string variable : {"AOTINDUCTOR_REPRO_LEVEL", "TORCHDYNAMO_REPRO_LEVEL"}) {
-    if (const auto level = environment(variable); !level.empty()) from_source(variable, [&] { read_level(level, settings); });
+    if (const auto level = environment(variable); !level.empty())
+      from_source(variable, [&] { read_level(level, settings); });
   }
   for (const auto& option : options()) {
     const auto value = option.variable.empty() ? "" : environment(option.variable);
@@ -128,7 +143,10 @@ Settings merge_settings(const Flags& flags, const std::string& case_config, cons
   if (!flags.level.empty()) from_source("--level", [&] { read_level(flags.level, settings); });
   for (const auto& given : flags.values) {
     const auto option = std::ranges::find(options(), given.first, &Option::key);
-    if (option == options().end()) throw InputError("--set", fmt::format("unknown key {}; did you mean {}?", yaml_string(given.first), nearest(given.first, option_keys())));
+    if (option == options().end())
+      throw InputError("--set",
+                       fmt::format("unknown key {}; did you mean {}?", yaml_string(given.first),
+                                   nearest(given.first, option_keys())));
     from_source(option->flag(), [&] { option->set(settings, given.second); });
   }
   return settings;

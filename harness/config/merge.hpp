@@ -16,6 +16,7 @@ struct Flags {
 
 /// Merges the sources, weakest first: the config file, then a case's config and settings, then
 /// the environment, then flags. A level counts as part of the source that names it.
-Settings merge_settings(const Flags& flags, const std::string& case_config = "", const std::optional<Yaml>& case_settings = std::nullopt);
+Settings merge_settings(const Flags& flags, const std::string& case_config = "",
+                        const std::optional<Yaml>& case_settings = std::nullopt);
 
 }  // namespace fxr

@@ -11,7 +11,7 @@ namespace fxr {
 
 /// Every choice a user can make, from any source. docs/configs.md describes each.
 struct Settings {
-  std::string python;  ///< empty: the one beside the executable, else python3
+  std::string python;   ///< empty: the one beside the executable, else python3
   std::string backend;  ///< empty: what the input says
   std::string after = "auto";
   std::string device;

@@ -33,8 +33,11 @@ Yaml Yaml::parse(std::string text, const std::string& file) {
   try {
     auto documents = YAML::LoadAll(text);
     std::vector<YAML::Node> filled;
-    std::ranges::copy_if(documents, std::back_inserter(filled), [](const YAML::Node& node) { return !node.IsNull(); });
-    if (filled.size() > 1) throw InputError(file, filled[1].Mark().line + 1, "a second YAML document starts here; only one is read");
+    std::ranges::copy_if(documents, std::back_inserter(filled),
+                         [](const YAML::Node& node) { return !node.IsNull(); });
+    if (filled.size() > 1)
+      throw InputError(file, filled[1].Mark().line + 1,
+                       "a second YAML document starts here; only one is read");
     return {filled.empty() ? YAML::Node() : filled[0], file, 1};
   } catch (const YAML::Exception& error) {
     throw InputError(file, error.mark.line + 1, "not valid YAML: " + error.msg);
@@ -44,7 +47,8 @@ Yaml Yaml::parse(std::string text, const std::string& file) {
 void Yaml::fail(const std::string& cause) const { throw InputError(file_, line_, cause); }
 
 std::string Yaml::text() const {
-  if (!node_.IsScalar()) fail(is_null() ? "a value is missing" : "expected a single value, not a list or a map");
+  if (!node_.IsScalar())
+    fail(is_null() ? "a value is missing" : "expected a single value, not a list or a map");
   return node_.Scalar();
 }
 
@@ -56,7 +60,8 @@ bool Yaml::flag() const {
 std::int64_t Yaml::integer(std::int64_t least, std::int64_t most) const {
   const auto value = to_integer(trim(text()));
   if (!value || *value < least || *value > most) {
-    fail(fmt::format("expected a whole number from {} to {}, found {}", least, most, yaml_string(text())));
+    fail(fmt::format("expected a whole number from {} to {}, found {}", least, most,
+                     yaml_string(text())));
   }
   return *value;
 }
@@ -64,14 +69,16 @@ std::int64_t Yaml::integer(std::int64_t least, std::int64_t most) const {
 std::string Yaml::choice(const std::vector<std::string>& choices) const {
   auto value = text();
   if (std::ranges::count(choices, value) > 0) return value;
-  fail(fmt::format("{} is not one of {}; did you mean {}?", yaml_string(value), join(choices, ", "), nearest(value, choices)));
+  fail(fmt::format("{} is not one of {}; did you mean {}?", yaml_string(value), join(choices, ", "),
+                   nearest(value, choices)));
 }
 
 std::vector<Yaml> Yaml::items() const {
   if (is_null()) return {};
   if (!is_list()) return {*this};
   std::vector<Yaml> out;
-  for (const auto& item : node_) out.push_back({item, file_, item.IsNull() ? line_ : item.Mark().line + 1});
+  for (const auto& item : node_)
+    out.push_back({item, file_, item.IsNull() ? line_ : item.Mark().line + 1});
   return out;
 }
 
@@ -88,7 +95,8 @@ std::vector<std::pair<std::string, Yaml>> Yaml::entries() const {
   for (const auto& pair : node_) {
     const Yaml key(pair.first, file_, pair.first.Mark().line + 1);
     if (!seen.try_emplace(key.text(), key.line_).second) {
-      key.fail(fmt::format("the key {} was already given on line {}", yaml_string(key.text()), seen[key.text()]));
+      key.fail(fmt::format("the key {} was already given on line {}", yaml_string(key.text()),
+                           seen[key.text()]));
     }
     out.emplace_back(key.text(), Yaml(pair.second, file_, key.line_));
   }
@@ -110,7 +118,8 @@ Yaml Yaml::at(const std::string& key) const {
 void Yaml::allow_keys(const std::vector<std::string>& keys) const {
   for (const auto& [name, value] : entries()) {
     if (std::ranges::count(keys, name) == 0) {
-      value.fail(fmt::format("unknown key {}; did you mean {}?", yaml_string(name), yaml_string(nearest(name, keys))));
+      value.fail(fmt::format("unknown key {}; did you mean {}?", yaml_string(name),
+                             yaml_string(nearest(name, keys))));
     }
   }
 }
@@ -118,7 +127,8 @@ void Yaml::allow_keys(const std::vector<std::string>& keys) const {
 void Yaml::check_version(int newest) const {
   const auto version = find("version");
   if (version && version->integer(1, INT32_MAX) > newest) {
-    version->fail(fmt::format("format version {} is newer than this fxreduce reads ({})", version->text(), newest));
+    version->fail(fmt::format("format version {} is newer than this fxreduce reads ({})",
+                              version->text(), newest));
   }
 }
 

@@ -45,7 +45,8 @@ class Yaml {
   void check_version(int newest) const;
 
  private:
-  Yaml(const YAML::Node& node, std::string file, std::size_t line) : node_(node), file_(std::move(file)), line_(line) {}
+  Yaml(const YAML::Node& node, std::string file, std::size_t line)
+      : node_(node), file_(std::move(file)), line_(line) {}
 
   YAML::Node node_;
   std::string file_;

@@ -11,18 +11,27 @@ namespace fxr {
 namespace {
 
 std::string how_kept(const Finding& finding) {
-  const std::map<std::string, std::string> phrases{{"reference", "a reference to it"}, {"detach", "detach()"}, {"view", "a view"},
-                                                   {"cache", "a cache filled inside the compiled region"}, {"DLPack", "a DLPack alias"},
-                                                   {"saved for backward", "autograd, for the backward pass"}};
+  const std::map<std::string, std::string> phrases{
+      {"reference", "a reference to it"},
+      {"detach", "detach()"},
+      {"view", "a view"},
+      {"cache", "a cache filled inside the compiled region"},
+      {"DLPack", "a DLPack alias"},
+      {"saved for backward", "autograd, for the backward pass"}};
   return phrases.contains(finding.kept) ? phrases.at(finding.kept) : finding.kept;
 }
 
 std::string render_timeline(const Finding& finding) {
-  const std::map<std::string, std::string> rows{{"made", "o  made"}, {"kept", "|  kept by " + how_kept(finding)}, {"killed", "x  killed by the call"}, {"read", "!  read"}};
+  const std::map<std::string, std::string> rows{{"made", "o  made"},
+                                                {"kept", "|  kept by " + how_kept(finding)},
+                                                {"killed", "x  killed by the call"},
+                                                {"read", "!  read"}};
   std::string out;
   std::int64_t shown = -1;
   for (const auto& moment : finding.timeline) {
-    const auto generation = std::exchange(shown, moment.generation) == moment.generation ? "" : fmt::format("generation {}", moment.generation);
+    const auto generation = std::exchange(shown, moment.generation) == moment.generation
+                                ? ""
+                                : fmt::format("generation {}", moment.generation);
     out += fmt::format("  {:<16}{} at {}\n", generation, rows.at(moment.event), moment.place);
   }
   return out;
@@ -31,7 +40,8 @@ std::string render_timeline(const Finding& finding) {
 }  // namespace
 
 CheckReport::CheckReport(std::string runtime_name) : runtime(std::move(runtime_name)) {
-  for (const auto* name : {"no-silent-overwrite", "aliases-invalidated", "no-false-invalidation", "replay-matches-eager", "error-names-producer", kNoStaleRead}) {
+  for (const auto* name : {"no-silent-overwrite", "aliases-invalidated", "no-false-invalidation",
+                           "replay-matches-eager", "error-names-producer", kNoStaleRead}) {
     invariants[name] = "not run";
   }
 }
@@ -57,36 +67,53 @@ std::string CheckReport::signature() const {
 }
 
 void set_remedies(Finding& finding, std::vector<Remedy> remedies) {
-  const std::vector failing(std::stable_partition(remedies.begin(), remedies.end(), std::mem_fn(&Remedy::works)), remedies.end());
-  finding.remedy = remedies.empty() || !remedies[0].works ? "None of the usual remedies works" : remedies[0].advice;
+  const std::vector failing(
+      std::stable_partition(remedies.begin(), remedies.end(), std::mem_fn(&Remedy::works)),
+      remedies.end());
+  finding.remedy = remedies.empty() || !remedies[0].works ? "None of the usual remedies works"
+                                                          : remedies[0].advice;
   std::vector<std::string> useless;
-  for (const auto& remedy : failing) useless.push_back(lower(remedy.advice.substr(0, 1)) + remedy.advice.substr(1));
-  finding.remedy += useless.empty() ? "." : ". It does not help to " + join(useless, ", or to ") + ".";
+  for (const auto& remedy : failing)
+    useless.push_back(lower(remedy.advice.substr(0, 1)) + remedy.advice.substr(1));
+  finding.remedy +=
+      useless.empty() ? "." : ". It does not help to " + join(useless, ", or to ") + ".";
   finding.remedies = std::move(remedies);
 }
 
 Json encode(const CheckReport& report) {
   Json findings = Json::array();
   for (const auto& finding : report.findings) {
-    Json json{{"invariant", finding.invariant}, {"produced_at", finding.produced_at}, {"kept", finding.kept}, {"kept_at", finding.kept_at},
-              {"killed_at", finding.killed_at}, {"read_at", finding.read_at}, {"count", finding.count}, {"remedy", finding.remedy},
-              {"remedies", Json::array()}, {"timeline", Json::array()}};
-    for (const auto& remedy : finding.remedies) json["remedies"].push_back({{"advice", remedy.advice}, {"works", remedy.works}});
-    for (const auto& moment : finding.timeline) json["timeline"].push_back({{"generation", moment.generation}, {"event", moment.event}, {"place", moment.place}});
+    Json json{{"invariant", finding.invariant}, {"produced_at", finding.produced_at},
+              {"kept", finding.kept},           {"kept_at", finding.kept_at},
+              {"killed_at", finding.killed_at}, {"read_at", finding.read_at},
+              {"count", finding.count},         {"remedy", finding.remedy},
+              {"remedies", Json::array()},      {"timeline", Json::array()}};
+    for (const auto& remedy : finding.remedies)
+      json["remedies"].push_back({{"advice", remedy.advice}, {"works", remedy.works}});
+    for (const auto& moment : finding.timeline)
+      json["timeline"].push_back(
+          {{"generation", moment.generation}, {"event", moment.event}, {"place", moment.place}});
     findings.push_back(std::move(json));
   }
-  return {{"runtime", report.runtime}, {"findings", findings}, {"invariants", report.invariants}, {"agreement", report.agreement}, {"notes", report.notes}};
+  return {{"runtime", report.runtime},
+          {"findings", findings},
+          {"invariants", report.invariants},
+          {"agreement", report.agreement},
+          {"notes", report.notes}};
 }
 
 std::string render_text(const CheckReport& report) {
   std::string out;
   for (const auto& finding : report.findings) {
-    out += fmt::format("{}: {} ({})\n{}", finding.invariant, finding.read_at, plural(finding.count, "time"), render_timeline(finding));
+    out += fmt::format("{}: {} ({})\n{}", finding.invariant, finding.read_at,
+                       plural(finding.count, "time"), render_timeline(finding));
     if (finding.remedies.empty()) out += "  " + finding.remedy + "\n";
-    for (const auto& remedy : finding.remedies) out += fmt::format("  {:<16}{}\n", remedy.works ? "works:" : "does not help:", remedy.advice);
+    for (const auto& remedy : finding.remedies)
+      out += fmt::format("  {:<16}{}\n", remedy.works ? "works:" : "does not help:", remedy.advice);
     out += "\n";
   }
-  for (const auto& [name, verdict] : report.invariants) out += fmt::format("{:<24}{}\n", name, verdict);
+  for (const auto& [name, verdict] : report.invariants)
+    out += fmt::format("{:<24}{}\n", name, verdict);
   return out + join(report.notes, "\n");
 }
 

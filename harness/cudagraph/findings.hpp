@@ -35,7 +35,9 @@ struct Finding {
   std::string remedy{};
 
   /// Findings with the same key are repeats of one another.
-  [[nodiscard]] std::string key() const { return invariant + " " + produced_at + " " + read_at + " " + kept; }
+  [[nodiscard]] std::string key() const {
+    return invariant + " " + produced_at + " " + read_at + " " + kept;
+  }
 };
 
 /// What `check` found.

@@ -19,7 +19,8 @@ struct Handle {
 class Model {
  public:
   Model(const Scenario& scenario, const Plan& plan) : scenario_(scenario), plan_(plan) {
-    for (const auto& input : scenario.inputs) variables_[input.name] = {.requires_grad = input.parameter && scenario.grad};
+    for (const auto& input : scenario.inputs)
+      variables_[input.name] = {.requires_grad = input.parameter && scenario.grad};
   }
 
   std::vector<Prediction> run() {
@@ -61,7 +62,8 @@ class Model {
 
   /// The rule of CUDAGraphTreeManager.can_start_new_generation().
   void run_graph() {
-    now_.starts_generation = std::exchange(counter_moved_, false) && (marked_ || !backward_pending_);
+    now_.starts_generation =
+        std::exchange(counter_moved_, false) && (marked_ || !backward_pending_);
     if (now_.starts_generation) starts_.push_back(at_);
   }
 
@@ -70,7 +72,9 @@ class Model {
     read(handle.pooled);
     if (step.kind == Step::Kind::Copy) handle.pooled.reset();
     if (handle.pooled && handle.pooled->kept != "DLPack") {
-      handle.pooled->kept = one_of(step.how, {"dlpack", "cupy"}) ? "DLPack" : (one_of(step.how, {"detach", "data"}) ? "detach" : "view");
+      handle.pooled->kept = one_of(step.how, {"dlpack", "cupy"})
+                                ? "DLPack"
+                                : (one_of(step.how, {"detach", "data"}) ? "detach" : "view");
       handle.pooled->kept_at = at_;
     }
     if (one_of(step.how, {"detach", "data", "dlpack", "cupy"})) handle = {.pooled = handle.pooled};
@@ -95,32 +99,43 @@ class Model {
       variables_[op.step.outs[i]] = std::move(out);
     }
     for (const auto& arg : args) saved_[at_].push_back(arg.pooled);
-    if (compiled && computes) saved_[at_].emplace_back(Lifetime{.made = at_, .kept = "saved for backward"});
+    if (compiled && computes)
+      saved_[at_].emplace_back(Lifetime{.made = at_, .kept = "saved for backward"});
   }
 
-  [[nodiscard]] Handle result(const PlannedGraph& graph, std::size_t output, const std::vector<Handle>& args, bool compiled) const {
+  [[nodiscard]] Handle result(const PlannedGraph& graph, std::size_t output,
+                              const std::vector<Handle>& args, bool compiled) const {
     Handle out;
     const auto aliased = graph.aliased_argument(output);
     if (aliased) {
       out.pooled = args[*aliased].pooled;
-      if (out.pooled && out.pooled->kept == "reference") out.pooled = {.made = out.pooled->made, .output = out.pooled->output, .kept = "view", .kept_at = at_};
+      if (out.pooled && out.pooled->kept == "reference")
+        out.pooled = {
+            .made = out.pooled->made, .output = out.pooled->output, .kept = "view", .kept_at = at_};
     } else if (compiled) {
       out.pooled = {.made = at_, .output = output};
     }
-    for (const auto argument : graph.differentiated_arguments(output)) out.requires_grad |= args[argument].requires_grad;
+    for (const auto argument : graph.differentiated_arguments(output))
+      out.requires_grad |= args[argument].requires_grad;
     if (!out.requires_grad) return out;
     // A compiled call is one node of autograd's graph, so its backward reaches every argument.
-    for (const auto& arg : aliased ? std::vector{args[*aliased]} : args) out.history.insert(arg.history.begin(), arg.history.end());
+    for (const auto& arg : aliased ? std::vector{args[*aliased]} : args)
+      out.history.insert(arg.history.begin(), arg.history.end());
     if (!aliased) out.history.insert(at_);
     return out;
   }
 
   void backward(const Step& step) {
     const Handle& root = variables_.at(step.args[0]);
-    if (!root.requires_grad) throw InputError(scenario_.file, step.line, step.args[0] + " has no gradient: that needs `grad: true`, a parameter, and no detach");
+    if (!root.requires_grad)
+      throw InputError(
+          scenario_.file, step.line,
+          step.args[0] + " has no gradient: that needs `grad: true`, a parameter, and no detach");
     read(root.pooled);
     for (const auto call : root.history) {
-      if (!saved_.contains(call)) throw InputError(scenario_.file, step.line, "this goes backward a second time through the same call");
+      if (!saved_.contains(call))
+        throw InputError(scenario_.file, step.line,
+                         "this goes backward a second time through the same call");
       if (plan_.ops[call].step.kind == Step::Kind::Call) {
         run_graph();
         backward_pending_ = false;
@@ -144,6 +159,8 @@ class Model {
 
 }  // namespace
 
-std::vector<Prediction> predict(const Scenario& scenario, const Plan& plan) { return Model(scenario, plan).run(); }
+std::vector<Prediction> predict(const Scenario& scenario, const Plan& plan) {
+  return Model(scenario, plan).run();
+}
 
 }  // namespace fxr

@@ -14,30 +14,42 @@ namespace fxr {
 CheckedProgram check_program(const CaptureOptions& options, Workspace& workspace) {
   const auto folder = workspace.new_folder("check");
   // A hit in the AOTAutograd cache would hide which graphs asked for CUDA graphs.
-  const auto process = start_watched(options, {{"FXREDUCE_CHECK", folder}, {"TORCHINDUCTOR_AUTOGRAD_CACHE", "0"}}, workspace);
+  const auto process = start_watched(
+      options, {{"FXREDUCE_CHECK", folder}, {"TORCHINDUCTOR_AUTOGRAD_CACHE", "0"}}, workspace);
   const Stopwatch clock;
   while (!process->poll() && clock.seconds() < options.timeout.value_or(INFINITY)) pause_briefly();
   if (is_file(folder / "unsupported")) throw Unavailable(read_file(folder / "unsupported"));
 
-  CheckedProgram checked{.report = CheckReport("model"), .exit = process->poll().value_or(Exit{.signal = SIGKILL})};
+  CheckedProgram checked{.report = CheckReport("model"),
+                         .exit = process->poll().value_or(Exit{.signal = SIGKILL})};
   bool on_gpu = false;
   for (const auto& path : files_under(folder)) {
     const Trace trace = read_trace(path);
     on_gpu |= trace.on_gpu;
     judge_trace(trace, checked.report);
-    const auto stale = std::ranges::find_if(trace.uses, [](const TracedUse& use) { return use.killed.has_value(); });
-    if (checked.scenario.empty() && stale != trace.uses.end()) checked.scenario = scenario_for(trace, *stale);
+    const auto stale = std::ranges::find_if(
+        trace.uses, [](const TracedUse& use) { return use.killed.has_value(); });
+    if (checked.scenario.empty() && stale != trace.uses.end())
+      checked.scenario = scenario_for(trace, *stale);
   }
   auto& notes = checked.report.notes;
   if (checked.report.invariants[kNoStaleRead] == "not run") {
-    notes.emplace_back("Nothing was checked: no function ran that was compiled with reduce-overhead, max-autotune or triton.cudagraphs.");
+    notes.emplace_back(
+        "Nothing was checked: no function ran that was compiled with reduce-overhead, max-autotune "
+        "or triton.cudagraphs.");
   } else {
-    notes.emplace_back(on_gpu ? "This comes from the lifetime model, applied to the graphs that torch would have recorded on this GPU."
-                              : "This comes from the lifetime model: on a CPU, functions that ask for CUDA graphs are treated as if they had them.");
+    notes.emplace_back(on_gpu ? "This comes from the lifetime model, applied to the graphs that "
+                                "torch would have recorded on this GPU."
+                              : "This comes from the lifetime model: on a CPU, functions that ask "
+                                "for CUDA graphs are treated as if they had them.");
   }
   if (!checked.exit.ok()) {
-    notes.push_back(fmt::format("The program {}, so what it would have done later was not checked.",
-                                Ending{.exit_code = checked.exit.code, .signal = checked.exit.signal == 0 ? "" : signal_name(checked.exit.signal), .timed_out = !process->poll()}.describe()));
+    notes.push_back(fmt::format(
+        "The program {}, so what it would have done later was not checked.",
+        Ending{.exit_code = checked.exit.code,
+               .signal = checked.exit.signal == 0 ? "" : signal_name(checked.exit.signal),
+               .timed_out = !process->poll()}
+            .describe()));
   }
   return checked;
 }

@@ -44,7 +44,8 @@ Steps with_caches_filled(const Scenario& scenario) {
     warm_up.push_back(step);
     if (step.graph.empty()) return;
     warm_up.back().kind = Step::Kind::FillCache;
-    if (!has_cache(scenario.graphs.at(step.graph)) || std::ranges::count(filled, step.graph) > 0) return;
+    if (!has_cache(scenario.graphs.at(step.graph)) || std::ranges::count(filled, step.graph) > 0)
+      return;
     filled.push_back(step.graph);
     needed = warm_up.size();
   });
@@ -56,27 +57,40 @@ Steps with_caches_filled(const Scenario& scenario) {
 Steps followed_by_clones(const Step& step) {
   Steps out{step};
   for (const auto& name : step.kind == Step::Kind::Call ? step.outs : std::vector<std::string>{}) {
-    out.push_back({.kind = Step::Kind::Copy, .args = {name}, .outs = {name}, .how = "clone", .line = step.line});
+    out.push_back({.kind = Step::Kind::Copy,
+                   .args = {name},
+                   .outs = {name},
+                   .how = "clone",
+                   .line = step.line});
   }
   return out;
 }
 
 std::vector<Candidate> candidates(const Scenario& scenario) {
-  const auto place = [&](const Step& step) { return fmt::format("{}:{}", scenario.file, step.line); };
+  const auto place = [&](const Step& step) {
+    return fmt::format("{}:{}", scenario.file, step.line);
+  };
   std::vector<Candidate> all;
-  if (auto steps = with_caches_filled(scenario); !steps.empty()) all.push_back({"Fill the cache first, with one call before compiling", std::move(steps)});
+  if (auto steps = with_caches_filled(scenario); !steps.empty())
+    all.push_back({"Fill the cache first, with one call before compiling", std::move(steps)});
   for_each_step(scenario.steps, [&](const Step& loop) {
     if (loop.kind != Step::Kind::Repeat) return;
-    all.push_back({"Mark a step at the start of each iteration, before " + place(loop.body.at(0)), rewritten(scenario.steps, [&](Step step) {
-                     if (step.line == loop.line && step.kind == loop.kind) step.body.insert(step.body.begin(), mark_at(step));
+    all.push_back({"Mark a step at the start of each iteration, before " + place(loop.body.at(0)),
+                   rewritten(scenario.steps, [&](Step step) {
+                     if (step.line == loop.line && step.kind == loop.kind)
+                       step.body.insert(step.body.begin(), mark_at(step));
                      return Steps{step};
                    })});
   });
   Steps marked = scenario.steps;
   marked.insert(marked.begin(), mark_at(marked.at(0)));
-  all.push_back({"Mark a step once for all the steps, before " + place(marked[0]), std::move(marked)});
-  all.push_back({"Mark a step before every call", rewritten(scenario.steps, [](const Step& step) { return step.kind == Step::Kind::Call ? Steps{mark_at(step), step} : Steps{step}; })});
-  all.push_back({"Clone the outputs of each call as soon as it returns", rewritten(scenario.steps, followed_by_clones)});
+  all.push_back(
+      {"Mark a step once for all the steps, before " + place(marked[0]), std::move(marked)});
+  all.push_back({"Mark a step before every call", rewritten(scenario.steps, [](const Step& step) {
+                   return step.kind == Step::Kind::Call ? Steps{mark_at(step), step} : Steps{step};
+                 })});
+  all.push_back({"Clone the outputs of each call as soon as it returns",
+                 rewritten(scenario.steps, followed_by_clones)});
   return all;
 }
 
@@ -92,12 +106,16 @@ CheckReport check_scenario(const Scenario& scenario, Lab& lab) {
     changed.steps = std::move(steps);
     // A remedy that holds for one round only by never freeing anything is none.
     changed.rounds = std::max<std::int64_t>(changed.rounds, 3);
-    const auto clean = [&](const std::string& on) { return run_scenario(changed, on, lab).findings.empty(); };
+    const auto clean = [&](const std::string& on) {
+      return run_scenario(changed, on, lab).findings.empty();
+    };
     remedies.push_back({.advice = advice, .works = clean("model") && clean(runtime)});
   }
   for (auto& finding : report.findings) {
     if (finding.invariant == kNoStaleRead) set_remedies(finding, remedies);
-    if (finding.invariant != kNoStaleRead && !finding.killed_at.empty()) finding.remedy = "This is a fault of the runtime. A program avoids it by making no stale read.";
+    if (finding.invariant != kNoStaleRead && !finding.killed_at.empty())
+      finding.remedy =
+          "This is a fault of the runtime. A program avoids it by making no stale read.";
   }
   return report;
 }

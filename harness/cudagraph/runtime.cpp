@@ -15,27 +15,42 @@ namespace {
 class Judge {
  public:
   Judge(const Scenario& scenario, std::string runtime)
-      : scenario_(scenario), plan_(make_plan(scenario)), predictions_(predict(scenario, plan_)), report_(std::move(runtime)) {}
+      : scenario_(scenario),
+        plan_(make_plan(scenario)),
+        predictions_(predict(scenario, plan_)),
+        report_(std::move(runtime)) {}
 
   [[nodiscard]] Json request() const {
-    Json request{{"job", "scenario"}, {"runtime", report_.runtime}, {"grad", scenario_.grad}, {"inject", scenario_.inject}, {"stop_at", Json::array()},
-                 {"env", Json::object()}, {"inputs", Json::array()}, {"graphs", Json::array()}, {"ops", Json::array()}};
-    for (const auto& input : scenario_.inputs) request["inputs"].push_back({{"name", input.name}, {"shape", input.shape}, {"parameter", input.parameter}});
+    Json request{
+        {"job", "scenario"},          {"runtime", report_.runtime}, {"grad", scenario_.grad},
+        {"inject", scenario_.inject}, {"stop_at", Json::array()},   {"env", Json::object()},
+        {"inputs", Json::array()},    {"graphs", Json::array()},    {"ops", Json::array()}};
+    for (const auto& input : scenario_.inputs)
+      request["inputs"].push_back(
+          {{"name", input.name}, {"shape", input.shape}, {"parameter", input.parameter}});
     for (const auto& graph : plan_.graphs) request["graphs"].push_back(encode(graph.graph));
     for (std::size_t at = 0; at < plan_.ops.size(); ++at) {
       const Op& op = plan_.ops[at];
       Json pooled = Json::array();
-      for (std::size_t i = 0; !op.step.graph.empty() && i < op.step.outs.size(); ++i) pooled.push_back(!plan_.graphs[op.graph].aliased_argument(i));
-      request["ops"].push_back({{"kind", op.step.graph.empty() ? to_string(op.step.kind) : "call"}, {"eager", op.step.kind == Step::Kind::FillCache},
-                                {"graph", op.graph}, {"args", op.step.args}, {"outs", op.step.outs}, {"how", op.step.how}, {"pooled", pooled},
+      for (std::size_t i = 0; !op.step.graph.empty() && i < op.step.outs.size(); ++i)
+        pooled.push_back(!plan_.graphs[op.graph].aliased_argument(i));
+      request["ops"].push_back({{"kind", op.step.graph.empty() ? to_string(op.step.kind) : "call"},
+                                {"eager", op.step.kind == Step::Kind::FillCache},
+                                {"graph", op.graph},
+                                {"args", op.step.args},
+                                {"outs", op.step.outs},
+                                {"how", op.step.how},
+                                {"pooled", pooled},
                                 {"starts_generation", predictions_[at].starts_generation}});
     }
     return request;
   }
 
   CheckReport by_model() {
-    for (std::size_t at = 0; at < predictions_.size(); ++at) judge(at, kNoStaleRead, predictions_[at].stale.has_value());
-    report_.notes.emplace_back("This comes from the lifetime model. The runtime's own invariants need a GPU.");
+    for (std::size_t at = 0; at < predictions_.size(); ++at)
+      judge(at, kNoStaleRead, predictions_[at].stale.has_value());
+    report_.notes.emplace_back(
+        "This comes from the lifetime model. The runtime's own invariants need a GPU.");
     return std::move(report_);
   }
 
@@ -46,17 +61,23 @@ class Judge {
     }
     if (all_seen.size() < plan_.ops.size()) {
       const Op& last = plan_.ops[all_seen.size() - 1];
-      report_.notes.push_back(fmt::format("The run ended at {}, in round {}, since that step raised.", place(all_seen.size() - 1), last.round + 1));
+      report_.notes.push_back(
+          fmt::format("The run ended at {}, in round {}, since that step raised.",
+                      place(all_seen.size() - 1), last.round + 1));
     }
-    if (!scenario_.inject.empty()) report_.notes.emplace_back("An injected fault was in force: storages were not invalidated.");
+    if (!scenario_.inject.empty())
+      report_.notes.emplace_back("An injected fault was in force: storages were not invalidated.");
     return std::move(report_);
   }
 
  private:
-  [[nodiscard]] std::string place(std::size_t at) const { return fmt::format("{}:{}", scenario_.file, plan_.ops[at].step.line); }
+  [[nodiscard]] std::string place(std::size_t at) const {
+    return fmt::format("{}:{}", scenario_.file, plan_.ops[at].step.line);
+  }
 
   [[nodiscard]] std::optional<std::size_t> producer(const Lifetime& lifetime) const {
-    return lifetime.output ? plan_.graphs[plan_.ops[lifetime.made].graph].producer(*lifetime.output) : std::nullopt;
+    return lifetime.output ? plan_.graphs[plan_.ops[lifetime.made].graph].producer(*lifetime.output)
+                           : std::nullopt;
   }
 
   void compare(std::size_t at, const Json& seen) {
@@ -65,15 +86,18 @@ class Judge {
     const bool wrong = seen.value("wrong", false);
     // An argument can also be overwritten during the call, which shows only in the result.
     const bool overwritten = status == "overwritten" || (stale && wrong);
-    ++report_.agreement[fmt::format("{}, {}", stale ? "stale" : "safe", overwritten ? "overwritten" : status)];
+    ++report_.agreement[fmt::format("{}, {}", stale ? "stale" : "safe",
+                                    overwritten ? "overwritten" : status)];
     judge(at, kNoStaleRead, stale.has_value());
     judge(at, "no-silent-overwrite", overwritten);
     if (!stale) judge(at, "no-false-invalidation", status != "intact");
-    if (!stale && plan_.ops[at].step.kind == Step::Kind::Call) judge(at, "replay-matches-eager", wrong);
+    if (!stale && plan_.ops[at].step.kind == Step::Kind::Call)
+      judge(at, "replay-matches-eager", wrong);
     if (seen.value("base_raises", false)) judge(at, "aliases-invalidated", status != "raised");
     const auto node = stale ? producer(*stale) : std::nullopt;
     // With several tensors dead, the error may be about another than the model's first.
-    if (node && seen.contains("names") && plan_.ops[at].step.graph.empty() && plan_.ops[at].step.kind != Step::Kind::Backward) {
+    if (node && seen.contains("names") && plan_.ops[at].step.graph.empty() &&
+        plan_.ops[at].step.kind != Step::Kind::Backward) {
       judge(at, "error-names-producer", !names_output_of(seen.at("names"), *stale));
     }
   }
@@ -83,24 +107,34 @@ class Judge {
     const PlannedGraph& graph = plan_.graphs[plan_.ops[lifetime.made].graph];
     const auto wanted = graph.base_of(graph.graph.outputs[lifetime.output.value()].text);
     return std::ranges::any_of(names, [&](const Json& name) {
-      const auto position = static_cast<std::size_t>(to_integer(name.get<std::string>().substr(1)).value_or(-1));
-      return position < graph.graph.nodes.size() && graph.base_of(graph.graph.nodes[position].name) == wanted;
+      const auto position =
+          static_cast<std::size_t>(to_integer(name.get<std::string>().substr(1)).value_or(-1));
+      return position < graph.graph.nodes.size() &&
+             graph.base_of(graph.graph.nodes[position].name) == wanted;
     });
   }
 
   void judge(std::size_t at, const std::string& invariant, bool breached) {
     report_.exercised(invariant);
     if (!breached) return;
-    Finding finding{.invariant = invariant, .read_at = place(at), .remedy = "This is a fault of the runtime; report it to PyTorch."};
-    const auto moment = [&](std::size_t op, const char* event, const std::string& where) { finding.timeline.push_back({predictions_[op].generation, event, where}); };
+    Finding finding{.invariant = invariant,
+                    .read_at = place(at),
+                    .remedy = "This is a fault of the runtime; report it to PyTorch."};
+    const auto moment = [&](std::size_t op, const char* event, const std::string& where) {
+      finding.timeline.push_back({predictions_[op].generation, event, where});
+    };
     if (const auto& stale = predictions_[at].stale) {
       const auto node = producer(*stale);
-      finding.produced_at = node ? plan_.graphs[plan_.ops[stale->made].graph].graph.nodes[*node].source : place(stale->made);
+      finding.produced_at =
+          node ? plan_.graphs[plan_.ops[stale->made].graph].graph.nodes[*node].source
+               : place(stale->made);
       finding.kept = stale->kept;
-      finding.kept_at = stale->kept_at ? place(*stale->kept_at) : (stale->kept == "cache" ? finding.produced_at : "");
+      finding.kept_at = stale->kept_at ? place(*stale->kept_at)
+                                       : (stale->kept == "cache" ? finding.produced_at : "");
       finding.killed_at = place(stale->killed);
       moment(stale->made, "made", finding.produced_at);
-      if (!finding.kept_at.empty()) moment(stale->kept_at.value_or(stale->made), "kept", finding.kept_at);
+      if (!finding.kept_at.empty())
+        moment(stale->kept_at.value_or(stale->made), "kept", finding.kept_at);
       moment(stale->killed, "killed", finding.killed_at);
     }
     moment(at, "read", finding.read_at);
@@ -132,14 +166,22 @@ CheckReport run_scenario(const Scenario& scenario, const std::string& runtime, L
   Judge judge(scenario, runtime);
   if (runtime == "model") return judge.by_model();
   const Program like = any_gpu_program();
-  if (lab.facts(like).at("gpus") == 0) throw Unavailable(fmt::format("the runtime {} needs a GPU, and torch sees none; --runtime model needs none", runtime));
-  Job job{.launch = lab.python_worker(like), .request = judge.request(), .warm = {"cuda"}, .timeout = lab.timeout(), .memory = lab.memory_limit()};
+  if (lab.facts(like).at("gpus") == 0)
+    throw Unavailable(fmt::format(
+        "the runtime {} needs a GPU, and torch sees none; --runtime model needs none", runtime));
+  Job job{.launch = lab.python_worker(like),
+          .request = judge.request(),
+          .warm = {"cuda"},
+          .timeout = lab.timeout(),
+          .memory = lab.memory_limit()};
   lab.place_on_gpu(job, like);
   const Ended ended = lab.pool().run(std::move(job));
   if (ended.result.contains("seen")) return judge.by_runtime(ended.result.at("seen"));
   const Verdict verdict = classify(ended, false);
-  if (verdict.outcome == Outcome::Invalid) throw InputError(scenario.file, "the scenario " + verdict.summary());
-  throw Unavailable(fmt::format("{}: the runtime could not finish the scenario: {}\n{}", scenario.file, verdict.summary(), last_lines(verdict.stack, 8)));
+  if (verdict.outcome == Outcome::Invalid)
+    throw InputError(scenario.file, "the scenario " + verdict.summary());
+  throw Unavailable(fmt::format("{}: the runtime could not finish the scenario: {}\n{}",
+                                scenario.file, verdict.summary(), last_lines(verdict.stack, 8)));
 }
 
 }  // namespace fxr

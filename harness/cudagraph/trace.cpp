@@ -32,22 +32,33 @@ class MarkAdviser {
     const std::string mark = "Mark a step with torch.compiler.cudagraph_mark_step_begin()";
     const auto first = calls_.begin() + static_cast<std::ptrdiff_t>(use.made);
     const auto last = calls_.begin() + static_cast<std::ptrdiff_t>(use.after);
-    if (use.kept == "cache" || !frees_memory(use)) return {.advice = "Mark a step, wherever the mark is put"};
+    if (use.kept == "cache" || !frees_memory(use))
+      return {.advice = "Mark a step, wherever the mark is put"};
     if (std::any_of(first + 1, last + 1, [](const TracedCall& call) { return call.after_mark; })) {
       const auto line = safe_line(*first);
-      return {.advice = line.empty() ? "Mark steps only at the start of each iteration, not between the calls" : "Mark steps only before " + line + ", not between the calls", .works = true};
+      return {
+          .advice = line.empty()
+                        ? "Mark steps only at the start of each iteration, not between the calls"
+                        : "Mark steps only before " + line + ", not between the calls",
+          .works = true};
     }
-    if (const auto line = safe_line(*first); !line.empty()) return {.advice = mark + " before " + line + ", each time that line runs", .works = true};
+    if (const auto line = safe_line(*first); !line.empty())
+      return {.advice = mark + " before " + line + ", each time that line runs", .works = true};
     std::size_t start = use.made;
     while (start > 0 && !safe_[start]) --start;
-    return {.advice = mark + " at the start of each iteration, ahead of its first call at " + calls_[start].site(), .works = true};
+    return {.advice = mark + " at the start of each iteration, ahead of its first call at " +
+                      calls_[start].site(),
+            .works = true};
   }
 
  private:
   /// A generation keeps all its outputs. One that never ends is only acceptable if it is a single
   /// pass through different functions, and not a loop that would grow the pool for ever.
   [[nodiscard]] bool frees_memory(const TracedUse& use) const {
-    if (std::count(safe_.begin() + 1, safe_.end(), true) > 0 && std::count(safe_.begin() + static_cast<std::ptrdiff_t>(use.after) + 1, safe_.end(), true) > 0) return true;
+    if (std::count(safe_.begin() + 1, safe_.end(), true) > 0 &&
+        std::count(safe_.begin() + static_cast<std::ptrdiff_t>(use.after) + 1, safe_.end(), true) >
+            0)
+      return true;
     std::size_t start = use.made;
     while (start > 0 && !safe_[start]) --start;
     std::set<std::string> seen;
@@ -61,7 +72,8 @@ class MarkAdviser {
   [[nodiscard]] std::string safe_line(const TracedCall& call) const {
     for (auto depth = call.stack.size(); depth-- > 0;) {
       const auto reached_unsafely = [&](const TracedCall& other) {
-        return depth < other.stack.size() && depth >= other.continued && other.stack[depth] == call.stack[depth] && !safe_[&other - calls_.data()];
+        return depth < other.stack.size() && depth >= other.continued &&
+               other.stack[depth] == call.stack[depth] && !safe_[&other - calls_.data()];
       };
       if (std::ranges::none_of(calls_, reached_unsafely)) return call.stack[depth];
     }
@@ -72,14 +84,26 @@ class MarkAdviser {
   std::vector<bool> safe_;
 };
 
-std::vector<Remedy> remedies_for(const Trace& trace, const TracedUse& use, const MarkAdviser& marks) {
+std::vector<Remedy> remedies_for(const Trace& trace, const TracedUse& use,
+                                 const MarkAdviser& marks) {
   const TracedCall& producer = trace.calls[use.made];
   if (use.kept == "cache") {
-    return {{"Fill the cache first: run the code at " + use.kept_at + " once before compiling", true}, marks.advise(use), {"Clone the outputs of the call at " + producer.site(), false}};
+    return {
+        {"Fill the cache first: run the code at " + use.kept_at + " once before compiling", true},
+        marks.advise(use),
+        {"Clone the outputs of the call at " + producer.site(), false}};
   }
-  if (producer.backward) return {{"Set gradients to None after each step, or give them memory of their own before the first backward pass", true}};
-  if (use.by_graph && trace.calls[use.after].backward) return {{"Run the backward pass at " + use.read_at + " before the call or mark at " + trace.calls[use.killed.value()].site(), true}};
-  const Remedy clone{"Clone the output of the call at " + producer.site() + " as soon as it returns", true};
+  if (producer.backward)
+    return {
+        {"Set gradients to None after each step, or give them memory of their own before the first "
+         "backward pass",
+         true}};
+  if (use.by_graph && trace.calls[use.after].backward)
+    return {{"Run the backward pass at " + use.read_at + " before the call or mark at " +
+                 trace.calls[use.killed.value()].site(),
+             true}};
+  const Remedy clone{
+      "Clone the output of the call at " + producer.site() + " as soon as it returns", true};
   const Remedy mark = marks.advise(use);
   const Remedy every{"Mark a step before every call", false};
   if (!mark.works) return {clone, mark};
@@ -100,13 +124,18 @@ Trace read_trace(const fs::path& path) {
     trace.on_gpu |= event.contains("device") && event.at("device") == "cuda";
     if (event.contains("call")) {
       generation += event.at("starts_generation") == true ? 1 : 0;
-      trace.calls.push_back({event.at("function"), event.at("role") == "backward", generation, event.at("stack"), event.at("continued"), std::exchange(marked, false)});
+      trace.calls.push_back({event.at("function"), event.at("role") == "backward", generation,
+                             event.at("stack"), event.at("continued"),
+                             std::exchange(marked, false)});
     }
     // A forked process goes on from calls that are in its parent's log.
     if (!event.contains("use") || event.at("after") > trace.calls.size()) continue;
     const auto position = [&](const char* key) { return event.at(key).get<std::size_t>() - 1; };
-    trace.uses.push_back({position("use"), position("after"), event.at("killed_by").is_null() ? std::nullopt : std::optional(position("killed_by")),
-                          event.at("by_graph"), event.at("produced_at"), event.at("kept"), event.at("kept_at"), event.at("read_at")});
+    trace.uses.push_back(
+        {position("use"), position("after"),
+         event.at("killed_by").is_null() ? std::nullopt : std::optional(position("killed_by")),
+         event.at("by_graph"), event.at("produced_at"), event.at("kept"), event.at("kept_at"),
+         event.at("read_at")});
   }
   return trace;
 }
@@ -118,11 +147,17 @@ void judge_trace(const Trace& trace, CheckReport& report) {
     if (!use.killed) continue;
     const TracedCall& producer = trace.calls[use.made];
     const TracedCall& killer = trace.calls[*use.killed];
-    Finding* finding = report.add({.invariant = kNoStaleRead, .produced_at = use.produced_at.empty() ? producer.site() : use.produced_at,
-                                   .kept = use.kept, .kept_at = use.kept_at, .killed_at = killer.site(), .read_at = use.read_at});
+    Finding* finding =
+        report.add({.invariant = kNoStaleRead,
+                    .produced_at = use.produced_at.empty() ? producer.site() : use.produced_at,
+                    .kept = use.kept,
+                    .kept_at = use.kept_at,
+                    .killed_at = killer.site(),
+                    .read_at = use.read_at});
     if (finding == nullptr) continue;
     finding->timeline.push_back({producer.generation, "made", finding->produced_at});
-    if (!use.kept_at.empty()) finding->timeline.push_back({producer.generation, "kept", use.kept_at});
+    if (!use.kept_at.empty())
+      finding->timeline.push_back({producer.generation, "kept", use.kept_at});
     finding->timeline.push_back({killer.generation, "killed", finding->killed_at});
     finding->timeline.push_back({trace.calls[use.after].generation, "read", use.read_at});
     set_remedies(*finding, remedies_for(trace, use, marks));
@@ -131,16 +166,25 @@ void judge_trace(const Trace& trace, CheckReport& report) {
 
 std::string scenario_for(const Trace& trace, const TracedUse& use) {
   const TracedCall& killer = trace.calls[use.killed.value()];
-  const auto comment = [](const std::string& place) { return "  # " + std::string(first_line(printable(place))) + "\n"; };
-  auto out = fmt::format("# The graphs are stand-ins. The order of calls, keeping and reading is the program's.\nversion: {}\ninputs:\n  x: [4, 4]\ngraphs:\n"
-                         "  producer: |\n    def producer(x):\n        return {}\n", kScenarioVersion, use.kept == "cache" ? "x + cached(x.cos())" : "x.sin()");
+  const auto comment = [](const std::string& place) {
+    return "  # " + std::string(first_line(printable(place))) + "\n";
+  };
+  auto out = fmt::format(
+      "# The graphs are stand-ins. The order of calls, keeping and reading is the "
+      "program's.\nversion: {}\ninputs:\n  x: [4, 4]\ngraphs:\n"
+      "  producer: |\n    def producer(x):\n        return {}\n",
+      kScenarioVersion, use.kept == "cache" ? "x + cached(x.cos())" : "x.sin()");
   const bool same = killer.function == trace.calls[use.made].function || use.kept == "cache";
   if (!same) out += "  later: |\n    def later(x):\n        return x * 2\n";
-  out += "steps:\n  - {call: producer, args: [x], out: [kept]}" + comment(trace.calls[use.made].site());
-  if (one_of(use.kept, {"detach", "view", "DLPack"})) out += fmt::format("  - {{alias: kept, as: kept, how: {}}}{}", lower(use.kept), comment(use.kept_at));
+  out += "steps:\n  - {call: producer, args: [x], out: [kept]}" +
+         comment(trace.calls[use.made].site());
+  if (one_of(use.kept, {"detach", "view", "DLPack"}))
+    out += fmt::format("  - {{alias: kept, as: kept, how: {}}}{}", lower(use.kept),
+                       comment(use.kept_at));
   if (killer.after_mark) out += "  - mark_step\n";
   const bool fed = use.by_graph && use.after == *use.killed;
-  out += fmt::format("  - {{call: {}, args: [{}], out: [next]}}{}", same ? "producer" : "later", fed && use.kept != "cache" ? "kept" : "x", comment(killer.site()));
+  out += fmt::format("  - {{call: {}, args: [{}], out: [next]}}{}", same ? "producer" : "later",
+                     fed && use.kept != "cache" ? "kept" : "x", comment(killer.site()));
   return fed || use.kept == "cache" ? out : out + "  - {read: kept}" + comment(use.read_at);
 }
 

@@ -28,10 +28,13 @@ void resolve_data(Graph& graph, const fs::path& folder) {
   for (auto& input : graph.inputs) {
     if (!input.tensor || !input.tensor->storage.blob) continue;
     Storage& storage = input.tensor->storage;
-    if (!stays_inside(storage.blob->path)) throw Malformed(python_string(storage.blob->path) + " lies outside the bundle");
+    if (!stays_inside(storage.blob->path))
+      throw Malformed(python_string(storage.blob->path) + " lies outside the bundle");
     const auto path = fs::absolute(folder / storage.blob->path);
-    if (!is_file(path) || fs::is_symlink(path) || storage.blob->offset != 0 || static_cast<std::int64_t>(fs::file_size(path)) < storage.bytes) {
-      throw Malformed(fmt::format("the tensor file {} is missing or truncated", storage.blob->path));
+    if (!is_file(path) || fs::is_symlink(path) || storage.blob->offset != 0 ||
+        static_cast<std::int64_t>(fs::file_size(path)) < storage.bytes) {
+      throw Malformed(
+          fmt::format("the tensor file {} is missing or truncated", storage.blob->path));
     }
     storage.blob->path = path;
   }
@@ -39,22 +42,28 @@ void resolve_data(Graph& graph, const fs::path& folder) {
 }
 
 /// A bundle may come from a stranger, so its settings pass the same allow-list as a script's.
-void admit_context(Context& context, const std::string& file, const ReadOptions& options, Loaded& loaded) {
-  for (const auto& [key, value] : std::exchange(context.config, {})) admit_config(context, key, value, file, loaded);
-  for (const auto& [name, value] : std::exchange(context.env, {})) admit_env(context, name, value, file, loaded);
+void admit_context(Context& context, const std::string& file, const ReadOptions& options,
+                   Loaded& loaded) {
+  for (const auto& [key, value] : std::exchange(context.config, {}))
+    admit_config(context, key, value, file, loaded);
+  for (const auto& [name, value] : std::exchange(context.env, {}))
+    admit_env(context, name, value, file, loaded);
   if (!options.allow_code) context.kernels.clear();
   context.imports.clear();
   if (!one_of(context.backend, {"inductor", "aot_eager", "aot_eager_decomp_partition", "dynamo"})) {
-    loaded.warn(fmt::format("{}: the backend {} is not known; inductor is used", file, python_string(shorten(context.backend, 60))));
+    loaded.warn(fmt::format("{}: the backend {} is not known; inductor is used", file,
+                            python_string(shorten(context.backend, 60))));
     context.backend = "inductor";
   }
 }
 
 /// Returns the id of the graph's parent.
-std::string read_bundled_graph(const fs::path& path, const fs::path& folder, const ReadOptions& options, Loaded& loaded) {
+std::string read_bundled_graph(const fs::path& path, const fs::path& folder,
+                               const ReadOptions& options, Loaded& loaded) {
   const Json json = parse_json(read_file(path), path);
   try {
-    if (json.contains("error")) throw Malformed("could not be saved: " + json.at("error").get<std::string>());
+    if (json.contains("error"))
+      throw Malformed("could not be saved: " + json.at("error").get<std::string>());
     Entry entry{.program = decode_program(json), .id = path.stem()};
     entry.label = fmt::format("{} ({})", entry.id, json.value("label", "graph"));
     resolve_data(entry.program.graph, folder);
@@ -90,16 +99,20 @@ void remove_bundle(const fs::path& folder) {
 void start_bundle(const fs::path& folder, const std::vector<std::string>& command) {
   remove_bundle(folder);
   for (const auto* name : kBundleFolders) {
-    if (fs::exists(folder / name)) throw InputError(folder / name, "is in the way of the bundle; choose another output folder");
+    if (fs::exists(folder / name))
+      throw InputError(folder / name, "is in the way of the bundle; choose another output folder");
   }
   make_directory(folder);
-  write_file(folder / "bundle.json", dump_json({{"format", kBundleFormat}, {"version", kBundleVersion}, {"command", command}}, 2));
+  write_file(
+      folder / "bundle.json",
+      dump_json({{"format", kBundleFormat}, {"version", kBundleVersion}, {"command", command}}, 2));
   for (const auto* name : kBundleFolders) make_directory(folder / name);
 }
 
 void finish_bundle(const fs::path& folder, const Ending& ending) {
   Json manifest = read_manifest(folder);
-  manifest["ending"] = {{"exit_code", ending.exit_code}, {"signal", ending.signal}, {"timed_out", ending.timed_out}};
+  manifest["ending"] = {
+      {"exit_code", ending.exit_code}, {"signal", ending.signal}, {"timed_out", ending.timed_out}};
   write_file(folder / "bundle.json", dump_json(manifest, 2));
 }
 
@@ -108,7 +121,10 @@ std::vector<Activity> read_activity(const fs::path& folder) {
   for (const auto& path : files_under(folder / "activity")) {
     try {
       const Json json = parse_json(first_line(read_file(path)), path);
-      all.push_back({.open = json.at("open"), .raised = json.at("raised"), .call = json.at("call"), .events = json.at("events")});
+      all.push_back({.open = json.at("open"),
+                     .raised = json.at("raised"),
+                     .call = json.at("call"),
+                     .events = json.at("events")});
     } catch (const std::exception&) {
       // A live process may be rewriting it. Activity only orders the search, so none is needed.
       continue;
@@ -140,9 +156,12 @@ Ending read_bundle(const fs::path& folder, const ReadOptions& options, Loaded& l
     }
   }
   try {
-    return {.exit_code = ending.value("exit_code", 0), .signal = ending.value("signal", ""), .timed_out = ending.value("timed_out", false)};
+    return {.exit_code = ending.value("exit_code", 0),
+            .signal = ending.value("signal", ""),
+            .timed_out = ending.value("timed_out", false)};
   } catch (const Json::exception& fault) {
-    throw InputError(folder / "bundle.json", fmt::format("its ending is damaged: {}", fault.what()));
+    throw InputError(folder / "bundle.json",
+                     fmt::format("its ending is damaged: {}", fault.what()));
   }
 }
 

@@ -5,7 +5,8 @@
 
 namespace fxr {
 
-void admit_config(Context& context, const std::string& key, const Arg& value, const std::string& place, Loaded& loaded) {
+void admit_config(Context& context, const std::string& key, const Arg& value,
+                  const std::string& place, Loaded& loaded) {
   const auto permission = config_permission(key, value);
   if (permission == Permission::Allowed) context.config[key] = value;
   if (permission == Permission::Refused) {
@@ -13,11 +14,13 @@ void admit_config(Context& context, const std::string& key, const Arg& value, co
   }
 }
 
-void admit_env(Context& context, const std::string& name, const std::string& value, const std::string& place, Loaded& loaded) {
+void admit_env(Context& context, const std::string& name, const std::string& value,
+               const std::string& place, Loaded& loaded) {
   const auto permission = env_permission(name, value);
   if (permission == Permission::Allowed) context.env[name] = value;
   if (permission == Permission::Refused) {
-    loaded.warn(place + ": ignored the environment variable " + shorten(name, 100) + ": it is not on the allow-list");
+    loaded.warn(place + ": ignored the environment variable " + shorten(name, 100) +
+                ": it is not on the allow-list");
   }
 }
 

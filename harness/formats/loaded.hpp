@@ -36,12 +36,15 @@ struct Loaded {
 
   void warn(std::string message) {
     constexpr std::size_t kMostWarnings = 100;
-    if (warnings.size() < kMostWarnings && std::ranges::count(warnings, message) == 0) warnings.push_back(std::move(message));
+    if (warnings.size() < kMostWarnings && std::ranges::count(warnings, message) == 0)
+      warnings.push_back(std::move(message));
   }
 };
 
 /// Adds a setting from a file to `context` if the allow-list passes it, and warns if it refuses.
-void admit_config(Context& context, const std::string& key, const Arg& value, const std::string& place, Loaded& loaded);
-void admit_env(Context& context, const std::string& name, const std::string& value, const std::string& place, Loaded& loaded);
+void admit_config(Context& context, const std::string& key, const Arg& value,
+                  const std::string& place, Loaded& loaded);
+void admit_env(Context& context, const std::string& name, const std::string& value,
+               const std::string& place, Loaded& loaded);
 
 }  // namespace fxr

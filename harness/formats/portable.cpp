@@ -30,17 +30,21 @@ std::string without_annotations(std::string_view header) {
 std::vector<Helper> all_helpers() {
   std::vector<Helper> helpers;
   for (auto line : lines(resource("harness/workers/python/fxreduce_worker/portable.py"))) {
-    if (line.starts_with("def ")) helpers.push_back({.name = std::string(line.substr(4, line.find('(') - 4)), .source = {}});
+    if (line.starts_with("def "))
+      helpers.push_back({.name = std::string(line.substr(4, line.find('(') - 4)), .source = {}});
     if (helpers.empty()) continue;
     line = line.substr(0, line.find("  # type: "));
-    helpers.back().source += trim(line).starts_with("def ") ? without_annotations(line) : replace_all(std::string(line), ": Any =", " =");
+    helpers.back().source += trim(line).starts_with("def ")
+                                 ? without_annotations(line)
+                                 : replace_all(std::string(line), ": Any =", " =");
     helpers.back().source += '\n';
   }
   return helpers;
 }
 
 bool calls(std::string_view source, const std::string& name) {
-  for (auto at = source.find(name + "("); at != std::string_view::npos; at = source.find(name + "(", at + 1)) {
+  for (auto at = source.find(name + "("); at != std::string_view::npos;
+       at = source.find(name + "(", at + 1)) {
     if (at > 0 && !is_word(source[at - 1]) && source[at - 1] != '.') return true;
   }
   return false;

@@ -10,21 +10,34 @@
 
 namespace fxr {
 
-NLOHMANN_JSON_SERIALIZE_ENUM(Fill::Kind, {{Fill::Kind::Normal, "normal"}, {Fill::Kind::Constant, "constant"}, {Fill::Kind::Ramp, "ramp"}})
-NLOHMANN_JSON_SERIALIZE_ENUM(Input::Role, {{Input::Role::Argument, "argument"}, {Input::Role::Parameter, "parameter"}, {Input::Role::Constant, "constant"}})
+NLOHMANN_JSON_SERIALIZE_ENUM(Fill::Kind, {{Fill::Kind::Normal, "normal"},
+                                          {Fill::Kind::Constant, "constant"},
+                                          {Fill::Kind::Ramp, "ramp"}})
+NLOHMANN_JSON_SERIALIZE_ENUM(Input::Role, {{Input::Role::Argument, "argument"},
+                                           {Input::Role::Parameter, "parameter"},
+                                           {Input::Role::Constant, "constant"}})
 NLOHMANN_JSON_SERIALIZE_ENUM(Level, {{Level::Aten, "aten"}, {Level::Torch, "torch"}})
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Fill, kind, seed, low, high)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Accuracy, check, strict, fp64, ignore_non_fp, tolerance)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Accuracy, check, strict, fp64, ignore_non_fp,
+                                                tolerance)
 // Context::config is not here, since its values need encode() and decode_arg().
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Context, level, backend, env, grad, backward, role, autocast, matmul_precision,
-                                                cudnn_tf32, seed, groups, imports, kernels, guard_memory, guard_reads, accuracy)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Context, level, backend, env, grad, backward, role,
+                                                autocast, matmul_precision, cudnn_tf32, seed,
+                                                groups, imports, kernels, guard_memory, guard_reads,
+                                                accuracy)
 
 namespace {
 
 /// The kinds that JSON has no form for are objects with one of these keys.
 constexpr auto kArgTags = std::to_array<std::pair<Arg::Kind, const char*>>({
-    {Arg::Kind::Ref, "ref"}, {Arg::Kind::Name, "name"}, {Arg::Kind::Device, "device"}, {Arg::Kind::Body, "body"},
-    {Arg::Kind::Tuple, "tuple"}, {Arg::Kind::Dict, "dict"}, {Arg::Kind::Slice, "slice"}, {Arg::Kind::Complex, "complex"},
+    {Arg::Kind::Ref, "ref"},
+    {Arg::Kind::Name, "name"},
+    {Arg::Kind::Device, "device"},
+    {Arg::Kind::Body, "body"},
+    {Arg::Kind::Tuple, "tuple"},
+    {Arg::Kind::Dict, "dict"},
+    {Arg::Kind::Slice, "slice"},
+    {Arg::Kind::Complex, "complex"},
 });
 
 template <typename T>
@@ -42,27 +55,45 @@ std::vector<Arg> decode_args(const Json& json) {
 
 Tensor decode_tensor(const Json& json) {
   const Json& storage = json.at("storage");
-  Tensor tensor{.dtype = json.at("dtype"), .device = json.at("device"), .sizes = json.at("sizes"), .strides = json.at("strides"),
-                .offset = json.value("offset", std::int64_t{0}), .dynamic = json.value("dynamic", Sizes{}),
-                .requires_grad = json.value("requires_grad", false), .leaf = json.value("leaf", true),
-                .zero = json.value("zero", false), .conj = json.value("conj", false), .neg = json.value("neg", false),
-                .storage = {.id = storage.at("id"), .bytes = storage.at("bytes"), .fill = storage.value("fill", Fill{})}};
-  if (storage.contains("path")) tensor.storage.blob = {.path = storage.at("path"), .offset = storage.value("offset", std::int64_t{0})};
+  Tensor tensor{.dtype = json.at("dtype"),
+                .device = json.at("device"),
+                .sizes = json.at("sizes"),
+                .strides = json.at("strides"),
+                .offset = json.value("offset", std::int64_t{0}),
+                .dynamic = json.value("dynamic", Sizes{}),
+                .requires_grad = json.value("requires_grad", false),
+                .leaf = json.value("leaf", true),
+                .zero = json.value("zero", false),
+                .conj = json.value("conj", false),
+                .neg = json.value("neg", false),
+                .storage = {.id = storage.at("id"),
+                            .bytes = storage.at("bytes"),
+                            .fill = storage.value("fill", Fill{})}};
+  if (storage.contains("path"))
+    tensor.storage.blob = {.path = storage.at("path"),
+                           .offset = storage.value("offset", std::int64_t{0})};
   tensor.storage.guessed = !tensor.zero && !storage.contains("path") && !storage.contains("fill");
   return tensor;
 }
 
 Graph decode_graph(const Json& json) {
-  Graph graph{.name = json.value("name", ""), .outputs = decode_args(json.at("outputs")), .single_output = json.value("single_output", false)};
+  Graph graph{.name = json.value("name", ""),
+              .outputs = decode_args(json.at("outputs")),
+              .single_output = json.value("single_output", false)};
   for (const auto& input : json.at("inputs")) {
-    graph.inputs.push_back({.name = input.at("name"), .scalar = decode_arg(input.value("scalar", Json())),
+    graph.inputs.push_back({.name = input.at("name"),
+                            .scalar = decode_arg(input.value("scalar", Json())),
                             .role = input.value("role", Input::Role::Argument)});
     if (input.contains("tensor")) graph.inputs.back().tensor = decode_tensor(input.at("tensor"));
   }
   for (const auto& node : json.at("nodes")) {
-    graph.nodes.push_back({.name = node.at("name"), .target = node.at("target"), .args = decode_args(node.at("args")),
-                           .source = node.value("source", ""), .origin = node.value("origin", "")});
-    for (const auto& pair : node.at("kwargs")) graph.nodes.back().kwargs.emplace_back(pair.at(0), decode_arg(pair.at(1)));
+    graph.nodes.push_back({.name = node.at("name"),
+                           .target = node.at("target"),
+                           .args = decode_args(node.at("args")),
+                           .source = node.value("source", ""),
+                           .origin = node.value("origin", "")});
+    for (const auto& pair : node.at("kwargs"))
+      graph.nodes.back().kwargs.emplace_back(pair.at(0), decode_arg(pair.at(1)));
   }
   if (json.contains("bodies")) {
     for (const auto& body : json.at("bodies")) graph.bodies.push_back(decode_graph(body));
@@ -76,7 +107,8 @@ Json encode(const Arg& arg) {
   using Kind = Arg::Kind;
   if (arg.is(Kind::Bool)) return arg.integer != 0;
   if (arg.is(Kind::Int)) return arg.integer;
-  if (arg.is(Kind::Float)) return std::isfinite(arg.real) ? Json(arg.real) : Json{{"float", fmt::format("{}", arg.real)}};
+  if (arg.is(Kind::Float))
+    return std::isfinite(arg.real) ? Json(arg.real) : Json{{"float", fmt::format("{}", arg.real)}};
   if (arg.is(Kind::Text)) return arg.text;
   if (arg.is(Kind::List)) return encode_all(arg.items);
   for (const auto& [kind, tag] : kArgTags) {
@@ -92,7 +124,8 @@ Arg decode_arg(const Json& json) {
   if (json.is_number()) return Arg::floating(json);
   if (json.is_string()) return Arg::string(json);
   if (json.is_array()) return Arg::of(Arg::Kind::List, decode_args(json));
-  if (json.contains("float")) return Arg::floating(to_real(json.at("float").get<std::string>()).value_or(NAN));
+  if (json.contains("float"))
+    return Arg::floating(to_real(json.at("float").get<std::string>()).value_or(NAN));
   for (const auto& [kind, tag] : kArgTags) {
     if (!json.contains(tag)) continue;
     const bool named = one_of(tag, {"ref", "name", "device", "body"});
@@ -109,9 +142,17 @@ Json encode(const Tensor& tensor) {
   } else {
     storage["fill"] = tensor.storage.fill;
   }
-  return {{"dtype", tensor.dtype}, {"device", tensor.device}, {"sizes", tensor.sizes}, {"strides", tensor.strides},
-          {"offset", tensor.offset}, {"dynamic", tensor.dynamic}, {"requires_grad", tensor.requires_grad},
-          {"leaf", tensor.leaf}, {"zero", tensor.zero}, {"conj", tensor.conj}, {"neg", tensor.neg},
+  return {{"dtype", tensor.dtype},
+          {"device", tensor.device},
+          {"sizes", tensor.sizes},
+          {"strides", tensor.strides},
+          {"offset", tensor.offset},
+          {"dynamic", tensor.dynamic},
+          {"requires_grad", tensor.requires_grad},
+          {"leaf", tensor.leaf},
+          {"zero", tensor.zero},
+          {"conj", tensor.conj},
+          {"neg", tensor.neg},
           {"storage", std::move(storage)}};
 }
 
@@ -127,9 +168,12 @@ Json encode(const Value& value) {
 }
 
 Value decode_value(const Json& json) {
-  if (json.contains("tensor")) return {.kind = Value::Kind::Tensor, .tensor = decode_tensor(json.at("tensor"))};
-  if (json.contains("literal")) return {.kind = Value::Kind::Literal, .literal = decode_arg(json.at("literal"))};
-  if (json.contains("symbolic")) return {.kind = Value::Kind::Symbolic, .literal = decode_arg(json.at("symbolic"))};
+  if (json.contains("tensor"))
+    return {.kind = Value::Kind::Tensor, .tensor = decode_tensor(json.at("tensor"))};
+  if (json.contains("literal"))
+    return {.kind = Value::Kind::Literal, .literal = decode_arg(json.at("literal"))};
+  if (json.contains("symbolic"))
+    return {.kind = Value::Kind::Symbolic, .literal = decode_arg(json.at("symbolic"))};
   if (!json.contains("items")) return {};
   Value sequence{.kind = Value::Kind::Sequence};
   for (const auto& item : json.at("items")) sequence.items.push_back(decode_value(item));
@@ -140,16 +184,25 @@ Json encode(const Graph& graph) {
   Json inputs = Json::array();
   for (const auto& input : graph.inputs) {
     inputs.push_back({{"name", input.name}, {"role", input.role}});
-    inputs.back()[input.tensor ? "tensor" : "scalar"] = input.tensor ? encode(*input.tensor) : encode(input.scalar);
+    inputs.back()[input.tensor ? "tensor" : "scalar"] =
+        input.tensor ? encode(*input.tensor) : encode(input.scalar);
   }
   Json nodes = Json::array();
   for (const auto& node : graph.nodes) {
     Json kwargs = Json::array();
-    for (const auto& [key, value] : node.kwargs) kwargs.push_back(Json::array({key, encode(value)}));
-    nodes.push_back({{"name", node.name}, {"target", node.target}, {"args", encode_all(node.args)}, {"kwargs", std::move(kwargs)}});
+    for (const auto& [key, value] : node.kwargs)
+      kwargs.push_back(Json::array({key, encode(value)}));
+    nodes.push_back({{"name", node.name},
+                     {"target", node.target},
+                     {"args", encode_all(node.args)},
+                     {"kwargs", std::move(kwargs)}});
   }
-  return {{"name", graph.name}, {"inputs", std::move(inputs)}, {"nodes", std::move(nodes)}, {"outputs", encode_all(graph.outputs)},
-          {"single_output", graph.single_output}, {"bodies", encode_all(graph.bodies)}};
+  return {{"name", graph.name},
+          {"inputs", std::move(inputs)},
+          {"nodes", std::move(nodes)},
+          {"outputs", encode_all(graph.outputs)},
+          {"single_output", graph.single_output},
+          {"bodies", encode_all(graph.bodies)}};
 }
 
 Json encode(const Program& program) {
@@ -162,7 +215,8 @@ Json encode(const Program& program) {
 Program decode_program(const Json& json) {
   Program program{.graph = decode_graph(json.at("graph")), .context = json.at("context")};
   const Json config = json.at("context").value("config", Json::object());
-  for (const auto& item : config.items()) program.context.config[item.key()] = decode_arg(item.value());
+  for (const auto& item : config.items())
+    program.context.config[item.key()] = decode_arg(item.value());
   return program;
 }
 

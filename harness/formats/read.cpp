@@ -31,13 +31,15 @@ std::string read_archive(const fs::path& path, const ReadOptions& options, Loade
 
 /// Returns the name of the format.
 std::string read_one_file(const fs::path& path, const ReadOptions& options, Loaded& loaded) {
-  if (is_file(path) && fs::file_size(path) >= kZipMagic.size() && read_range(path, 0, kZipMagic.size()) == kZipMagic) {
+  if (is_file(path) && fs::file_size(path) >= kZipMagic.size() &&
+      read_range(path, 0, kZipMagic.size()) == kZipMagic) {
     return read_archive(path, options, loaded);
   }
   const bool piped = path == "-";
   const std::string name = piped ? "<stdin>" : path.string();
   auto text = read_file(piped ? "/dev/stdin" : path);
-  if (text.starts_with(kZipMagic)) return read_archive(options.store.put(text).path, options, loaded);
+  if (text.starts_with(kZipMagic))
+    return read_archive(options.store.put(text).path, options, loaded);
   text = decode_text(std::move(text), name);
   if (is_trace_log(text)) {
     read_trace_log(text, name, options, loaded);
@@ -45,7 +47,9 @@ std::string read_one_file(const fs::path& path, const ReadOptions& options, Load
   }
   text = unwrap_paste(text);
   const auto readable = readable_twin(path);
-  return read_script({.file = name, .folder = path.parent_path(), .text = text, .readable = readable}, options, loaded);
+  return read_script(
+      {.file = name, .folder = path.parent_path(), .text = text, .readable = readable}, options,
+      loaded);
 }
 
 void read_debug_folder(const fs::path& folder, const ReadOptions& options, Loaded& loaded) {
@@ -77,9 +81,10 @@ Loaded read_input(const std::string& path, const ReadOptions& options) {
     read_debug_folder(path, options, loaded);
   }
   if (loaded.entries.empty()) {
-    throw InputError(path, loaded.warnings.empty() ? "this folder holds no graph: no bundle, fx_graph_runnable.py, "
-                                                     "minifier_launcher.py or trace log"
-                                                   : "no graph could be read; " + loaded.warnings.back());
+    throw InputError(path, loaded.warnings.empty()
+                               ? "this folder holds no graph: no bundle, fx_graph_runnable.py, "
+                                 "minifier_launcher.py or trace log"
+                               : "no graph could be read; " + loaded.warnings.back());
   }
   for (auto& entry : loaded.entries) entry.program.graph.single_output = false;
   return loaded;

@@ -11,19 +11,27 @@ namespace {
 
 constexpr std::size_t kLineWidth = 100;
 
-std::string dtype_argument(const Tensor& tensor) { return tensor.dtype == "float32" ? "" : ", dtype=torch." + tensor.dtype; }
+std::string dtype_argument(const Tensor& tensor) {
+  return tensor.dtype == "float32" ? "" : ", dtype=torch." + tensor.dtype;
+}
 
 std::string generated(const Tensor& tensor, const Sizes& shape) {
   const Fill& fill = tensor.storage.fill;
   const auto size = python_tuple(shape);
-  const auto converted = [&](std::string_view natural) { return tensor.dtype == natural ? "" : ".to(torch." + tensor.dtype + ")"; };
-  if (fill.kind == Fill::Kind::Constant) return fmt::format("torch.{}({}{})", fill.low == 0 ? "zeros" : "ones", size, dtype_argument(tensor));
+  const auto converted = [&](std::string_view natural) {
+    return tensor.dtype == natural ? "" : ".to(torch." + tensor.dtype + ")";
+  };
+  if (fill.kind == Fill::Kind::Constant)
+    return fmt::format("torch.{}({}{})", fill.low == 0 ? "zeros" : "ones", size,
+                       dtype_argument(tensor));
   if (fill.kind == Fill::Kind::Ramp) {
-    return fmt::format("torch.arange(1, {}){}{}", tensor.storage.bytes / tensor.type().size + 1, converted("int64"), shape.size() == 1 ? "" : ".view(" + size + ")");
+    return fmt::format("torch.arange(1, {}){}{}", tensor.storage.bytes / tensor.type().size + 1,
+                       converted("int64"), shape.size() == 1 ? "" : ".view(" + size + ")");
   }
   const auto generator = fmt::format("generator=torch.Generator().manual_seed({})", fill.seed);
   if (tensor.type().is_integer() || one_of(tensor.dtype, {"bool", "uint64"})) {
-    return fmt::format("torch.randint({}, {}, {}, {}){}", fill.low, fill.high, size, generator, converted("int64"));
+    return fmt::format("torch.randint({}, {}, {}, {}){}", fill.low, fill.high, size, generator,
+                       converted("int64"));
   }
   return fmt::format("torch.randn({}, {}){}", size, generator, converted("float32"));
 }
@@ -36,7 +44,8 @@ Arg nested_list(const Dtype& dtype, std::span<const std::int64_t> shape, std::st
     return element;
   }
   Arg list = Arg::of(Arg::Kind::List, {});
-  for (std::int64_t i = 0; i < shape[0]; ++i) list.items.push_back(nested_list(dtype, shape.subspan(1), bytes));
+  for (std::int64_t i = 0; i < shape[0]; ++i)
+    list.items.push_back(nested_list(dtype, shape.subspan(1), bytes));
   return list;
 }
 
@@ -59,11 +68,14 @@ std::string finishing_touches(std::string text, const Input& input) {
   if (tensor.conj) text += ".conj()";
   if (tensor.neg) text += "._neg_view()";
   if (input.role == Input::Role::Parameter) {
-    text = fmt::format("torch.nn.Parameter({}{})", text, tensor.requires_grad ? "" : ", requires_grad=False");
+    text = fmt::format("torch.nn.Parameter({}{})", text,
+                       tensor.requires_grad ? "" : ", requires_grad=False");
   } else if (tensor.requires_grad && tensor.leaf) {
     text += ".requires_grad_()";
   }
-  return tensor.dynamic.empty() ? text : fmt::format("dynamic({}, [{}])", text, fmt::join(tensor.dynamic, ", "));
+  return tensor.dynamic.empty()
+             ? text
+             : fmt::format("dynamic({}, [{}])", text, fmt::join(tensor.dynamic, ", "));
 }
 
 }  // namespace
@@ -72,21 +84,25 @@ std::string InputWriter::saved(const Tensor& tensor, const Sizes& shape) {
   const Dtype& dtype = tensor.type();
   const auto count = tensor.storage.bytes / dtype.size;
   const auto view = ".view(" + python_tuple(shape) + ")";
-  if (count == 0) return fmt::format("torch.zeros({}{})", python_tuple(shape), dtype_argument(tensor));
+  if (count == 0)
+    return fmt::format("torch.zeros({}{})", python_tuple(shape), dtype_argument(tensor));
   if (count > kMostInlineElements) {
     const auto name = fmt::format("input-{}.bin", store_.fingerprint(tensor.storage).substr(0, 12));
     files_[name] = tensor.storage;
     files_[name].bytes = count * dtype.size;
-    return fmt::format("load_tensor(\"{}\", torch.{}){}", name, tensor.dtype, shape.size() == 1 ? "" : view);
+    return fmt::format("load_tensor(\"{}\", torch.{}){}", name, tensor.dtype,
+                       shape.size() == 1 ? "" : view);
   }
   const auto content = TensorStore::read(tensor.storage);
   std::string_view bytes = content;
   if (dtype.kind == Dtype::Kind::Bits) {
     const auto list = nested_list(dtype_named("uint8"), Sizes{count * dtype.size}, bytes);
-    return fmt::format("torch.tensor({}, dtype=torch.uint8).view(torch.{}){}", to_python(list), tensor.dtype, view);
+    return fmt::format("torch.tensor({}, dtype=torch.uint8).view(torch.{}){}", to_python(list),
+                       tensor.dtype, view);
   }
   const bool inferred = one_of(tensor.dtype, {"int64", "bool"});
-  return fmt::format("torch.tensor({}{})", to_python(nested_list(dtype, shape, bytes)), inferred ? "" : dtype_argument(tensor));
+  return fmt::format("torch.tensor({}{})", to_python(nested_list(dtype, shape, bytes)),
+                     inferred ? "" : dtype_argument(tensor));
 }
 
 std::string InputWriter::base(const Tensor& tensor, const Sizes& shape) {
@@ -113,13 +129,19 @@ std::string InputWriter::statements(const std::vector<Input>& inputs, const std:
     const Sizes flat{tensor.storage.bytes / tensor.type().size};
     std::string text;
     if (tensor.zero) {
-      text = fmt::format("torch._efficientzerotensor({}{}, device={})", python_tuple(tensor.sizes), dtype_argument(tensor), python_string(tensor.device));
+      text = fmt::format("torch._efficientzerotensor({}{}, device={})", python_tuple(tensor.sizes),
+                         dtype_argument(tensor), python_string(tensor.device));
     } else if (tensor.is_plain() && !shared) {
       text = base(tensor, tensor.sizes);
     } else {
-      if (shared && base_dtypes.try_emplace(id, tensor.dtype).second) out += wrapped(id + " = " + base(tensor, flat), indent);
-      text = shared ? id + (base_dtypes[id] == tensor.dtype ? "" : ".view(torch." + tensor.dtype + ")") : base(tensor, flat);
-      text += fmt::format(".as_strided({}, {}{})", python_tuple(tensor.sizes), python_tuple(tensor.strides), tensor.offset == 0 ? "" : fmt::format(", {}", tensor.offset));
+      if (shared && base_dtypes.try_emplace(id, tensor.dtype).second)
+        out += wrapped(id + " = " + base(tensor, flat), indent);
+      text = shared
+                 ? id + (base_dtypes[id] == tensor.dtype ? "" : ".view(torch." + tensor.dtype + ")")
+                 : base(tensor, flat);
+      text += fmt::format(".as_strided({}, {}{})", python_tuple(tensor.sizes),
+                          python_tuple(tensor.strides),
+                          tensor.offset == 0 ? "" : fmt::format(", {}", tensor.offset));
     }
     out += wrapped(input.name + " = " + finishing_touches(text, input), indent);
   }

@@ -29,7 +29,8 @@ bool is_trace_log(std::string_view text) {
   return header.size() > 5 && header[0] == 'V' && is_digit(header[1]) && contains(header, "] {\"");
 }
 
-void read_trace_log(std::string_view text, const std::string& file, const ReadOptions& options, Loaded& loaded) {
+void read_trace_log(std::string_view text, const std::string& file, const ReadOptions& options,
+                    Loaded& loaded) {
   const auto all = lines(text);
   const auto before = loaded.entries.size();
   // Only the annotated graphs hold the sub-graphs and symbols that old scripts lose.
@@ -37,7 +38,9 @@ void read_trace_log(std::string_view text, const std::string& file, const ReadOp
   for (std::size_t i = 0; i < all.size(); ++i) {
     const auto header = all[i];
     const bool script = contains(header, R"("name": "fx_graph_runnable")");
-    if (header.starts_with('\t') || (!script && !contains_any(header, {"{\"aot_forward_graph\"", "{\"aot_backward_graph\"", "{\"aot_inference_graph\""}))) {
+    if (header.starts_with('\t') ||
+        (!script && !contains_any(header, {"{\"aot_forward_graph\"", "{\"aot_backward_graph\"",
+                                           "{\"aot_inference_graph\""}))) {
       continue;
     }
     const auto first = i + 2;
@@ -51,15 +54,20 @@ void read_trace_log(std::string_view text, const std::string& file, const ReadOp
       continue;
     }
     try {
-      read_script({.file = file, .folder = fs::path(file).parent_path(), .text = payload, .first_line = first,
-                   .readable = annotated[parameter_names(payload, "class Repro")]}, options, loaded);
+      read_script({.file = file,
+                   .folder = fs::path(file).parent_path(),
+                   .text = payload,
+                   .first_line = first,
+                   .readable = annotated[parameter_names(payload, "class Repro")]},
+                  options, loaded);
     } catch (const InputError& fault) {
       loaded.warn(std::string("skipped a graph: ") + fault.what());
     }
   }
   if (loaded.entries.size() > before) return;
-  throw InputError(file, all.size(), "this trace log has no readable fx_graph_runnable record" +
-                                         (loaded.warnings.empty() ? "" : " (" + loaded.warnings.back() + ")"));
+  throw InputError(file, all.size(),
+                   "this trace log has no readable fx_graph_runnable record" +
+                       (loaded.warnings.empty() ? "" : " (" + loaded.warnings.back() + ")"));
 }
 
 }  // namespace fxr

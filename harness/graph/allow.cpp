@@ -17,8 +17,10 @@ bool is_plain_or_arithmetic(std::string_view name) {
   if (!name.starts_with("__")) return true;
   if (name.size() < 6 || !name.ends_with("__")) return false;
   name = name.substr(2, name.size() - 4);
-  return is_operator_name(name) || ((name[0] == 'i' || name[0] == 'r') && is_operator_name(name.substr(1))) ||
-         one_of(name, {"eq", "ne", "lt", "le", "gt", "ge", "neg", "invert", "abs", "getitem", "setitem"});
+  return is_operator_name(name) ||
+         ((name[0] == 'i' || name[0] == 'r') && is_operator_name(name.substr(1))) ||
+         one_of(name,
+                {"eq", "ne", "lt", "le", "gt", "ge", "neg", "invert", "abs", "getitem", "setitem"});
 }
 
 bool reaches_outside(std::string_view name) {
@@ -30,17 +32,32 @@ bool reaches_outside(std::string_view name) {
 bool allowed_op(const std::vector<std::string_view>& parts) {
   if (parts.size() < 4 || parts.size() > 5) return false;
   const auto space = parts[2];
-  if (!is_identifier(space) || space.starts_with("__") || !is_plain_or_arithmetic(parts[3])) return false;
+  if (!is_identifier(space) || space.starts_with("__") || !is_plain_or_arithmetic(parts[3]))
+    return false;
   if (parts.size() == 5 && (!is_identifier(parts[4]) || parts[4].starts_with("__"))) return false;
   if (space == "higher_order") {
-    return parts.size() == 4 &&
-           one_of(parts[3],
-                  {"cond", "while_loop", "map_impl", "scan", "associative_scan", "flex_attention",
-                   "flex_attention_backward", "auto_functionalized", "auto_functionalized_v2",
-                   "with_effects", "invoke_subgraph", "invoke_quant", "wrap", "out_dtype",
-                   "wrap_with_set_grad_enabled", "wrap_with_autocast", "tag_activation_checkpoint",
-                   "run_and_save_rng_state", "run_with_rng_state", "autograd_function_apply",
-                   "triton_kernel_wrapper_functional", "triton_kernel_wrapper_mutation"});
+    return parts.size() == 4 && one_of(parts[3], {"cond",
+                                                  "while_loop",
+                                                  "map_impl",
+                                                  "scan",
+                                                  "associative_scan",
+                                                  "flex_attention",
+                                                  "flex_attention_backward",
+                                                  "auto_functionalized",
+                                                  "auto_functionalized_v2",
+                                                  "with_effects",
+                                                  "invoke_subgraph",
+                                                  "invoke_quant",
+                                                  "wrap",
+                                                  "out_dtype",
+                                                  "wrap_with_set_grad_enabled",
+                                                  "wrap_with_autocast",
+                                                  "tag_activation_checkpoint",
+                                                  "run_and_save_rng_state",
+                                                  "run_with_rng_state",
+                                                  "autograd_function_apply",
+                                                  "triton_kernel_wrapper_functional",
+                                                  "triton_kernel_wrapper_mutation"});
   }
   return !reaches_outside(parts[3]) &&
          !one_of(space, {"debugprims", "prim", "profiler", "load_library", "import_module",
@@ -56,10 +73,11 @@ bool takes_words(std::string_view key) {
   const auto name = key.substr(key.rfind('.') + 1);
   return name.ends_with("_backends") || name.ends_with("_fusion_options") ||
          name.ends_with("_search_space") || name.ends_with("_TESTING_ONLY") ||
-         one_of(name, {"cpu_backend", "cuda_backend", "memory_pool", "descriptive_names",
-                       "mixed_mm_choice", "activation_memory_budget_solver",
-                       "activation_memory_budget_runtime_estimator", "side_effect_replay_policy",
-                       "enable_floating_point_contract_flag", "reorder_for_compute_comm_overlap_passes"});
+         one_of(name,
+                {"cpu_backend", "cuda_backend", "memory_pool", "descriptive_names",
+                 "mixed_mm_choice", "activation_memory_budget_solver",
+                 "activation_memory_budget_runtime_estimator", "side_effect_replay_policy",
+                 "enable_floating_point_contract_flag", "reorder_for_compute_comm_overlap_passes"});
 }
 
 }  // namespace
@@ -76,9 +94,10 @@ bool allowed_target(std::string_view target) {
                          "getitem", "setitem", "index"});
   }
   if (module == "attribute") {
-    return one_of(name, {"T", "mT", "H", "mH", "real", "imag", "data", "shape", "dtype", "device", "ndim",
-                         "grad", "values", "indices", "eigenvalues", "eigenvectors", "Q", "R", "U", "S",
-                         "Vh", "min", "max"});
+    return one_of(name, {"T",      "mT",      "H",           "mH",           "real", "imag",
+                         "data",   "shape",   "dtype",       "device",       "ndim", "grad",
+                         "values", "indices", "eigenvalues", "eigenvectors", "Q",    "R",
+                         "U",      "S",       "Vh",          "min",          "max"});
   }
   if (module == "math") return !one_of(name, {"factorial", "comb", "perm"});
   if (module == "builtins") return one_of(name, {"abs", "round", "int", "float", "min", "max"});
@@ -94,9 +113,9 @@ bool allowed_target(std::string_view target) {
 bool allowed_name(std::string_view name) {
   if (name.starts_with("torch.ops.")) return allowed_target(name);
   return (name.starts_with("torch.") && find_dtype(name) != nullptr) ||
-         one_of(name, {"Ellipsis", "torch.strided", "torch.contiguous_format", "torch.channels_last",
-                       "torch.channels_last_3d", "torch.preserve_format", "torch.sparse_coo",
-                       "torch.sparse_csr", "torch.jagged"});
+         one_of(name, {"Ellipsis", "torch.strided", "torch.contiguous_format",
+                       "torch.channels_last", "torch.channels_last_3d", "torch.preserve_format",
+                       "torch.sparse_coo", "torch.sparse_csr", "torch.jagged"});
 }
 
 bool allowed_device(std::string_view device) {
@@ -108,16 +127,17 @@ bool allowed_device(std::string_view device) {
 bool is_custom_op(std::string_view target) {
   return target.starts_with("torch.ops.") &&
          !one_of(split(target, '.')[2],
-                 {"aten", "prims", "higher_order", "rngprims", "inductor", "_inductor_test", "quantized",
-                  "_quantized", "quantized_decomposed", "mkldnn", "mkl", "onednn", "_c10d_functional",
-                  "c10d_functional", "_c10d_functional_autograd", "_dtensor", "fsdp"});
+                 {"aten", "prims", "higher_order", "rngprims", "inductor", "_inductor_test",
+                  "quantized", "_quantized", "quantized_decomposed", "mkldnn", "mkl", "onednn",
+                  "_c10d_functional", "c10d_functional", "_c10d_functional_autograd", "_dtensor",
+                  "fsdp"});
 }
 
 bool is_config_key(std::string_view key) {
   return std::ranges::any_of(
-             std::initializer_list<std::string_view>{"torch._dynamo.config.", "torch._inductor.config.",
-                                                     "torch._functorch.config.",
-                                                     "torch.fx.experimental._config."},
+             std::initializer_list<std::string_view>{
+                 "torch._dynamo.config.", "torch._inductor.config.", "torch._functorch.config.",
+                 "torch.fx.experimental._config."},
              [&](std::string_view module) { return key.starts_with(module); }) &&
          std::ranges::all_of(split(key, '.'), [](std::string_view part) {
            return is_identifier(part) && !part.starts_with("__");
@@ -137,15 +157,17 @@ Permission config_permission(std::string_view key, const Arg& value) {
   walk(value, [&](const Arg& part) {
     using Kind = Arg::Kind;
     if (part.is(Kind::Text)) harmless &= takes_words(key) && is_word_list(part.text);
-    if (part.is(Kind::Name)) harmless &= find_dtype(part.text) != nullptr && allowed_name(part.text);
+    if (part.is(Kind::Name))
+      harmless &= find_dtype(part.text) != nullptr && allowed_name(part.text);
     if (part.is(Kind::Ref) || part.is(Kind::Body) || part.is(Kind::Device)) harmless = false;
   });
   return harmless ? Permission::Allowed : Permission::Refused;
 }
 
 Permission env_permission(std::string_view name, std::string_view value) {
-  if (contains_any(name, {"CACHE", "REPRO", "COMPILE_THREADS", "COMPILE_DEBUG", "_DATA_PTR", "TORCH_LOGS",
-                          "TORCH_TRACE", "VERBOSE", "WORKER", "TORCHELASTIC", "SUPPRESS_ERRORS", "BISECT"}) ||
+  if (contains_any(name, {"CACHE", "REPRO", "COMPILE_THREADS", "COMPILE_DEBUG", "_DATA_PTR",
+                          "TORCH_LOGS", "TORCH_TRACE", "VERBOSE", "WORKER", "TORCHELASTIC",
+                          "SUPPRESS_ERRORS", "BISECT"}) ||
       name == "TORCHDYNAMO_DISABLE") {
     return Permission::Irrelevant;
   }

@@ -40,7 +40,9 @@ struct Arg {
   static Arg named(Kind kind, std::string text) { return {.kind = kind, .text = std::move(text)}; }
   static Arg string(std::string text) { return named(Kind::Text, std::move(text)); }
   static Arg ref(std::string name) { return named(Kind::Ref, std::move(name)); }
-  static Arg of(Kind kind, std::vector<Arg> items) { return {.kind = kind, .items = std::move(items)}; }
+  static Arg of(Kind kind, std::vector<Arg> items) {
+    return {.kind = kind, .items = std::move(items)};
+  }
 
   [[nodiscard]] bool is(Kind other) const { return kind == other; }
   [[nodiscard]] bool is_sequence() const { return is(Kind::List) || is(Kind::Tuple); }

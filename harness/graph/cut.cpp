@@ -6,7 +6,8 @@ namespace fxr {
 namespace {
 
 bool unpacks(const Node& node, const Recording& recording) {
-  if (!node.is_getitem() || !node.args[0].is(Arg::Kind::Ref) || !node.args[1].is(Arg::Kind::Int)) return false;
+  if (!node.is_getitem() || !node.args[0].is(Arg::Kind::Ref) || !node.args[1].is(Arg::Kind::Int))
+    return false;
   const Value* source = recording.find(node.args[0].text);
   return source != nullptr && source->kind == Value::Kind::Sequence;
 }
@@ -14,12 +15,17 @@ bool unpacks(const Node& node, const Recording& recording) {
 using Names = std::unordered_set<std::string>;
 
 /// Adds the inputs that stand for `value`, and returns the argument that refers to them.
-std::optional<Arg> materialise(const std::string& name, const Value& value, std::vector<Input>& inputs) {
+std::optional<Arg> materialise(const std::string& name, const Value& value,
+                               std::vector<Input>& inputs) {
   switch (value.kind) {
     case Value::Kind::Opaque: return std::nullopt;
     case Value::Kind::Literal: return value.literal;
-    case Value::Kind::Symbolic: inputs.push_back({.name = name, .scalar = value.literal}); return Arg::ref(name);
-    case Value::Kind::Tensor: inputs.push_back({.name = name, .tensor = value.tensor}); return Arg::ref(name);
+    case Value::Kind::Symbolic:
+      inputs.push_back({.name = name, .scalar = value.literal});
+      return Arg::ref(name);
+    case Value::Kind::Tensor:
+      inputs.push_back({.name = name, .tensor = value.tensor});
+      return Arg::ref(name);
     case Value::Kind::Sequence: break;
   }
   Arg list = Arg::of(Arg::Kind::List, {});
@@ -33,7 +39,8 @@ std::optional<Arg> materialise(const std::string& name, const Value& value, std:
 
 class Cutter {
  public:
-  Cutter(const Graph& graph, const Recording& recording, const Positions& keep) : graph_(graph), recording_(recording) {
+  Cutter(const Graph& graph, const Recording& recording, const Positions& keep)
+      : graph_(graph), recording_(recording) {
     for (const auto position : keep) kept_.insert(graph.nodes[position].name);
     for (const auto& node : graph.nodes) {
       if (unpacks(node, recording) && kept_.contains(node.args[0].text)) kept_.insert(node.name);
@@ -60,7 +67,8 @@ class Cutter {
     for (const auto& node : graph_.nodes) {
       const bool used = used_inside_.contains(node.name);
       if (kept_.contains(node.name)) {
-        const bool exposed = used_outside_.contains(node.name) && (!used || expose == Expose::Boundary);
+        const bool exposed =
+            used_outside_.contains(node.name) && (!used || expose == Expose::Boundary);
         const bool output = (exposed || returned_.contains(node.name)) && can_return(node);
         if (output) out.outputs.push_back(Arg::ref(node.name));
         if (output || used || !unpacks(node, recording_)) out.nodes.push_back(node);
@@ -72,7 +80,9 @@ class Cutter {
       }
     }
     // Inductor gives outputs their buffers in order, and that order decides what it fuses.
-    std::ranges::stable_sort(out.outputs, {}, [&](const Arg& output) { return returned_.contains(output.text) ? returned_.at(output.text) : SIZE_MAX; });
+    std::ranges::stable_sort(out.outputs, {}, [&](const Arg& output) {
+      return returned_.contains(output.text) ? returned_.at(output.text) : SIZE_MAX;
+    });
     substitute(out, replacements);
     drop_unused(out);
     return out;
@@ -82,8 +92,8 @@ class Cutter {
   /// A node with no recorded value is one at which eager failed, or one after it.
   [[nodiscard]] bool can_return(const Node& node) const {
     const Value* value = recording_.find(node.name);
-    return value == nullptr || value->kind == Value::Kind::Tensor || value->kind == Value::Kind::Symbolic ||
-           value->literal.is(Arg::Kind::Int);
+    return value == nullptr || value->kind == Value::Kind::Tensor ||
+           value->kind == Value::Kind::Symbolic || value->literal.is(Arg::Kind::Int);
   }
 
   const Graph& graph_;
@@ -104,7 +114,8 @@ Positions units(const Graph& graph, const Recording& recording) {
   return all;
 }
 
-std::optional<Graph> cut(const Graph& graph, const Recording& recording, const Positions& keep, Expose expose) {
+std::optional<Graph> cut(const Graph& graph, const Recording& recording, const Positions& keep,
+                         Expose expose) {
   return Cutter(graph, recording, keep).build(expose);
 }
 

@@ -22,7 +22,8 @@ Positions units(const Graph& graph, const Recording& recording);
 
 /// The graph of only the units in `keep`. Each missing operand becomes an input with its recorded
 /// value, strides and aliasing. Gives nothing if such a value was not recorded.
-std::optional<Graph> cut(const Graph& graph, const Recording& recording, const Positions& keep, Expose expose);
+std::optional<Graph> cut(const Graph& graph, const Recording& recording, const Positions& keep,
+                         Expose expose);
 
 /// Removes the nodes that no output or mutation depends on, and then unused inputs.
 void drop_dead_nodes(Graph& graph, const Recording& recording);

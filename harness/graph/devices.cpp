@@ -14,7 +14,8 @@ void for_each_device(G& graph, const Visit& visit) {
     if (input.tensor) visit(input.tensor->device);
   }
   walk_graph(graph, [&](auto& arg) {
-    const bool spelled = arg.is(Arg::Kind::Text) && (one_of(arg.text, {"cpu", "cuda"}) || arg.text.starts_with("cuda:"));
+    const bool spelled = arg.is(Arg::Kind::Text) &&
+                         (one_of(arg.text, {"cpu", "cuda"}) || arg.text.starts_with("cuda:"));
     if (arg.is(Arg::Kind::Device) || spelled) visit(arg.text);
   });
   for (auto& body : graph.bodies) for_each_device(body, visit);
@@ -24,11 +25,15 @@ void for_each_device(G& graph, const Visit& visit) {
 Arg expanded_mask(const Node& attention, const Arg& mask, std::vector<Node>& before) {
   Arg sizes = Arg::of(Arg::Kind::List, {});
   for (std::int64_t dim = 0; dim < 3; ++dim) {
-    before.push_back({.name = attention.name + ".size" + std::to_string(dim), .target = "torch.ops.aten.sym_size.int", .args = {attention.args[0], Arg::number(dim)}});
+    before.push_back({.name = attention.name + ".size" + std::to_string(dim),
+                      .target = "torch.ops.aten.sym_size.int",
+                      .args = {attention.args[0], Arg::number(dim)}});
     sizes.items.push_back(Arg::ref(before.back().name));
   }
   sizes.items.push_back(Arg::number(-1));
-  before.push_back({.name = attention.name + ".mask", .target = "torch.ops.aten.expand.default", .args = {mask, sizes}});
+  before.push_back({.name = attention.name + ".mask",
+                    .target = "torch.ops.aten.expand.default",
+                    .args = {mask, sizes}});
   return Arg::ref(before.back().name);
 }
 
@@ -36,7 +41,9 @@ Arg expanded_mask(const Node& attention, const Arg& mask, std::vector<Node>& bef
 void retarget_attention(Node& node, bool to_cpu, std::vector<Node>& before) {
   const std::string prefix = "torch.ops.aten._scaled_dot_product_";
   const auto op = node.op_name();
-  if (!node.target.starts_with(prefix) || contains(op, "backward") || node.args.size() < 3 || op.ends_with("_for_cpu") == to_cpu) return;
+  if (!node.target.starts_with(prefix) || contains(op, "backward") || node.args.size() < 3 ||
+      op.ends_with("_for_cpu") == to_cpu)
+    return;
   const bool mask_is_positional = contains_any(op, {"efficient", "cudnn"});
   auto given = node.args;
   given.resize(7);
@@ -50,10 +57,13 @@ void retarget_attention(Node& node, bool to_cpu, std::vector<Node>& before) {
   if (to_cpu) {
     node.kwargs.emplace_back("attn_mask", mask);
   } else {
-    node.args.insert(node.args.end(), {mask.is(Arg::Kind::Ref) ? expanded_mask(node, mask, before) : mask, Arg::boolean(false)});
+    node.args.insert(
+        node.args.end(),
+        {mask.is(Arg::Kind::Ref) ? expanded_mask(node, mask, before) : mask, Arg::boolean(false)});
   }
   node.args.insert(node.args.end(), {dropout, causal});
-  node.target = prefix + (to_cpu ? "flash_attention_for_cpu.default" : "efficient_attention.default");
+  node.target =
+      prefix + (to_cpu ? "flash_attention_for_cpu.default" : "efficient_attention.default");
 }
 
 }  // namespace

@@ -42,8 +42,14 @@ constexpr auto kDtypes = std::to_array<Dtype>({
 });
 
 constexpr auto kDtypeAliases = std::to_array<std::pair<std::string_view, std::string_view>>({
-    {"float", "float32"}, {"double", "float64"}, {"half", "float16"}, {"long", "int64"},
-    {"int", "int32"}, {"short", "int16"}, {"cfloat", "complex64"}, {"cdouble", "complex128"},
+    {"float", "float32"},
+    {"double", "float64"},
+    {"half", "float16"},
+    {"long", "int64"},
+    {"int", "int32"},
+    {"short", "int16"},
+    {"cfloat", "complex64"},
+    {"cdouble", "complex128"},
 });
 
 /// The two 16-bit formats differ only in how they share out their bits.
@@ -98,7 +104,8 @@ void encode_real(const Dtype& dtype, std::int64_t size, double value, std::strin
 
 Arg decode_real(const Dtype& dtype, std::int64_t size, const char* bytes) {
   if (size == 8) return Arg::floating(load<double>(bytes));
-  const double exact = size == 4 ? load<float>(bytes) : small_float(dtype).decode(load<std::uint16_t>(bytes));
+  const double exact =
+      size == 4 ? load<float>(bytes) : small_float(dtype).decode(load<std::uint16_t>(bytes));
   for (int digits = 1; digits <= 9 && std::isfinite(exact); ++digits) {
     const double rounded = to_real(fmt::format("{:.{}g}", exact, digits)).value_or(exact);
     std::string again;
@@ -110,7 +117,8 @@ Arg decode_real(const Dtype& dtype, std::int64_t size, const char* bytes) {
 
 double as_real(const Arg& value) {
   if (value.is(Arg::Kind::Float)) return value.real;
-  if (value.is(Arg::Kind::Int) || value.is(Arg::Kind::Bool)) return static_cast<double>(value.integer);
+  if (value.is(Arg::Kind::Int) || value.is(Arg::Kind::Bool))
+    return static_cast<double>(value.integer);
   throw Malformed("expected a number, found " + shorten(to_python(value), 40));
 }
 
@@ -144,9 +152,11 @@ Arg decode_element(const Dtype& dtype, const char* bytes) {
   if (dtype.kind == DtypeKind::Float) return decode_real(dtype, dtype.size, bytes);
   if (dtype.kind == DtypeKind::Complex) {
     const auto half = dtype.size / 2;
-    return Arg::of(Arg::Kind::Complex, {decode_real(dtype, half, bytes), decode_real(dtype, half, bytes + half)});
+    return Arg::of(Arg::Kind::Complex,
+                   {decode_real(dtype, half, bytes), decode_real(dtype, half, bytes + half)});
   }
-  std::int64_t value = dtype.kind == DtypeKind::Signed && (bytes[dtype.size - 1] & 0x80) != 0 ? -1 : 0;
+  std::int64_t value =
+      dtype.kind == DtypeKind::Signed && (bytes[dtype.size - 1] & 0x80) != 0 ? -1 : 0;
   std::memcpy(&value, bytes, static_cast<std::size_t>(dtype.size));
   return Arg::number(value);
 }
@@ -161,7 +171,8 @@ void encode_element(const Dtype& dtype, const Arg& value, std::string& bytes) {
   } else if (dtype.kind == DtypeKind::Bool) {
     bytes += static_cast<char>(as_real(value) != 0);
   } else {
-    const std::int64_t whole = value.is(Arg::Kind::Int) ? value.integer : std::llrint(as_real(value));
+    const std::int64_t whole =
+        value.is(Arg::Kind::Int) ? value.integer : std::llrint(as_real(value));
     store(whole, bytes, static_cast<std::size_t>(dtype.size));
   }
 }

@@ -11,9 +11,9 @@ struct Dtype {
   /// `Bits` are types with no Python literal, such as fp8; they are written as bytes.
   enum class Kind : std::uint8_t { Bool, Signed, Unsigned, Float, Complex, Bits };
 
-  std::string_view name;    ///< `float32`
+  std::string_view name;          ///< `float32`
   std::string_view abbreviation;  ///< `f32`, as in annotated graphs
-  int export_code;          ///< in torch.export's schema; 0 if it has none
+  int export_code;                ///< in torch.export's schema; 0 if it has none
   std::int64_t size;
   Kind kind;
 

@@ -16,10 +16,35 @@ struct Demand {
 };
 
 bool keeps_values(std::string_view op) {
-  return one_of(op, {"view", "reshape", "_unsafe_view", "permute", "transpose", "t", "expand", "expand_as", "squeeze",
-                     "unsqueeze", "slice", "select", "clone", "contiguous", "alias", "detach", "flatten", "to",
-                     "_to_copy", "long", "convert_element_type", "lift_fresh_copy", "cat", "stack", "repeat",
-                     "where", "split", "getitem", "device_put"});
+  return one_of(op, {"view",
+                     "reshape",
+                     "_unsafe_view",
+                     "permute",
+                     "transpose",
+                     "t",
+                     "expand",
+                     "expand_as",
+                     "squeeze",
+                     "unsqueeze",
+                     "slice",
+                     "select",
+                     "clone",
+                     "contiguous",
+                     "alias",
+                     "detach",
+                     "flatten",
+                     "to",
+                     "_to_copy",
+                     "long",
+                     "convert_element_type",
+                     "lift_fresh_copy",
+                     "cat",
+                     "stack",
+                     "repeat",
+                     "where",
+                     "split",
+                     "getitem",
+                     "device_put"});
 }
 
 /// Walks the graph backwards, passing each use's demand on to the values that feed it.
@@ -41,7 +66,8 @@ class Demands {
   void pass_on(const Node& node) {
     Demand demand = demands_[node.name];
     // Arithmetic moves values by an amount that is not followed here.
-    if (!keeps_values(node.op_name()) && demand.below != kUnbounded) demand.below = std::min(demand.below, kUnknownExtent);
+    if (!keeps_values(node.op_name()) && demand.below != kUnbounded)
+      demand.below = std::min(demand.below, kUnknownExtent);
     for (const auto& operand : node.operands()) {
       demands_[operand].nonzero |= demand.nonzero;
       demands_[operand].below = std::min(demands_[operand].below, demand.below);
@@ -57,10 +83,13 @@ class Demands {
     } else if (op == "embedding") {
       const bool functional = contains(node.target, "functional");
       index(args[functional ? 0 : 1], args[functional ? 1 : 0], 0);
-    } else if (one_of(op, {"index", "_unsafe_index", "index_put", "_unsafe_index_put", "getitem", "setitem"})) {
+    } else if (one_of(op, {"index", "_unsafe_index", "index_put", "_unsafe_index_put", "getitem",
+                           "setitem"})) {
       index(args[1], args[0], 0);
-      for (std::int64_t dim = 0; dim < std::ssize(args[1].items); ++dim) index(args[1].items[dim], args[0], dim);
-    } else if (args.size() > 2 && (op.starts_with("scatter") || op.starts_with("index_") || op == "gather")) {
+      for (std::int64_t dim = 0; dim < std::ssize(args[1].items); ++dim)
+        index(args[1].items[dim], args[0], dim);
+    } else if (args.size() > 2 &&
+               (op.starts_with("scatter") || op.starts_with("index_") || op == "gather")) {
       index(args[2], args[0], args[1].integer);
     } else if (contains_any(op, {"nll_loss", "cross_entropy"})) {
       index(args[1], args[0], -1);
@@ -69,9 +98,11 @@ class Demands {
 
   void index(const Arg& indices, const Arg& table, std::int64_t dim) {
     if (!indices.is(Arg::Kind::Ref)) return;
-    const Tensor* tensor = inputs_.contains(table.text) ? inputs_[table.text] : shapes_.tensor(table.text);
+    const Tensor* tensor =
+        inputs_.contains(table.text) ? inputs_[table.text] : shapes_.tensor(table.text);
     const auto rank = tensor == nullptr ? 0 : std::ssize(tensor->sizes);
-    const auto extent = dim >= -rank && dim < rank ? tensor->sizes[(dim + rank) % rank] : kUnknownExtent;
+    const auto extent =
+        dim >= -rank && dim < rank ? tensor->sizes[(dim + rank) % rank] : kUnknownExtent;
     demands_[indices.text].below = std::min(demands_[indices.text].below, extent);
   }
 
@@ -84,7 +115,9 @@ bool is_guessed(const Input& input) { return input.tensor && input.tensor->stora
 
 }  // namespace
 
-std::size_t count_guessed(const Graph& graph) { return std::ranges::count_if(graph.inputs, is_guessed); }
+std::size_t count_guessed(const Graph& graph) {
+  return std::ranges::count_if(graph.inputs, is_guessed);
+}
 
 bool choose_fills(Graph& graph, std::int64_t seed, const Recording& shapes) {
   Demands demands(graph, shapes);
@@ -96,7 +129,9 @@ bool choose_fills(Graph& graph, std::int64_t seed, const Recording& shapes) {
       const Demand demand = demands.of(input.name);
       const std::int64_t representable = dtype.size < 4 ? 128 : INT32_MAX;
       fill.low = demand.below == kUnbounded || (demand.nonzero && demand.below > 1) ? 1 : 0;
-      fill.high = demand.below == kUnbounded ? kFreeRange : std::clamp(demand.below, fill.low + 1, representable);
+      fill.high = demand.below == kUnbounded
+                      ? kFreeRange
+                      : std::clamp(demand.below, fill.low + 1, representable);
     }
     Fill& old = input.tensor->storage.fill;
     changed |= old.low != fill.low || old.high != fill.high;
@@ -108,7 +143,8 @@ bool choose_fills(Graph& graph, std::int64_t seed, const Recording& shapes) {
 bool fill_integers(Graph& graph, std::int64_t value) {
   bool found = false;
   for (auto& input : graph.inputs) {
-    if (!is_guessed(input) || !(input.tensor->type().is_integer() || input.tensor->dtype == "bool")) continue;
+    if (!is_guessed(input) || !(input.tensor->type().is_integer() || input.tensor->dtype == "bool"))
+      continue;
     input.tensor->storage.fill = {.kind = Fill::Kind::Constant, .low = value};
     found = true;
   }

@@ -90,7 +90,8 @@ std::unordered_set<std::string> used_names(const Graph& graph) {
 void substitute(Graph& graph, const std::unordered_map<std::string, Arg>& replacements) {
   walk_graph(graph, [&](Arg& arg) {
     if (!arg.is(Arg::Kind::Ref)) return;
-    if (const auto found = replacements.find(arg.text); found != replacements.end()) arg = found->second;
+    if (const auto found = replacements.find(arg.text); found != replacements.end())
+      arg = found->second;
   });
 }
 
@@ -110,7 +111,8 @@ void drop_unused(Graph& graph) {
 
 std::string Namer::unique(const std::string& wanted) {
   std::string name = wanted;
-  while (!taken_.try_emplace(name, 0).second) name = wanted + "_" + std::to_string(++taken_[wanted]);
+  while (!taken_.try_emplace(name, 0).second)
+    name = wanted + "_" + std::to_string(++taken_[wanted]);
   return name;
 }
 

@@ -44,11 +44,13 @@ std::string TensorStore::gather(const Tensor& tensor) {
 std::string TensorStore::fingerprint(const Storage& storage) {
   if (!storage.blob) {
     const Fill& fill = storage.fill;
-    return fmt::format("fill {} {} {} {}", static_cast<int>(fill.kind), fill.seed, fill.low, fill.high);
+    return fmt::format("fill {} {} {} {}", static_cast<int>(fill.kind), fill.seed, fill.low,
+                       fill.high);
   }
   auto& known = fingerprints_[{storage.blob->path, storage.blob->offset, storage.bytes}];
   if (known.empty()) {
-    for_each_piece(storage, [&](const std::string& piece) { known = digest(known + digest(piece)); });
+    for_each_piece(storage,
+                   [&](const std::string& piece) { known = digest(known + digest(piece)); });
   }
   return known;
 }

@@ -29,7 +29,8 @@ std::int64_t Tensor::elements() const {
 
 std::int64_t Tensor::extent() const {
   if (strides.size() != sizes.size()) {
-    throw Malformed(fmt::format("sizes {} and strides {} differ in length", python_tuple(sizes), python_tuple(strides)));
+    throw Malformed(fmt::format("sizes {} and strides {} differ in length", python_tuple(sizes),
+                                python_tuple(strides)));
   }
   if (offset < 0 || std::ranges::any_of(strides, [](auto stride) { return stride < 0; })) {
     throw Malformed("negative stride or storage offset");
@@ -55,7 +56,8 @@ Sizes contiguous_strides(const Sizes& sizes) {
 }
 
 Tensor plain_tensor(std::string storage_id, const Dtype& dtype, Sizes sizes, std::string device) {
-  Tensor tensor{.dtype = std::string(dtype.name), .device = std::move(device), .sizes = std::move(sizes)};
+  Tensor tensor{
+      .dtype = std::string(dtype.name), .device = std::move(device), .sizes = std::move(sizes)};
   tensor.strides = contiguous_strides(tensor.sizes);
   tensor.storage = {.id = std::move(storage_id), .bytes = tensor.extent(), .guessed = true};
   return tensor;
@@ -64,7 +66,8 @@ Tensor plain_tensor(std::string storage_id, const Dtype& dtype, Sizes sizes, std
 std::string describe(const Tensor& tensor) {
   auto text = fmt::format("{}[{}]", tensor.type().abbreviation, fmt::join(tensor.sizes, ", "));
   if (tensor.device != "cpu") text += " " + tensor.device;
-  if (tensor.strides != contiguous_strides(tensor.sizes)) text += " strides=" + python_tuple(tensor.strides);
+  if (tensor.strides != contiguous_strides(tensor.sizes))
+    text += " strides=" + python_tuple(tensor.strides);
   if (tensor.offset != 0) text += fmt::format(" offset={}", tensor.offset);
   if (!tensor.dynamic.empty()) text += " dynamic=" + python_tuple(tensor.dynamic);
   if (tensor.requires_grad) text += " requires_grad";

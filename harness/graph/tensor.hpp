@@ -67,7 +67,8 @@ struct Tensor {
 
 Sizes contiguous_strides(const Sizes& sizes);
 /// A contiguous tensor that owns a storage of guessed content.
-Tensor plain_tensor(std::string storage_id, const Dtype& dtype, Sizes sizes, std::string device = "cpu");
+Tensor plain_tensor(std::string storage_id, const Dtype& dtype, Sizes sizes,
+                    std::string device = "cpu");
 /// As in `f32[2, 8]`, followed by whatever is unusual about the tensor.
 std::string describe(const Tensor& tensor);
 

@@ -30,7 +30,8 @@ void validate_scope(const Graph& graph) {
     require(defined.insert(name).second, "is defined twice", name);
   };
   const auto check_use = [&](const Arg& arg) {
-    if (arg.is(Arg::Kind::Ref)) require(defined.contains(arg.text), "is used before it is defined", arg.text);
+    if (arg.is(Arg::Kind::Ref))
+      require(defined.contains(arg.text), "is used before it is defined", arg.text);
   };
   for (const auto& input : graph.inputs) {
     if (input.tensor) validate(*input.tensor);
@@ -61,36 +62,44 @@ void validate(const Tensor& tensor) {
   require(allowed_device(tensor.device), "is not a device", tensor.device);
   const auto extent = tensor.extent();
   if (const auto bytes = std::max(extent, tensor.storage.bytes); bytes > kMaxStorageBytes) {
-    throw Malformed(fmt::format("a tensor of {} bytes is over the limit of {} GiB", bytes, kMaxStorageBytes >> 30U));
+    throw Malformed(fmt::format("a tensor of {} bytes is over the limit of {} GiB", bytes,
+                                kMaxStorageBytes >> 30U));
   }
   if (extent > tensor.storage.bytes) {
-    throw Malformed(fmt::format("{} needs {} bytes, but its storage has {}", describe(tensor), extent, tensor.storage.bytes));
+    throw Malformed(fmt::format("{} needs {} bytes, but its storage has {}", describe(tensor),
+                                extent, tensor.storage.bytes));
   }
   for (const auto dim : tensor.dynamic) {
-    if (dim < 0 || dim >= std::ssize(tensor.sizes)) throw Malformed(fmt::format("there is no dimension {}", dim));
+    if (dim < 0 || dim >= std::ssize(tensor.sizes))
+      throw Malformed(fmt::format("there is no dimension {}", dim));
   }
 }
 
 void validate(const Node& node) {
-  require(allowed_target(node.target), "is not an allowed call: a graph may only compute on tensors", node.target);
+  require(allowed_target(node.target),
+          "is not an allowed call: a graph may only compute on tensors", node.target);
   if (node.target.starts_with('.') || node.target.starts_with("attribute.")) {
-    require(!node.args.empty() && node.args[0].is(Arg::Kind::Ref), "needs a value to act on", node.target);
+    require(!node.args.empty() && node.args[0].is(Arg::Kind::Ref), "needs a value to act on",
+            node.target);
   }
   if (node.is_getitem()) require(node.args.size() == 2, "takes two arguments", node.target);
-  for (const auto& keyword : node.kwargs) require(is_identifier(keyword.first), "is not a keyword name", keyword.first);
+  for (const auto& keyword : node.kwargs)
+    require(is_identifier(keyword.first), "is not a keyword name", keyword.first);
   walk_args(node, validate_literal);
 }
 
 void validate(const Graph& graph) {
   std::unordered_set<std::string_view> available;
   std::unordered_set<std::string_view> declared;
-  for (const auto& body : graph.bodies) require(declared.insert(body.name).second, "is defined twice", body.name);
+  for (const auto& body : graph.bodies)
+    require(declared.insert(body.name).second, "is defined twice", body.name);
   // A sub-graph that is not declared at all was lost by whoever wrote the file. That graph can be
   // shown, though not run.
   const auto check_bodies = [&](const Arg& arg) {
     if (!arg.is(Arg::Kind::Body)) return;
     require(is_identifier(arg.text), "is not a sub-graph name", arg.text);
-    require(available.contains(arg.text) || !declared.contains(arg.text), "is used before it is defined", arg.text);
+    require(available.contains(arg.text) || !declared.contains(arg.text),
+            "is used before it is defined", arg.text);
   };
   for (const auto& body : graph.bodies) {
     require(body.bodies.empty(), "holds sub-graphs of its own", body.name);
@@ -105,13 +114,15 @@ void validate(const Graph& graph) {
 void validate(const Program& program) {
   validate(program.graph);
   const Context& context = program.context;
-  for (const auto& [key, value] : context.config) require(is_config_key(key), "is not a torch config key", key);
+  for (const auto& [key, value] : context.config)
+    require(is_config_key(key), "is not a torch config key", key);
   for (const auto& [device, dtype] : context.autocast) {
     require(allowed_device(device), "is not a device", device);
     require(dtype_named(dtype).name == dtype, "is not a dtype's full name", dtype);
   }
   require(one_of(context.role, {"", "inference", "backward"}), "is not a graph role", context.role);
-  require(one_of(context.matmul_precision, {"highest", "high", "medium"}), "is not a precision", context.matmul_precision);
+  require(one_of(context.matmul_precision, {"highest", "high", "medium"}), "is not a precision",
+          context.matmul_precision);
   for (const auto& module : context.imports) {
     require(std::ranges::all_of(split(module, '.'), is_identifier), "is not a module name", module);
   }

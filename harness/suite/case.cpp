@@ -25,11 +25,16 @@ std::string version_range(const std::optional<Yaml>& yaml) {
 
 Expectation read_expectation(const Yaml& yaml) {
   yaml.allow_keys({"torch", "outcome", "signature"});
-  Expectation expectation{.torch = version_range(yaml.find("torch")),
-                          .outcome = yaml.at("outcome").choice({"pass", "crash", "exception", "mismatch", "timeout", "oom", "invalid", "breach"}), .line = yaml.line()};
+  Expectation expectation{
+      .torch = version_range(yaml.find("torch")),
+      .outcome = yaml.at("outcome").choice(
+          {"pass", "crash", "exception", "mismatch", "timeout", "oom", "invalid", "breach"}),
+      .line = yaml.line()};
   if (const auto signature = yaml.find("signature")) expectation.signatures = signature->texts();
   if (expectation.outcome != "pass" && expectation.signatures.empty()) {
-    yaml.fail("an expected failure needs its signature, or any other failure would pass for it; `fxreduce run` prints it");
+    yaml.fail(
+        "an expected failure needs its signature, or any other failure would pass for it; "
+        "`fxreduce run` prints it");
   }
   return expectation;
 }
@@ -38,13 +43,16 @@ void read_subject(const Yaml& root, Case& out) {
   const auto graph = root.find("input");
   const auto scenario = root.find("scenario");
   const auto program = root.find("program");
-  if (static_cast<int>(graph.has_value()) + static_cast<int>(scenario.has_value()) + static_cast<int>(program.has_value()) != 1) {
+  if (static_cast<int>(graph.has_value()) + static_cast<int>(scenario.has_value()) +
+          static_cast<int>(program.has_value()) !=
+      1) {
     root.fail("a case needs exactly one of input, scenario and program");
   }
   if (program) {
     out.kind = Case::Kind::Program;
     out.program = program->texts();
-    if (out.program.empty()) program->fail("program lists the arguments to Python, such as [app.py, --small]");
+    if (out.program.empty())
+      program->fail("program lists the arguments to Python, such as [app.py, --small]");
     return;
   }
   const Yaml path = graph ? *graph : scenario.value();
@@ -56,10 +64,13 @@ void read_subject(const Yaml& root, Case& out) {
 /// Scenarios and configs are YAML too, and may lie among the cases.
 bool is_case_file(const fs::path& path) {
   if (!is_scenario_file(path) || path.filename().native().starts_with('.')) return false;
-  if (is_file(path.parent_path() / kNotCases) || is_file(path.parent_path().parent_path() / kNotCases)) return false;
+  if (is_file(path.parent_path() / kNotCases) ||
+      is_file(path.parent_path().parent_path() / kNotCases))
+    return false;
   if (path.stem() == "case" || path.stem().extension() == ".case") return true;
   const auto text = "\n" + read_tail(path, 1U << 20U);
-  return contains_any(text, {"\nexpect:", "\ninput:", "\nscenario:", "\nprogram:"}) || !contains_any(text, {"\nsteps:", "\ngraphs:", "\nversion:", "\nextends:"});
+  return contains_any(text, {"\nexpect:", "\ninput:", "\nscenario:", "\nprogram:"}) ||
+         !contains_any(text, {"\nsteps:", "\ngraphs:", "\nversion:", "\nextends:"});
 }
 
 std::string default_name(const fs::path& file, const fs::path& root) {
@@ -67,28 +78,39 @@ std::string default_name(const fs::path& file, const fs::path& root) {
   name.replace_extension();
   if (name.extension() == ".case") name.replace_extension();
   if (name.filename() != "case") return name;
-  return name.has_parent_path() ? name.parent_path() : fs::weakly_canonical(file).parent_path().filename();
+  return name.has_parent_path() ? name.parent_path()
+                                : fs::weakly_canonical(file).parent_path().filename();
 }
 
-bool is_selected(const std::string& name, const std::optional<std::vector<std::string>>& tags, const Selection& selection) {
-  const auto named = [&](const std::string& pattern) { return contains(name, pattern) || fnmatch(pattern.c_str(), name.c_str(), 0) == 0; };
-  const auto tagged = [&](const std::string& tag) { return std::ranges::count(tags.value(), tag) > 0; };
+bool is_selected(const std::string& name, const std::optional<std::vector<std::string>>& tags,
+                 const Selection& selection) {
+  const auto named = [&](const std::string& pattern) {
+    return contains(name, pattern) || fnmatch(pattern.c_str(), name.c_str(), 0) == 0;
+  };
+  const auto tagged = [&](const std::string& tag) {
+    return std::ranges::count(tags.value(), tag) > 0;
+  };
   if (!selection.names.empty() && std::ranges::none_of(selection.names, named)) return false;
-  return !tags || ((selection.tags.empty() || std::ranges::any_of(selection.tags, tagged)) && std::ranges::none_of(selection.skipped_tags, tagged));
+  return !tags || ((selection.tags.empty() || std::ranges::any_of(selection.tags, tagged)) &&
+                   std::ranges::none_of(selection.skipped_tags, tagged));
 }
 
 }  // namespace
 
 Expectation Case::expected_on(const std::string& torch) const {
-  const auto found = std::ranges::find_if(expect, [&](const Expectation& entry) { return in_range(torch, entry.torch); });
+  const auto found = std::ranges::find_if(
+      expect, [&](const Expectation& entry) { return in_range(torch, entry.torch); });
   return found == expect.end() ? Expectation{} : *found;
 }
 
 Case read_case(const fs::path& file, const std::string& name) {
   const Yaml root = Yaml::load(file);
   root.check_version(kCaseVersion);
-  root.allow_keys({"version", "name", "input", "scenario", "program", "check", "config", "settings", "needs", "link", "tags", "expect"});
-  Case out{.file = file, .name = root.find("name") ? root.at("name").text() : name, .settings = root.find("settings")};
+  root.allow_keys({"version", "name", "input", "scenario", "program", "check", "config", "settings",
+                   "needs", "link", "tags", "expect"});
+  Case out{.file = file,
+           .name = root.find("name") ? root.at("name").text() : name,
+           .settings = root.find("settings")};
   read_subject(root, out);
   if (const auto tags = root.find("tags")) out.tags = tags->texts();
   if (const auto link = root.find("link")) out.link = link->text();
@@ -116,7 +138,8 @@ std::vector<Listed> find_cases(const std::vector<std::string>& roots, const Sele
   for (const fs::path root : roots) {
     if (!fs::exists(root)) throw InputError(root, "no such file or folder");
     for (const auto& file : is_folder(root) ? files_under(root) : std::vector{root}) {
-      if ((file != root && !is_case_file(file)) || !seen.insert(fs::weakly_canonical(file)).second) continue;
+      if ((file != root && !is_case_file(file)) || !seen.insert(fs::weakly_canonical(file)).second)
+        continue;
       Listed listed{.file = file, .name = default_name(file, root)};
       std::optional<std::vector<std::string>> tags;
       try {
@@ -127,7 +150,8 @@ std::vector<Listed> find_cases(const std::vector<std::string>& roots, const Sele
         listed.error = fault.what();
       }
       if (!owners.try_emplace(listed.name, file).second) {
-        listed.error = fmt::format("{}: the name {} is taken by {}", file.string(), listed.name, owners[listed.name].string());
+        listed.error = fmt::format("{}: the name {} is taken by {}", file.string(), listed.name,
+                                   owners[listed.name].string());
         listed.name = file;
       }
       if (is_selected(listed.name, tags, selection)) found.push_back(std::move(listed));

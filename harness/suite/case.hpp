@@ -59,6 +59,7 @@ struct Selection {
 std::vector<Listed> find_cases(const std::vector<std::string>& roots, const Selection& selection);
 
 /// Makes the case expect this result on exactly this version of torch. Comments stay.
-void update_case(const fs::path& file, const std::string& torch, const std::string& outcome, const std::string& signature);
+void update_case(const fs::path& file, const std::string& torch, const std::string& outcome,
+                 const std::string& signature);
 
 }  // namespace fxr

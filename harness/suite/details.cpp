@@ -12,7 +12,9 @@ Json sketch(const Graph& graph) {
   std::unordered_map<std::string, std::size_t> positions;
   for (const auto& input : graph.inputs) {
     positions[input.name] = boxes.size();
-    boxes.push_back({{"label", input.tensor ? describe(*input.tensor) : to_python(input.scalar)}, {"input", true}, {"from", Json::array()}});
+    boxes.push_back({{"label", input.tensor ? describe(*input.tensor) : to_python(input.scalar)},
+                     {"input", true},
+                     {"from", Json::array()}});
   }
   for (const auto& node : graph.nodes) {
     Json from = Json::array();
@@ -26,7 +28,8 @@ Json sketch(const Graph& graph) {
 std::string excerpt(const std::string& path) {
   constexpr std::uintmax_t kMostShown = 12000;
   if (!is_file(path)) return "";
-  const auto text = read_range(path, 0, static_cast<std::int64_t>(std::min(fs::file_size(path), kMostShown + 1)));
+  const auto text =
+      read_range(path, 0, static_cast<std::int64_t>(std::min(fs::file_size(path), kMostShown + 1)));
   return text.find('\0') == std::string::npos ? shorten(text, kMostShown) : "";
 }
 

@@ -17,16 +17,27 @@ constexpr int kLogVersion = 1;
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(RunHeader, shard, shards, names, pythons)
 
 void to_json(Json& json, const CaseResult& result) {
-  json = {{"name", result.name}, {"file", result.file}, {"python", result.python}, {"torch", result.torch}, {"status", result.status},
-          {"outcome", result.outcome}, {"signature", result.signature}, {"expected", result.expected}, {"reason", result.reason},
-          {"link", result.link}, {"seconds", result.seconds}};
+  json = {
+      {"name", result.name},           {"file", result.file},         {"python", result.python},
+      {"torch", result.torch},         {"status", result.status},     {"outcome", result.outcome},
+      {"signature", result.signature}, {"expected", result.expected}, {"reason", result.reason},
+      {"link", result.link},           {"seconds", result.seconds}};
   if (!result.agreement.empty()) json["agreement"] = result.agreement;
 }
 
 void from_json(const Json& json, CaseResult& result) {
-  result = {json.at("name"), json.value("file", ""), json.value("python", ""), json.value("torch", ""), json.at("status"),
-            json.value("outcome", ""), json.value("signature", ""), json.value("expected", ""), json.value("reason", ""),
-            json.value("link", ""), json.value("seconds", 0.0), json.value("agreement", result.agreement)};
+  result = {json.at("name"),
+            json.value("file", ""),
+            json.value("python", ""),
+            json.value("torch", ""),
+            json.at("status"),
+            json.value("outcome", ""),
+            json.value("signature", ""),
+            json.value("expected", ""),
+            json.value("reason", ""),
+            json.value("link", ""),
+            json.value("seconds", 0.0),
+            json.value("agreement", result.agreement)};
 }
 
 void ResultLog::start(const RunHeader& header, bool resume) const {
@@ -36,19 +47,25 @@ void ResultLog::start(const RunHeader& header, bool resume) const {
   if (!resume || !exists()) return write_file(path_, dump_json(first) + "\n");
   const RunHeader old = this->header();
   if (old.shard != header.shard || old.shards != header.shards) {
-    throw InputError(path_, 1, fmt::format("holds shard {}/{}, so it cannot be resumed as {}/{}", old.shard, old.shards, header.shard, header.shards));
+    throw InputError(path_, 1,
+                     fmt::format("holds shard {}/{}, so it cannot be resumed as {}/{}", old.shard,
+                                 old.shards, header.shard, header.shards));
   }
   // Cases may have come or gone since, so the log is written anew under today's header.
   ResultLog fresh(path_.parent_path());
   fresh.path_ += ".new";
   write_file(fresh.path_, dump_json(first) + "\n");
   for_each([&](const CaseResult& result, const Json& details) {
-    if (std::ranges::binary_search(header.names, result.name) && std::ranges::count(header.pythons, result.python) > 0) fresh.append(result, details);
+    if (std::ranges::binary_search(header.names, result.name) &&
+        std::ranges::count(header.pythons, result.python) > 0)
+      fresh.append(result, details);
   });
   fs::rename(fresh.path_, path_);
 }
 
-void ResultLog::append(const CaseResult& result, const Json& details) const { append_file(path_, dump_json({{"result", result}, {"details", details}}) + "\n"); }
+void ResultLog::append(const CaseResult& result, const Json& details) const {
+  append_file(path_, dump_json({{"result", result}, {"details", details}}) + "\n");
+}
 
 RunHeader ResultLog::header() const {
   std::string line;

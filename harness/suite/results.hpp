@@ -23,7 +23,9 @@ struct CaseResult {
   double seconds = 0;
   std::map<std::string, std::size_t> agreement{};  ///< of a scenario: see CheckReport
 
-  [[nodiscard]] bool ok() const { return status == "PASS" || status == "XFAIL" || status == "UNSUPPORTED"; }
+  [[nodiscard]] bool ok() const {
+    return status == "PASS" || status == "XFAIL" || status == "UNSUPPORTED";
+  }
   [[nodiscard]] bool ran() const { return status != "UNSUPPORTED" && status != "ERROR"; }
   [[nodiscard]] std::string key() const { return name + "\n" + python; }
 };

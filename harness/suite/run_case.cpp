@@ -33,26 +33,33 @@ Observed observed(const Verdict& verdict) {
   Observed out{.outcome = std::string(to_string(verdict.outcome)), .signature = verdict.signature};
   if (verdict.outcome == Outcome::Pass) return out;
   out.summary = verdict.summary();
-  out.details["log"] = last_lines(verdict.outcome == Outcome::Mismatch ? verdict.message : verdict.log, kShownLogLines);
+  out.details["log"] = last_lines(
+      verdict.outcome == Outcome::Mismatch ? verdict.message : verdict.log, kShownLogLines);
   return out;
 }
 
 Observed observed(const CheckReport& report) {
   if (report.findings.empty()) return {.outcome = "pass", .agreement = report.agreement};
-  return {.outcome = "breach", .signature = report.signature(), .summary = "breaches " + report.signature(),
-          .details = {{"log", render_text(report)}, {"findings", encode(report).at("findings")}}, .agreement = report.agreement};
+  return {.outcome = "breach",
+          .signature = report.signature(),
+          .summary = "breaches " + report.signature(),
+          .details = {{"log", render_text(report)}, {"findings", encode(report).at("findings")}},
+          .agreement = report.agreement};
 }
 
 Observed run_graph_case(const Case& subject, Lab& lab) {
   const Settings& settings = lab.settings();
-  const Loaded loaded = read_input(subject.input, {.store = lab.workspace().store(), .save_dir = settings.save_dir, .allow_code = settings.allow_code});
+  const Loaded loaded = read_input(subject.input, {.store = lab.workspace().store(),
+                                                   .save_dir = settings.save_dir,
+                                                   .allow_code = settings.allow_code});
   Observed out;
   for (const auto& entry : loaded.entries) {
     Program program = entry.program;
     program.context.accuracy.check = true;
     apply_settings(settings, program);
     Examined examined = prepare(std::move(program), lab, settings.seed, false);
-    if (can_try(examined)) try_prepared(examined, lab, {.timeout = settings.timeout ? 0 : entry.timeout});
+    if (can_try(examined))
+      try_prepared(examined, lab, {.timeout = settings.timeout ? 0 : entry.timeout});
     out = observed(examined.verdict);
     if (out.outcome == "pass") continue;
     out.details["graph"] = sketch(entry.program.graph);
@@ -65,11 +72,18 @@ Observed run_program_case(const Case& subject, Lab& lab) {
   std::vector<std::string> command{lab.python()};
   command.insert(command.end(), subject.program.begin(), subject.program.end());
   const auto folder = fs::absolute(subject.file).parent_path();
-  if (!subject.check) return observed(classify_program(lab.pool().run({.launch = {.command = command, .cwd = folder}, .timeout = lab.timeout(), .memory = lab.memory_limit()})));
+  if (!subject.check)
+    return observed(classify_program(lab.pool().run({.launch = {.command = command, .cwd = folder},
+                                                     .timeout = lab.timeout(),
+                                                     .memory = lab.memory_limit()})));
   const auto log = lab.workspace().new_folder("program") / "log";
-  const auto checked = check_program({.command = command, .bundle = {}, .timeout = lab.timeout(), .cwd = folder, .log = log}, lab.workspace());
+  const auto checked = check_program(
+      {.command = command, .bundle = {}, .timeout = lab.timeout(), .cwd = folder, .log = log},
+      lab.workspace());
   if (checked.exit.ok() || !checked.report.findings.empty()) return observed(checked.report);
-  return observed(classify_program({.exit = checked.exit, .log = read_tail(log, 1U << 15U), .timed_out = checked.exit.signal == SIGKILL}));
+  return observed(classify_program({.exit = checked.exit,
+                                    .log = read_tail(log, 1U << 15U),
+                                    .timed_out = checked.exit.signal == SIGKILL}));
 }
 
 Observed run_once(const Case& subject, Lab& lab) {
@@ -77,42 +91,59 @@ Observed run_once(const Case& subject, Lab& lab) {
   switch (subject.kind) {
     case Case::Kind::Graph: out = run_graph_case(subject, lab); break;
     case Case::Kind::Program: out = run_program_case(subject, lab); break;
-    case Case::Kind::Scenario: out = observed(check_scenario(parse_scenario(read_file(subject.input), subject.input, lab.workspace().store()), lab)); break;
+    case Case::Kind::Scenario:
+      out = observed(check_scenario(
+          parse_scenario(read_file(subject.input), subject.input, lab.workspace().store()), lab));
+      break;
   }
-  if (out.outcome != "pass") out.details["repro"] = excerpt(subject.program.empty() ? subject.input : subject.file.parent_path() / subject.program[0]);
+  if (out.outcome != "pass")
+    out.details["repro"] = excerpt(
+        subject.program.empty() ? subject.input : subject.file.parent_path() / subject.program[0]);
   return out;
 }
 
 /// Throws Unavailable for a need that this machine does not meet.
 void check_needs(const Case& subject, const std::string& torch, Lab& lab) {
-  if (!in_range(torch, subject.needs_torch)) throw Unavailable("needs torch " + subject.needs_torch);
-  if (subject.needs_gpu && lab.facts(any_gpu_program()).at("gpus") == 0) throw Unavailable("needs a GPU");
-  if (subject.needs_vector_isa && lab.toolchain_facts().value("isa", "").empty()) throw Unavailable("needs vector kernels, and Inductor emits scalar ones here; see fxreduce doctor");
+  if (!in_range(torch, subject.needs_torch))
+    throw Unavailable("needs torch " + subject.needs_torch);
+  if (subject.needs_gpu && lab.facts(any_gpu_program()).at("gpus") == 0)
+    throw Unavailable("needs a GPU");
+  if (subject.needs_vector_isa && lab.toolchain_facts().value("isa", "").empty())
+    throw Unavailable(
+        "needs vector kernels, and Inductor emits scalar ones here; see fxreduce doctor");
 }
 
 std::string status_of(const Observed& seen, const Expectation& expected) {
   const bool should_pass = expected.outcome == "pass";
   if (seen.outcome == "pass") return should_pass ? "PASS" : "XPASS";
-  if (seen.outcome == expected.outcome && std::ranges::count(expected.signatures, seen.signature) > 0) return "XFAIL";
+  if (seen.outcome == expected.outcome &&
+      std::ranges::count(expected.signatures, seen.signature) > 0)
+    return "XFAIL";
   if (seen.outcome == "timeout") return "TIMEOUT";
   return should_pass ? "FAIL" : "CHANGED";
 }
 
 Json judge_case(const Case& subject, Lab& lab, CaseResult& result) {
   // The lifetime model is the same for every torch, and needs none.
-  const bool needs_torch = subject.kind != Case::Kind::Scenario || lab.settings().runtime != "model" || !subject.needs_torch.empty() ||
-                           std::ranges::any_of(subject.expect, [](const Expectation& entry) { return !entry.torch.empty(); });
+  const bool needs_torch = subject.kind != Case::Kind::Scenario ||
+                           lab.settings().runtime != "model" || !subject.needs_torch.empty() ||
+                           std::ranges::any_of(subject.expect, [](const Expectation& entry) {
+                             return !entry.torch.empty();
+                           });
   if (needs_torch) result.torch = lab.facts({}).at("torch");
   check_needs(subject, result.torch, lab);
   const Expectation expected = subject.expected_on(result.torch);
   Observed seen = run_once(subject, lab);
   result.status = status_of(seen, expected);
   result.reason = seen.summary;
-  for (auto left = lab.settings().retries; left > 0 && !result.ok() && !one_of(result.status, {"FLAKY", "TIMEOUT"}); --left) {
+  for (auto left = lab.settings().retries;
+       left > 0 && !result.ok() && !one_of(result.status, {"FLAKY", "TIMEOUT"}); --left) {
     Observed again = run_once(subject, lab);
     if (again.signature == seen.signature) continue;
     result.status = "FLAKY";
-    const auto told = [](const Observed& run) { return run.summary.empty() ? run.outcome : run.summary; };
+    const auto told = [](const Observed& run) {
+      return run.summary.empty() ? run.outcome : run.summary;
+    };
     result.reason = fmt::format("one run gave: {}; another: {}", told(seen), told(again));
     if (seen.outcome == "pass") seen = std::move(again);
   }
@@ -120,12 +151,15 @@ Json judge_case(const Case& subject, Lab& lab, CaseResult& result) {
   result.signature = seen.signature;
   result.expected = expected.signatures.empty() ? expected.outcome : expected.signatures[0];
   result.agreement = seen.agreement;
-  if (result.status == "XPASS") result.reason = "passes, but was expected to give: " + result.expected;
+  if (result.status == "XPASS")
+    result.reason = "passes, but was expected to give: " + result.expected;
   return seen.details;
 }
 
 bool is_required(const std::string& reason, const CaseOptions& options) {
-  return std::ranges::any_of(options.required, [&](const std::string& need) { return need == "all" || contains(reason, need == "gpu" ? "GPU" : "vector kernels"); });
+  return std::ranges::any_of(options.required, [&](const std::string& need) {
+    return need == "all" || contains(reason, need == "gpu" ? "GPU" : "vector kernels");
+  });
 }
 
 }  // namespace

@@ -19,14 +19,16 @@ std::vector<std::string> shard_command(const SuiteOptions& options) {
       if (!value.empty()) words.push_back(fmt::format("{}={}", flag, value));
     }
   };
-  for (const auto& root : options.roots) words.push_back(root.starts_with('-') ? "./" + root : root);
+  for (const auto& root : options.roots)
+    words.push_back(root.starts_with('-') ? "./" + root : root);
   add("--filter", options.selection.names);
   add("--tag", options.selection.tags);
   add("--skip-tag", options.selection.skipped_tags);
   add("--require", options.required);
   add("--config", {options.flags.config});
   add("--level", {options.flags.level});
-  for (const auto& [key, value] : options.flags.values) add("--set", {fmt::format("{}={}", key, value)});
+  for (const auto& [key, value] : options.flags.values)
+    add("--set", {fmt::format("{}={}", key, value)});
   if (options.resume) words.emplace_back("--resume");
   return words;
 }
@@ -43,14 +45,20 @@ std::string job_id(const fs::path& log) {
 }  // namespace
 
 std::string slurm_script(const SuiteOptions& options) {
-  const auto folder = shell_quote(fs::absolute(options.folder).string()) + R"(/shard-"$SLURM_ARRAY_TASK_ID")";
-  return fmt::format("#!/bin/sh\nexec >{0}.log 2>&1\ncd {1} || exit\nexec {2} --shard \"$SLURM_ARRAY_TASK_ID\"/{3} -o {0}\n", folder,
-                     shell_quote(fs::current_path().string()), shell_join(shard_command(options)), options.shards);
+  const auto folder =
+      shell_quote(fs::absolute(options.folder).string()) + R"(/shard-"$SLURM_ARRAY_TASK_ID")";
+  return fmt::format(
+      "#!/bin/sh\nexec >{0}.log 2>&1\ncd {1} || exit\nexec {2} --shard "
+      "\"$SLURM_ARRAY_TASK_ID\"/{3} -o {0}\n",
+      folder, shell_quote(fs::current_path().string()), shell_join(shard_command(options)),
+      options.shards);
 }
 
-std::vector<fs::path> run_on_slurm(const SuiteOptions& options, const std::vector<std::string>& sbatch_options, Pool& pool) {
+std::vector<fs::path> run_on_slurm(const SuiteOptions& options,
+                                   const std::vector<std::string>& sbatch_options, Pool& pool) {
   chosen_cases(options);
-  if (find_program("sbatch").empty()) throw Unavailable("--slurm needs sbatch, which is not on PATH");
+  if (find_program("sbatch").empty())
+    throw Unavailable("--slurm needs sbatch, which is not on PATH");
   std::vector<fs::path> folders;
   for (std::int64_t shard = 1; shard <= options.shards; ++shard) {
     folders.push_back(options.folder / fmt::format("shard-{}", shard));
@@ -60,14 +68,22 @@ std::vector<fs::path> run_on_slurm(const SuiteOptions& options, const std::vecto
   make_directory(options.folder);
   const auto script = fs::absolute(options.folder / "shards.sh");
   write_file(script, slurm_script(options));
-  std::vector<std::string> command{"sbatch", "--parsable", "--wait", "--job-name=fxreduce", "--output=/dev/null", fmt::format("--array=1-{}", options.shards)};
+  std::vector<std::string> command{"sbatch",
+                                   "--parsable",
+                                   "--wait",
+                                   "--job-name=fxreduce",
+                                   "--output=/dev/null",
+                                   fmt::format("--array=1-{}", options.shards)};
   command.insert(command.end(), sbatch_options.begin(), sbatch_options.end());
   command.push_back(script);
   const auto work = pool.workspace().new_folder("sbatch");
   say(fmt::format("submitting {}", plural(options.shards, "shard")));
   try {
-    const Ended ended = pool.run({.launch = {.command = command, .cwd = fs::current_path()}, .timeout = INFINITY, .folder = work});
-    if (job_id(work / "log").empty()) throw Unavailable("sbatch refused the job: " + last_lines(ended.log, 5));
+    const Ended ended = pool.run({.launch = {.command = command, .cwd = fs::current_path()},
+                                  .timeout = INFINITY,
+                                  .folder = work});
+    if (job_id(work / "log").empty())
+      throw Unavailable("sbatch refused the job: " + last_lines(ended.log, 5));
   } catch (const Interrupted&) {
     Process cancel({.command = {"scancel", job_id(work / "log")}}, pool.workspace());
     while (!cancel.poll()) std::this_thread::sleep_for(std::chrono::milliseconds(10));

@@ -9,6 +9,7 @@ std::string slurm_script(const SuiteOptions& options);
 
 /// Submits that array with `sbatch_options` and waits for it. Returns the shards' folders, which
 /// may be incomplete. The array is cancelled on an interruption.
-std::vector<fs::path> run_on_slurm(const SuiteOptions& options, const std::vector<std::string>& sbatch_options, Pool& pool);
+std::vector<fs::path> run_on_slurm(const SuiteOptions& options,
+                                   const std::vector<std::string>& sbatch_options, Pool& pool);
 
 }  // namespace fxr

@@ -23,21 +23,29 @@ void read_shard(const ResultLog& log, const RunHeader& header, Summary& summary)
   for (const auto& python : header.pythons) {
     if (std::ranges::count(summary.pythons, python) == 0) summary.pythons.push_back(python);
     for (const auto& name : header.names) {
-      const CaseResult lost{.name = name, .python = python, .status = "ERROR", .reason = "not run: its shard did not finish"};
+      const CaseResult lost{.name = name,
+                            .python = python,
+                            .status = "ERROR",
+                            .reason = "not run: its shard did not finish"};
       if (done.contains(lost.key())) continue;
       summary.results.push_back(lost);
       ++unfinished;
     }
   }
-  if (unfinished > 0) summary.problems.push_back(fmt::format("shard {}/{} did not finish: {} not run; --resume completes it", header.shard, header.shards, plural(unfinished, "case")));
+  if (unfinished > 0)
+    summary.problems.push_back(
+        fmt::format("shard {}/{} did not finish: {} not run; --resume completes it", header.shard,
+                    header.shards, plural(unfinished, "case")));
 }
 
 /// The same case on the same torch; else on the same Python, which has been upgraded; else, if
 /// the baseline had only one, on that.
-const CaseResult* counterpart(const CaseResult& result, const std::multimap<std::string, const CaseResult*>& baseline) {
+const CaseResult* counterpart(const CaseResult& result,
+                              const std::multimap<std::string, const CaseResult*>& baseline) {
   const auto [first, last] = baseline.equal_range(result.name);
   for (const auto field : {&CaseResult::torch, &CaseResult::python}) {
-    const auto found = std::find_if(first, last, [&](const auto& entry) { return entry.second->*field == result.*field; });
+    const auto found = std::find_if(
+        first, last, [&](const auto& entry) { return entry.second->*field == result.*field; });
     if (found != last) return found->second;
   }
   return std::distance(first, last) == 1 ? first->second : nullptr;
@@ -45,22 +53,30 @@ const CaseResult* counterpart(const CaseResult& result, const std::multimap<std:
 
 std::string kind_of_change(const CaseResult& now, const CaseResult* before) {
   const bool fails = now.outcome != "pass" && now.status != "UNSUPPORTED";
-  if (before == nullptr || !before->ran()) return fails && !now.ok() && (before == nullptr || before->status != now.status) ? "new" : "";
+  if (before == nullptr || !before->ran())
+    return fails && !now.ok() && (before == nullptr || before->status != now.status) ? "new" : "";
   if (!now.ran()) return "changed";
   if (before->outcome == "pass") return fails ? "new" : "";
   if (!fails) return "fixed";
   // A known bug may have a signature of its own in each version of torch.
-  return now.signature == before->signature || (now.status == "XFAIL" && before->status == "XFAIL") ? "" : "changed";
+  return now.signature == before->signature || (now.status == "XFAIL" && before->status == "XFAIL")
+             ? ""
+             : "changed";
 }
 
-std::vector<Change> compare(const std::vector<CaseResult>& results, const std::vector<CaseResult>& baseline) {
+std::vector<Change> compare(const std::vector<CaseResult>& results,
+                            const std::vector<CaseResult>& baseline) {
   std::multimap<std::string, const CaseResult*> by_name;
   for (const auto& result : baseline) by_name.emplace(result.name, &result);
   std::vector<Change> changes;
   for (std::size_t i = 0; i < results.size(); ++i) {
     const CaseResult* before = counterpart(results[i], by_name);
     const auto kind = kind_of_change(results[i], before);
-    if (!kind.empty()) changes.push_back({kind, i, before == nullptr ? "absent" : (before->signature.empty() ? before->status : before->signature)});
+    if (!kind.empty())
+      changes.push_back({kind, i,
+                         before == nullptr
+                             ? "absent"
+                             : (before->signature.empty() ? before->status : before->signature)});
   }
   return changes;
 }
@@ -69,17 +85,22 @@ void group_new_failures(Summary& summary) {
   std::map<std::string, std::vector<std::size_t>> by_signature;
   for (std::size_t i = 0; i < summary.results.size(); ++i) {
     const CaseResult& result = summary.results[i];
-    const bool is_new = !summary.changes || std::ranges::count(*summary.changes, i, &Change::result) > 0;
-    if (is_new && !result.ok() && !result.signature.empty()) by_signature[result.signature].push_back(i);
+    const bool is_new =
+        !summary.changes || std::ranges::count(*summary.changes, i, &Change::result) > 0;
+    if (is_new && !result.ok() && !result.signature.empty())
+      by_signature[result.signature].push_back(i);
   }
-  for (auto& [signature, results] : by_signature) summary.groups.push_back({signature, std::move(results)});
+  for (auto& [signature, results] : by_signature)
+    summary.groups.push_back({signature, std::move(results)});
 }
 
 }  // namespace
 
 std::string Summary::column(const std::string& python) const {
   const auto torch_of = [&](const std::string& which) {
-    const auto found = std::ranges::find_if(results, [&](const CaseResult& result) { return result.python == which && !result.torch.empty(); });
+    const auto found = std::ranges::find_if(results, [&](const CaseResult& result) {
+      return result.python == which && !result.torch.empty();
+    });
     return found == results.end() ? "" : "torch " + found->torch;
   };
   const auto own = torch_of(python);
@@ -97,7 +118,8 @@ int Summary::exit_code() const {
   return results.empty() || std::ranges::any_of(results, &CaseResult::ran) ? kDone : kUnavailable;
 }
 
-Summary summarise(const std::vector<fs::path>& folders, const std::optional<std::vector<CaseResult>>& baseline) {
+Summary summarise(const std::vector<fs::path>& folders,
+                  const std::optional<std::vector<CaseResult>>& baseline) {
   Summary summary;
   for (const auto& folder : folders) {
     const ResultLog log(folder);
@@ -106,13 +128,18 @@ Summary summarise(const std::vector<fs::path>& folders, const std::optional<std:
       continue;
     }
     const RunHeader header = log.header();
-    if ((summary.shards != 0 && summary.shards != header.shards) || !summary.shards_present.insert(header.shard).second) {
-      throw InputError(folder, fmt::format("holds shard {}/{}, which repeats another or is of another split", header.shard, header.shards));
+    if ((summary.shards != 0 && summary.shards != header.shards) ||
+        !summary.shards_present.insert(header.shard).second) {
+      throw InputError(
+          folder, fmt::format("holds shard {}/{}, which repeats another or is of another split",
+                              header.shard, header.shards));
     }
     summary.shards = header.shards;
     read_shard(summary.logs.emplace_back(log), header, summary);
   }
-  std::ranges::stable_sort(summary.results, {}, [&](const CaseResult& result) { return std::pair(result.name, std::ranges::find(summary.pythons, result.python)); });
+  std::ranges::stable_sort(summary.results, {}, [&](const CaseResult& result) {
+    return std::pair(result.name, std::ranges::find(summary.pythons, result.python));
+  });
   if (baseline) summary.changes = compare(summary.results, *baseline);
   group_new_failures(summary);
   return summary;
@@ -120,7 +147,8 @@ Summary summarise(const std::vector<fs::path>& folders, const std::optional<std:
 
 void require_all_shards(Summary& summary) {
   for (std::int64_t shard = 1; shard <= summary.shards; ++shard) {
-    if (!summary.shards_present.contains(shard)) summary.problems.push_back(fmt::format("shard {}/{} is missing", shard, summary.shards));
+    if (!summary.shards_present.contains(shard))
+      summary.problems.push_back(fmt::format("shard {}/{} is missing", shard, summary.shards));
   }
 }
 
@@ -136,18 +164,23 @@ std::vector<CaseResult> read_baseline(const fs::path& path) {
 }
 
 Json encode(const Summary& summary) {
-  Json json{{"format", kSummaryFormat}, {"version", kSummaryVersion}, {"cases", summary.results}, {"counts", summary.counts()},
+  Json json{{"format", kSummaryFormat},     {"version", kSummaryVersion},
+            {"cases", summary.results},     {"counts", summary.counts()},
             {"problems", summary.problems}, {"new_failures", Json::array()}};
   for (const auto& group : summary.groups) {
     Json names = Json::array();
     for (const auto index : group.results) names.push_back(summary.results[index].name);
-    json["new_failures"].push_back({{"signature", group.signature}, {"cases", names}, {"minified", group.minified}});
+    json["new_failures"].push_back(
+        {{"signature", group.signature}, {"cases", names}, {"minified", group.minified}});
   }
   if (!summary.changes) return json;
   json["changes"] = {{"new", Json::array()}, {"fixed", Json::array()}, {"changed", Json::array()}};
   for (const auto& change : *summary.changes) {
     const CaseResult& result = summary.results[change.result];
-    json["changes"][change.kind].push_back({{"name", result.name}, {"torch", result.torch}, {"before", change.before}, {"signature", result.signature}});
+    json["changes"][change.kind].push_back({{"name", result.name},
+                                            {"torch", result.torch},
+                                            {"before", change.before},
+                                            {"signature", result.signature}});
   }
   return json;
 }

@@ -40,7 +40,8 @@ struct Summary {
 };
 
 /// Reads a run's results, or those of its shards. A case that a shard never finished is an ERROR.
-Summary summarise(const std::vector<fs::path>& folders, const std::optional<std::vector<CaseResult>>& baseline);
+Summary summarise(const std::vector<fs::path>& folders,
+                  const std::optional<std::vector<CaseResult>>& baseline);
 
 /// Adds a problem for each shard of the split that is not there.
 void require_all_shards(Summary& summary);

@@ -15,7 +15,9 @@ std::string expectation_lines(const Expectation& entry, const std::string& inden
   fields.push_back("outcome: " + entry.outcome);
   std::vector<std::string> quoted;
   for (const auto& signature : entry.signatures) quoted.push_back(yaml_string(signature));
-  if (!quoted.empty()) fields.push_back("signature: " + (quoted.size() == 1 ? quoted[0] : "[" + join(quoted, ", ") + "]"));
+  if (!quoted.empty())
+    fields.push_back("signature: " +
+                     (quoted.size() == 1 ? quoted[0] : "[" + join(quoted, ", ") + "]"));
   return indent + "- " + join(fields, "\n  " + indent) + "\n";
 }
 
@@ -38,11 +40,13 @@ std::string comment_of(std::string_view line, const std::string& indent) {
 }
 
 /// `all[start]` is the `expect:` line, and `end` is the line after its block.
-std::string rewritten_block(const std::vector<std::string_view>& all, std::size_t start, std::size_t end, const Case& old, const Expectation& fresh) {
+std::string rewritten_block(const std::vector<std::string_view>& all, std::size_t start,
+                            std::size_t end, const Case& old, const Expectation& fresh) {
   const auto first = old.expect.empty() ? "" : all[old.expect[0].line - 1];
   const bool is_list = trim(first).starts_with("- ");
   const std::string indent = is_list ? std::string(first.substr(0, first.find('-'))) : "  ";
-  std::string out = (is_list ? std::string(all[start]) : "expect:") + "\n" + expectation_lines(fresh, indent);
+  std::string out =
+      (is_list ? std::string(all[start]) : "expect:") + "\n" + expectation_lines(fresh, indent);
   // An entry that is replaced, or written in another style, leaves only its comments behind.
   bool keeping = is_list;
   for (std::size_t i = is_list ? start + 1 : start; i < end; ++i) {
@@ -58,20 +62,26 @@ std::string rewritten_block(const std::vector<std::string_view>& all, std::size_
 
 }  // namespace
 
-void update_case(const fs::path& file, const std::string& torch, const std::string& outcome, const std::string& signature) {
+void update_case(const fs::path& file, const std::string& torch, const std::string& outcome,
+                 const std::string& signature) {
   const Case old = read_case(file, "");
-  const Expectation fresh{.torch = torch.empty() ? "" : "==" + release_of(torch), .outcome = outcome,
-                          .signatures = outcome == "pass" ? std::vector<std::string>{} : std::vector{signature}};
+  const Expectation fresh{
+      .torch = torch.empty() ? "" : "==" + release_of(torch),
+      .outcome = outcome,
+      .signatures = outcome == "pass" ? std::vector<std::string>{} : std::vector{signature}};
   const auto bytes = read_file(file);
   const auto text = decode_text(bytes, file);
   const auto all = lines(text);
-  const std::size_t start = std::ranges::find_if(all, [](std::string_view line) { return line.starts_with("expect:"); }) - all.begin();
+  const std::size_t start =
+      std::ranges::find_if(all, [](std::string_view line) { return line.starts_with("expect:"); }) -
+      all.begin();
   std::size_t end = std::min(start + 1, all.size());
   while (end < all.size() && (all[end].empty() || contains(" -#]}", all[end].substr(0, 1)))) ++end;
 
   std::string out;
   for (std::size_t i = 0; i < start; ++i) out.append(all[i]).push_back('\n');
-  if (start == all.size() && (!old.expect.empty() || Yaml::load(file).node().Style() == YAML::EmitterStyle::Flow)) {
+  if (start == all.size() &&
+      (!old.expect.empty() || Yaml::load(file).node().Style() == YAML::EmitterStyle::Flow)) {
     throw InputError(file, "cannot be updated: its expect key must start a line");
   }
   out += rewritten_block(all, start, end, old, fresh);

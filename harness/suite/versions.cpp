@@ -21,7 +21,8 @@ bool meets(const std::string& release, std::string_view clause) {
     if (!wanted || *wanted < 0 || !one_of(relation, {"", "==", "!=", "<", "<=", ">", ">="})) {
       throw Malformed(fmt::format(R"("{}" is not a version range such as ">=2.5,<2.9")", clause));
     }
-    if (order == 0) order = (position < actual.size() ? to_integer(actual[position]).value_or(0) : 0) - *wanted;
+    if (order == 0)
+      order = (position < actual.size() ? to_integer(actual[position]).value_or(0) : 0) - *wanted;
     ++position;
   }
   if (order == 0) return one_of(relation, {"", "==", "<=", ">="});
@@ -30,7 +31,10 @@ bool meets(const std::string& release, std::string_view clause) {
 
 }  // namespace
 
-std::string release_of(std::string_view version) { return std::string(version.substr(0, version.find_first_not_of("0123456789.", 0))).substr(0, version.find(".dev")); }
+std::string release_of(std::string_view version) {
+  return std::string(version.substr(0, version.find_first_not_of("0123456789.", 0)))
+      .substr(0, version.find(".dev"));
+}
 
 bool in_range(std::string_view version, std::string_view range) {
   if (one_of(trim(range), {"", "*"})) return true;

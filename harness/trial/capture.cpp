@@ -20,20 +20,32 @@ constexpr double kUnaskedLimit = 6 * kDefaultTimeout;
 
 }  // namespace
 
-std::unique_ptr<Process> start_watched(const CaptureOptions& options, Environment env, Workspace& workspace) {
-  if (find_program(options.command.at(0)).empty()) throw InputError(options.command[0], "no such program");
+std::unique_ptr<Process> start_watched(const CaptureOptions& options, Environment env,
+                                       Workspace& workspace) {
+  if (find_program(options.command.at(0)).empty())
+    throw InputError(options.command[0], "no such program");
   const auto inherited = environment("PYTHONPATH");
-  env["PYTHONPATH"] = (unpacked_workers() / "python/startup").string() + (inherited.empty() ? "" : ":" + inherited);
+  env["PYTHONPATH"] =
+      (unpacked_workers() / "python/startup").string() + (inherited.empty() ? "" : ":" + inherited);
   env.insert(options.env.begin(), options.env.end());
   const bool logged = !options.log.empty();
   const auto log = logged ? Descriptor(options.log) : Descriptor();
   const int out = logged ? log.get() : STDERR_FILENO;
-  return std::make_unique<Process>(Launch{.command = options.command, .env = std::move(env), .cwd = options.cwd, .in = logged ? -1 : STDIN_FILENO, .out = out, .err = out}, workspace);
+  return std::make_unique<Process>(Launch{.command = options.command,
+                                          .env = std::move(env),
+                                          .cwd = options.cwd,
+                                          .in = logged ? -1 : STDIN_FILENO,
+                                          .out = out,
+                                          .err = out},
+                                   workspace);
 }
 
 Capture::Capture(CaptureOptions options, Workspace& workspace) : options_(std::move(options)) {
   start_bundle(options_.bundle, options_.command);
-  process_ = start_watched(options_, {{"FXREDUCE_CAPTURE", fs::absolute(options_.bundle)}, {"FXREDUCE_CAPTURE_CALL", std::to_string(options_.call)}}, workspace);
+  process_ = start_watched(options_,
+                           {{"FXREDUCE_CAPTURE", fs::absolute(options_.bundle)},
+                            {"FXREDUCE_CAPTURE_CALL", std::to_string(options_.call)}},
+                           workspace);
 }
 
 bool Capture::has_hung() {
@@ -55,7 +67,9 @@ std::optional<Ending> Capture::poll() {
   if (!exit && !has_hung()) return std::nullopt;
   process_.reset();
   Ending ending{.timed_out = !exit};
-  if (exit) ending = {.exit_code = exit->code, .signal = exit->signal == 0 ? "" : signal_name(exit->signal)};
+  if (exit)
+    ending = {.exit_code = exit->code,
+              .signal = exit->signal == 0 ? "" : signal_name(exit->signal)};
   finish_bundle(options_.bundle, ending);
   return ending;
 }

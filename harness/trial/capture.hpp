@@ -40,6 +40,7 @@ class Capture {
 
 /// Starts a user's program so that fxreduce_worker.watch runs in each of its interpreters, with
 /// `env` to tell it what to do.
-std::unique_ptr<Process> start_watched(const CaptureOptions& options, Environment env, Workspace& workspace);
+std::unique_ptr<Process> start_watched(const CaptureOptions& options, Environment env,
+                                       Workspace& workspace);
 
 }  // namespace fxr

@@ -30,7 +30,8 @@ std::vector<Frame> printed_frames(std::string_view log) {
     const auto parts = split(line, '"');
     const auto words = split(parts.back(), ' ');
     if (parts.size() != 3 || words.size() != 5) continue;
-    frames.insert(frames.begin(), {std::string(parts[1]), to_integer(words[2]).value_or(0), std::string(words[4])});
+    frames.insert(frames.begin(),
+                  {std::string(parts[1]), to_integer(words[2]).value_or(0), std::string(words[4])});
   }
   return frames;
 }
@@ -38,20 +39,27 @@ std::vector<Frame> printed_frames(std::string_view log) {
 std::vector<Frame> frames_of(const Ended& ended) {
   std::vector<Frame> frames;
   if (!ended.result.contains("frames")) frames = printed_frames(ended.log);
-  for (const auto& frame : ended.result.contains("frames") ? ended.result.at("frames") : Json::array()) {
+  for (const auto& frame :
+       ended.result.contains("frames") ? ended.result.at("frames") : Json::array()) {
     frames.push_back({frame.at(0), frame.at(1), frame.at(2), frame.at(3)});
   }
-  std::erase_if(frames, [](const Frame& frame) { return contains_any(frame.file, {"/fxreduce_worker/", "/python/worker.py"}) || frame.file.starts_with("<frozen"); });
+  std::erase_if(frames, [](const Frame& frame) {
+    return contains_any(frame.file, {"/fxreduce_worker/", "/python/worker.py"}) ||
+           frame.file.starts_with("<frozen");
+  });
   return frames;
 }
 
 /// The worker writes the nodes of each kernel above its call in Inductor's generated module.
 void blame_running_kernel(const std::vector<Frame>& frames, Verdict& verdict) {
   for (const auto& frame : frames) {
-    if ((frame.function != "call" && !frame.function.starts_with("partition_")) || !is_file(frame.file)) continue;
+    if ((frame.function != "call" && !frame.function.starts_with("partition_")) ||
+        !is_file(frame.file))
+      continue;
     const auto text = read_file(frame.file);
     const auto all = lines(text);
-    for (auto at = std::min(frame.line, std::ssize(all)); at-- > 0 && !trim(all[at]).starts_with("def ");) {
+    for (auto at = std::min(frame.line, std::ssize(all));
+         at-- > 0 && !trim(all[at]).starts_with("def ");) {
       if (!trim(all[at]).starts_with(kBlameMarker)) continue;
       for (const auto group : split(trim(all[at]).substr(kBlameMarker.size()), '|')) {
         const auto names = split(group, ' ');
@@ -64,7 +72,8 @@ void blame_running_kernel(const std::vector<Frame>& frames, Verdict& verdict) {
 
 /// What the process said just before it aborted.
 std::string last_words(std::string_view log) {
-  return last_lines(log.substr(0, std::min(log.rfind("Fatal Python error"), log.rfind(kNativeStack))), 1);
+  return last_lines(
+      log.substr(0, std::min(log.rfind("Fatal Python error"), log.rfind(kNativeStack))), 1);
 }
 
 void set_outcome(const Ended& ended, Verdict& verdict) {
@@ -74,21 +83,29 @@ void set_outcome(const Ended& ended, Verdict& verdict) {
   };
   const Json& result = ended.result;
   if (ended.over_memory) return set(Outcome::Oom, "over the memory limit");
-  if (ended.timed_out) return set(Outcome::Timeout, fmt::format("no result after {:.0f} s", ended.seconds));
+  if (ended.timed_out)
+    return set(Outcome::Timeout, fmt::format("no result after {:.0f} s", ended.seconds));
   if (result.contains("unsupported")) return set(Outcome::Unsupported, result.at("unsupported"));
   if (result.contains("mismatch")) return set(Outcome::Mismatch, result.at("mismatch"));
   if (result.contains("exception")) {
     verdict.exception = result.at("exception");
     const std::string message = result.at("message");
-    if (contains(message, "No space left on device")) throw Unavailable("the disk is full: " + std::string(first_line(message)));
-    return set(verdict.exception.ends_with("MemoryError") || says_out_of_memory(message) ? Outcome::Oom : Outcome::Exception, message);
+    if (contains(message, "No space left on device"))
+      throw Unavailable("the disk is full: " + std::string(first_line(message)));
+    return set(verdict.exception.ends_with("MemoryError") || says_out_of_memory(message)
+                   ? Outcome::Oom
+                   : Outcome::Exception,
+               message);
   }
-  if (ended.exit.signal == SIGKILL) return set(Outcome::Oom, "killed by the system, as when memory runs out");
+  if (ended.exit.signal == SIGKILL)
+    return set(Outcome::Oom, "killed by the system, as when memory runs out");
   if (ended.exit.signal != 0) {
     verdict.signal = signal_name(ended.exit.signal);
     return set(Outcome::Crash, ended.exit.signal == SIGABRT ? last_words(ended.log) : "");
   }
-  if (result.is_null()) set(Outcome::Crash, fmt::format("the process exited with status {} before it finished", ended.exit.code));
+  if (result.is_null())
+    set(Outcome::Crash,
+        fmt::format("the process exited with status {} before it finished", ended.exit.code));
 }
 
 }  // namespace
@@ -105,16 +122,20 @@ Verdict classify(const Ended& ended, bool eager_is_tested) {
   std::vector<std::string> functions;
   for (const auto& frame : frames) {
     functions.insert(functions.begin(), frame.function);
-    verdict.stack += fmt::format("  File \"{}\", line {}, in {}\n{}", frame.file, frame.line, frame.function, frame.code.empty() ? "" : "    " + frame.code + "\n");
+    verdict.stack +=
+        fmt::format("  File \"{}\", line {}, in {}\n{}", frame.file, frame.line, frame.function,
+                    frame.code.empty() ? "" : "    " + frame.code + "\n");
   }
   if (const auto at = ended.log.rfind(kNativeStack); at != std::string::npos) {
-    const auto printed = std::string_view(ended.log).substr(at + kNativeStack.size() + kBlameMarker.size());
+    const auto printed =
+        std::string_view(ended.log).substr(at + kNativeStack.size() + kBlameMarker.size());
     verdict.blame.push_back({std::string(printed.substr(0, printed.find_first_of(" \n")))});
     verdict.stack += printed.substr(printed.find_first_of(" \n"));
   }
   const bool rejected = verdict.outcome == Outcome::Crash || verdict.outcome == Outcome::Exception;
   const bool early = verdict.phase == "load" || (verdict.phase == "eager" && !eager_is_tested);
-  if (early && (rejected || (verdict.failed() && verdict.phase == "eager"))) verdict.outcome = Outcome::Invalid;
+  if (early && (rejected || (verdict.failed() && verdict.phase == "eager")))
+    verdict.outcome = Outcome::Invalid;
   verdict.signature = make_signature(verdict, functions);
   return verdict;
 }
@@ -125,10 +146,13 @@ Verdict classify_program(Ended ended) {
   const auto traceback = ended.log.rfind("Traceback (most recent call last):\n");
   if (ended.exit.code != 0 && traceback != std::string::npos) {
     // The first line after the stack that is not indented names the exception.
-    for (const auto line : lines(std::string_view(ended.log).substr(ended.log.find('\n', traceback) + 1))) {
+    for (const auto line :
+         lines(std::string_view(ended.log).substr(ended.log.find('\n', traceback) + 1))) {
       if (line.starts_with(' ') || !ended.result.is_null()) continue;
       const auto colon = std::min(line.find(':'), line.size());
-      ended.result = {{"exception", split(line.substr(0, colon), '.').back()}, {"message", trim(line.substr(std::min(colon + 1, line.size())))}, {"frames", Json::array()}};
+      ended.result = {{"exception", split(line.substr(0, colon), '.').back()},
+                      {"message", trim(line.substr(std::min(colon + 1, line.size())))},
+                      {"frames", Json::array()}};
     }
   }
   return classify(ended, true);
@@ -139,34 +163,58 @@ bool script_reproduces(const Ended& ended, const Verdict& expected) {
   switch (expected.outcome) {
     case Outcome::Mismatch: return contains(ended.log, "AssertionError: differs from eager");
     case Outcome::Timeout: return contains(ended.log, "Timeout (");
-    case Outcome::Oom: return ended.over_memory || says_out_of_memory(ended.log) || contains(ended.log, "MemoryError");
+    case Outcome::Oom:
+      return ended.over_memory || says_out_of_memory(ended.log) ||
+             contains(ended.log, "MemoryError");
     case Outcome::Crash:
-      return !ended.timed_out && (expected.signal.empty() ? !contains(ended.log, "Traceback") : ended.exit.signal != 0 && signal_name(ended.exit.signal) == expected.signal);
+      return !ended.timed_out &&
+             (expected.signal.empty()
+                  ? !contains(ended.log, "Traceback")
+                  : ended.exit.signal != 0 && signal_name(ended.exit.signal) == expected.signal);
     default: break;
   }
-  if (expected.signature.starts_with("CUDA ")) return contains(ended.log, replace_all(expected.signature.substr(5), "capture", "captur"));
+  if (expected.signature.starts_with("CUDA "))
+    return contains(ended.log, replace_all(expected.signature.substr(5), "capture", "captur"));
   // Exceptions from C++ have other type names in Python, and wrappers repeat the inner message.
   const std::string_view log = ended.log;
-  const auto label = expected.exception.starts_with("c10::") || expected.exception.starts_with("std::") ? "Error" : expected.exception;
+  const auto label =
+      expected.exception.starts_with("c10::") || expected.exception.starts_with("std::")
+          ? "Error"
+          : expected.exception;
   for (auto at = log.find(label); at != std::string_view::npos; at = log.find(label, at + 1)) {
     const auto rest = log.substr(at + label.size());
-    const bool silent = trim(expected.message).empty() && (rest.empty() || rest[0] == '\n' || rest[0] == ':');
-    if (silent || (rest.starts_with(": ") && mask_message(rest.substr(2)) == mask_message(expected.message))) return true;
+    const bool silent =
+        trim(expected.message).empty() && (rest.empty() || rest[0] == '\n' || rest[0] == ':');
+    if (silent ||
+        (rest.starts_with(": ") && mask_message(rest.substr(2)) == mask_message(expected.message)))
+      return true;
   }
   return false;
 }
 
 Json encode(const Verdict& verdict) {
   const auto or_null = [](const std::string& text) { return text.empty() ? Json() : Json(text); };
-  return {{"outcome", to_string(verdict.outcome)}, {"phase", verdict.phase}, {"signal", or_null(verdict.signal)},
-          {"exception", or_null(verdict.exception)}, {"message", verdict.message}, {"signature", verdict.signature},
-          {"stack", verdict.stack}, {"seconds", verdict.seconds}};
+  return {{"outcome", to_string(verdict.outcome)},
+          {"phase", verdict.phase},
+          {"signal", or_null(verdict.signal)},
+          {"exception", or_null(verdict.exception)},
+          {"message", verdict.message},
+          {"signature", verdict.signature},
+          {"stack", verdict.stack},
+          {"seconds", verdict.seconds}};
 }
 
 Verdict decode_verdict(const Json& json) {
-  const auto text = [&](const char* key) { return json.at(key).is_null() ? "" : json.at(key).get<std::string>(); };
-  return {.outcome = outcome_named(text("outcome")).value(), .phase = text("phase"), .signal = text("signal"),
-          .exception = text("exception"), .message = text("message"), .signature = text("signature"), .stack = text("stack"),
+  const auto text = [&](const char* key) {
+    return json.at(key).is_null() ? "" : json.at(key).get<std::string>();
+  };
+  return {.outcome = outcome_named(text("outcome")).value(),
+          .phase = text("phase"),
+          .signal = text("signal"),
+          .exception = text("exception"),
+          .message = text("message"),
+          .signature = text("signature"),
+          .stack = text("stack"),
           .seconds = json.at("seconds")};
 }
 

@@ -11,10 +11,14 @@ namespace {
 
 /// Compiles `x.exp()` and compares it with eager.
 Verdict try_small_graph(Lab& lab, const std::string& device) {
-  Program program{.graph = {.inputs = {{.name = "x", .tensor = plain_tensor("x", dtype_named("float32"), {32}, device)}},
-                            .nodes = {{.name = "y", .target = "torch.ops.aten.exp.default", .args = {Arg::ref("x")}}},
-                            .outputs = {Arg::ref("y")}},
-                  .context = {.accuracy = {.check = true}}};
+  Program program{
+      .graph = {.inputs = {{.name = "x",
+                            .tensor = plain_tensor("x", dtype_named("float32"), {32}, device)}},
+                .nodes = {{.name = "y",
+                           .target = "torch.ops.aten.exp.default",
+                           .args = {Arg::ref("x")}}},
+                .outputs = {Arg::ref("y")}},
+      .context = {.accuracy = {.check = true}}};
   return lab.run(program);
 }
 
@@ -22,21 +26,32 @@ MachineCheck check_isa(const Json& facts) {
   const std::string isa = facts.at("isa");
   const std::string capability = facts.at("cpu_capability");
   if (!isa.empty()) return {"vector ISA", "ok", isa};
-  if (one_of(capability, {"DEFAULT", "NO AVX"})) return {"vector ISA", "warning", "none on this CPU", "Bugs in vector kernels cannot show here."};
+  if (one_of(capability, {"DEFAULT", "NO AVX"}))
+    return {"vector ISA", "warning", "none on this CPU",
+            "Bugs in vector kernels cannot show here."};
   const auto sleef = fs::path(facts.value("prefix", "")) / "lib/libsleef.so.3";
-  return {"vector ISA", "warning", fmt::format("the CPU has {}, but Inductor emits scalar kernels, which hides bugs in vector ones", capability),
-          is_file(sleef) ? "This conda build needs: export LD_PRELOAD=" + shell_quote(sleef.string()) : "Install a newer g++, and unset ATEN_CPU_CAPABILITY."};
+  return {"vector ISA", "warning",
+          fmt::format(
+              "the CPU has {}, but Inductor emits scalar kernels, which hides bugs in vector ones",
+              capability),
+          is_file(sleef)
+              ? "This conda build needs: export LD_PRELOAD=" + shell_quote(sleef.string())
+              : "Install a newer g++, and unset ATEN_CPU_CAPABILITY."};
 }
 
 MachineCheck check_gpu(Lab& lab) {
   const Json facts = lab.facts(any_gpu_program());
   if (facts.at("gpus") == 0) {
-    return {"GPU", "warning", facts.value("cuda", "").empty() ? "this torch has no CUDA" : "torch sees none", "CUDA graphs are unsupported here; --device cpu moves one to the CPU."};
+    return {"GPU", "warning",
+            facts.value("cuda", "").empty() ? "this torch has no CUDA" : "torch sees none",
+            "CUDA graphs are unsupported here; --device cpu moves one to the CPU."};
   }
   const Verdict verdict = try_small_graph(lab, "cuda");
-  const auto found = fmt::format("{} x {}, CUDA {}", facts.at("gpus").dump(), facts.value("gpu", "GPU"), facts.value("cuda", ""));
+  const auto found = fmt::format("{} x {}, CUDA {}", facts.at("gpus").dump(),
+                                 facts.value("gpu", "GPU"), facts.value("cuda", ""));
   if (verdict.outcome == Outcome::Pass) return {"GPU", "ok", found};
-  return {"GPU", "warning", found + ": " + verdict.summary(), "Check the driver, and that triton is installed."};
+  return {"GPU", "warning", found + ": " + verdict.summary(),
+          "Check the driver, and that triton is installed."};
 }
 
 void check_all(const Settings& settings, std::vector<MachineCheck>& checks) {
@@ -61,8 +76,11 @@ void check_all(const Settings& settings, std::vector<MachineCheck>& checks) {
 std::vector<MachineCheck> examine_machine(const Settings& settings) {
   std::vector<MachineCheck> checks{
       {"Python", "not run", "", "Install Python 3.10 or later, or pass --python."},
-      {"torch", "not run", "", "Install torch 2.5 or later there, or pass --python with the interpreter that your program uses."},
-      {"compiler", "not run", "", "Install g++ and Python's headers (apt install g++ python3-dev), or set CXX."},
+      {"torch", "not run", "",
+       "Install torch 2.5 or later there, or pass --python with the interpreter that your program "
+       "uses."},
+      {"compiler", "not run", "",
+       "Install g++ and Python's headers (apt install g++ python3-dev), or set CXX."},
       {"vector ISA", "not run", ""},
       {"GPU", "not run", ""},
   };

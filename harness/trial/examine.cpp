@@ -11,9 +11,12 @@ namespace {
 void add_missing_groups(Program& program) {
   constexpr std::int64_t kUsualSize = 2;
   for (const auto& node : program.graph.nodes) {
-    if (!contains(node.target, "c10d_functional") || node.args.empty() || !node.args.back().is(Arg::Kind::Text)) continue;
+    if (!contains(node.target, "c10d_functional") || node.args.empty() ||
+        !node.args.back().is(Arg::Kind::Text))
+      continue;
     const Arg& before = node.args[node.args.size() - std::min<std::size_t>(2, node.args.size())];
-    const bool sized = contains_any(node.op_name(), {"all_gather", "reduce_scatter"}) && before.is(Arg::Kind::Int);
+    const bool sized =
+        contains_any(node.op_name(), {"all_gather", "reduce_scatter"}) && before.is(Arg::Kind::Int);
     program.context.groups.try_emplace(node.args.back().text, sized ? before.integer : kUsualSize);
   }
 }
@@ -24,7 +27,12 @@ void defuse_assertions(Graph& graph) {
     if (!contains_any(node.target, {"_assert", "_check", "_print"})) continue;
     walk_args(node, [](Arg& arg) {
       if (!arg.is(Arg::Kind::Text)) return;
-      std::ranges::replace_if(arg.text, [](char c) { return c < ' ' || contains("\"'\\{}", {&c, 1}); }, '`');
+      std::ranges::replace_if(
+          arg.text,
+          [](char c) {
+            return c < ' ' || contains("\"'\\{}", {&c, 1});
+          },
+          '`');
     });
   }
   for (auto& body : graph.bodies) defuse_assertions(body);
@@ -55,7 +63,8 @@ Recorded record_with_valid_fills(Program& program, Runner& runner, std::int64_t 
 /// Random and uninitialised values differ between eager and compiled code, and neither is wrong.
 std::optional<Graph> without_unrepeatable(const Graph& graph, const Recording& recording) {
   Positions keep = units(graph, recording);
-  std::erase_if(keep, [&](std::size_t at) { return recording.unrepeatable.contains(graph.nodes[at].name); });
+  std::erase_if(
+      keep, [&](std::size_t at) { return recording.unrepeatable.contains(graph.nodes[at].name); });
   return cut(graph, recording, keep, Expose::Sinks);
 }
 
@@ -75,7 +84,9 @@ Examined prepare(Program program, Runner& runner, std::int64_t seed, bool values
     input.tensor->storage.guessed = false;
   }
   for (const auto& key : verdict.unknown_config) program.context.config.erase(key);
-  return {.program = std::move(program), .recording = std::move(recording), .verdict = std::move(verdict)};
+  return {.program = std::move(program),
+          .recording = std::move(recording),
+          .verdict = std::move(verdict)};
 }
 
 void try_prepared(Examined& examined, Runner& runner, const TrialOptions& options) {
@@ -83,11 +94,15 @@ void try_prepared(Examined& examined, Runner& runner, const TrialOptions& option
   // Where eager fails there is nothing to compare with.
   if (examined.verdict.outcome != Outcome::Pass) program.context.accuracy.check = false;
   const bool compare = program.context.accuracy.check;
-  const bool random = std::ranges::any_of(program.graph.nodes, [&](const Node& node) { return examined.recording.unrepeatable.contains(node.name); });
+  const bool random = std::ranges::any_of(program.graph.nodes, [&](const Node& node) {
+    return examined.recording.unrepeatable.contains(node.name);
+  });
   program.context.accuracy.check = compare && !random;
   examined.verdict = runner.run(program, options);
   program.context.accuracy.check = compare;
-  const auto unrecorded = std::ranges::find_if(program.graph.nodes, [&](const Node& node) { return examined.recording.find(node.name) == nullptr; });
+  const auto unrecorded = std::ranges::find_if(program.graph.nodes, [&](const Node& node) {
+    return examined.recording.find(node.name) == nullptr;
+  });
   if (unrecorded != program.graph.nodes.end()) examined.verdict.blame = {{unrecorded->name}};
   if (!compare || !random || examined.verdict.outcome != Outcome::Pass) return;
   if (auto repeatable = without_unrepeatable(program.graph, examined.recording)) {
@@ -100,7 +115,9 @@ void try_prepared(Examined& examined, Runner& runner, const TrialOptions& option
 
 bool can_try(const Examined& examined) {
   const bool eager_is_tested = one_of(examined.program.context.backend, {"eager", "libtorch"});
-  return examined.verdict.outcome == Outcome::Pass || (eager_is_tested && examined.verdict.outcome == Outcome::Invalid && examined.verdict.phase == "eager");
+  return examined.verdict.outcome == Outcome::Pass ||
+         (eager_is_tested && examined.verdict.outcome == Outcome::Invalid &&
+          examined.verdict.phase == "eager");
 }
 
 Examined examine(Program program, Runner& runner, std::int64_t seed, bool values) {

@@ -25,18 +25,23 @@ std::string missing_part(const Graph& graph, const Program& program) {
   std::string missing;
   const auto check_op = [&](const std::string& target) {
     if (is_custom_op(target) && program.context.imports.empty()) {
-      missing = fmt::format("{} is a custom op; pass --import with the module that defines it", target);
+      missing =
+          fmt::format("{} is a custom op; pass --import with the module that defines it", target);
     }
     if (contains(target, "triton_kernel_wrapper") && program.context.kernels.empty()) {
-      missing = "the graph calls a Triton kernel, which is code; pass --allow-code if you trust the file "
-                "(dumps of older torch do not hold their kernels)";
+      missing =
+          "the graph calls a Triton kernel, which is code; pass --allow-code if you trust the file "
+          "(dumps of older torch do not hold their kernels)";
     }
   };
   for (const auto& node : graph.nodes) check_op(node.target);
   walk_graph(graph, [&](const Arg& arg) {
     if (arg.is(Arg::Kind::Name)) check_op(arg.text);
     if (arg.is(Arg::Kind::Body) && program.graph.body(arg.text) == nullptr) {
-      missing = fmt::format("the body of the sub-graph {} is not in the file; put fx_graph_readable.py beside it, or capture the program", arg.text);
+      missing = fmt::format(
+          "the body of the sub-graph {} is not in the file; put fx_graph_readable.py beside it, or "
+          "capture the program",
+          arg.text);
     }
   });
   for (const auto& body : graph.bodies) {
@@ -45,7 +50,9 @@ std::string missing_part(const Graph& graph, const Program& program) {
   return missing;
 }
 
-bool needs_libtorch(const Context& context) { return context.backend == "aoti" || context.backend.starts_with("libtorch"); }
+bool needs_libtorch(const Context& context) {
+  return context.backend == "aoti" || context.backend.starts_with("libtorch");
+}
 
 std::vector<std::string> warm_up_steps(const Program& program) {
   const Context& context = program.context;
@@ -72,12 +79,17 @@ Recording read_recording(const fs::path& path) {
 }
 
 Verdict unsupported(const std::string& why) {
-  return {.outcome = Outcome::Unsupported, .phase = "load", .message = why, .signature = "unsupported: " + why};
+  return {.outcome = Outcome::Unsupported,
+          .phase = "load",
+          .message = why,
+          .signature = "unsupported: " + why};
 }
 
 }  // namespace
 
-Program any_gpu_program() { return {.graph = {.outputs = {Arg::named(Arg::Kind::Device, "cuda")}}, .context = {}}; }
+Program any_gpu_program() {
+  return {.graph = {.outputs = {Arg::named(Arg::Kind::Device, "cuda")}}, .context = {}};
+}
 
 std::string choose_python(const std::string& given) {
   if (!given.empty()) {
@@ -103,15 +115,23 @@ Lab::~Lab() {
   for (const auto& folder : recordings_) fs::remove_all(folder, ignored);
 }
 
-std::int64_t Lab::memory_limit() const { return settings_.memory > 0 ? settings_.memory : total_memory() / 2; }
+std::int64_t Lab::memory_limit() const {
+  return settings_.memory > 0 ? settings_.memory : total_memory() / 2;
+}
 
 Launch Lab::python_worker(const Program& program) const {
-  Launch launch{.command = {python_, unpacked_workers() / "python/worker.py"}, .env = program.context.env};
-  launch.command.insert(launch.command.end(), program.context.imports.begin(), program.context.imports.end());
+  Launch launch{.command = {python_, unpacked_workers() / "python/worker.py"},
+                .env = program.context.env};
+  launch.command.insert(launch.command.end(), program.context.imports.begin(),
+                        program.context.imports.end());
   // With the graph caches on, a candidate could fail, or pass, on the strength of another's entry.
-  launch.env.insert({{"TORCHINDUCTOR_FX_GRAPH_CACHE", "0"}, {"TORCHINDUCTOR_AUTOGRAD_CACHE", "0"},
-                     {"TORCHINDUCTOR_COMPILE_THREADS", "1"}, {"TORCH_COMPILE_DEBUG", "0"},
-                     {"PYTORCH_NVML_BASED_CUDA_CHECK", "1"}, {"PYTHONHASHSEED", "0"}, {"OMP_WAIT_POLICY", "PASSIVE"}});
+  launch.env.insert({{"TORCHINDUCTOR_FX_GRAPH_CACHE", "0"},
+                     {"TORCHINDUCTOR_AUTOGRAD_CACHE", "0"},
+                     {"TORCHINDUCTOR_COMPILE_THREADS", "1"},
+                     {"TORCH_COMPILE_DEBUG", "0"},
+                     {"PYTORCH_NVML_BASED_CUDA_CHECK", "1"},
+                     {"PYTHONHASHSEED", "0"},
+                     {"OMP_WAIT_POLICY", "PASSIVE"}});
   if (!program.context.imports.empty()) launch.env["PYTHONPATH"] = import_path();
   if (!program.graph.uses_device("cuda")) launch.env["CUDA_VISIBLE_DEVICES"] = "";
   return launch;
@@ -120,7 +140,8 @@ Launch Lab::python_worker(const Program& program) const {
 std::string Lab::import_path() const {
   auto folders = settings_.import_folders;
   folders.push_back(fs::current_path());
-  if (const auto inherited = environment("PYTHONPATH"); !inherited.empty()) folders.push_back(inherited);
+  if (const auto inherited = environment("PYTHONPATH"); !inherited.empty())
+    folders.push_back(inherited);
   return join(folders, ":");
 }
 
@@ -131,10 +152,13 @@ Json Lab::toolchain_facts() { return pool_.facts(python_worker({}), "compiler", 
 std::string Lab::gap(const Program& program) {
   if (auto missing = missing_part(program.graph, program); !missing.empty()) return missing;
   for (const std::string_view device : {"xpu", "mps", "hpu", "mtia", "xla"}) {
-    if (program.graph.uses_device(device)) return fmt::format("the graph is for {}; --device cpu moves it", device);
+    if (program.graph.uses_device(device))
+      return fmt::format("the graph is for {}; --device cpu moves it", device);
   }
-  if (program.graph.uses_device("cuda") && facts(program).at("gpus") == 0) return "the graph is for CUDA, and torch sees no GPU; --device cpu moves it";
-  if (program.context.backend == "libtorch-cudagraph" && !program.graph.uses_device("cuda")) return "only a graph on a GPU can be captured; --device cuda moves it";
+  if (program.graph.uses_device("cuda") && facts(program).at("gpus") == 0)
+    return "the graph is for CUDA, and torch sees no GPU; --device cpu moves it";
+  if (program.context.backend == "libtorch-cudagraph" && !program.graph.uses_device("cuda"))
+    return "only a graph on a GPU can be captured; --device cuda moves it";
   if (needs_libtorch(program.context)) return libtorch_worker(program).failure;
   return "";
 }
@@ -142,10 +166,15 @@ std::string Lab::gap(const Program& program) {
 const Lab::Built& Lab::libtorch_worker(const Program& program) {
   const bool cuda = program.graph.uses_device("cuda");
   if (!libtorch_workers_.contains(cuda)) {
-    const Ended ended = pool_.run({.launch = python_worker(program), .request = {{"job", "build"}, {"cuda", cuda}, {"stop_at", Json::array()}, {"env", Json::object()}},
+    const Ended ended = pool_.run({.launch = python_worker(program),
+                                   .request = {{"job", "build"},
+                                               {"cuda", cuda},
+                                               {"stop_at", Json::array()},
+                                               {"env", Json::object()}},
                                    .timeout = kBuildSeconds});
     const bool built = ended.result.contains("path");
-    libtorch_workers_[cuda] = {.path = built ? ended.result.at("path") : "", .failure = built ? "" : classify(ended, true).message};
+    libtorch_workers_[cuda] = {.path = built ? ended.result.at("path") : "",
+                               .failure = built ? "" : classify(ended, true).message};
   }
   return libtorch_workers_[cuda];
 }
@@ -154,19 +183,27 @@ void Lab::place_on_gpu(Job& job, const Program& program) {
   const Json known = facts(program);
   // A context, and inputs three times over: for eager, for the compiled graph, and for the rest.
   double bytes = kCudaContextBytes;
-  for (const auto& input : program.graph.inputs) bytes += input.tensor ? 3.0 * static_cast<double>(input.tensor->storage.bytes) : 0;
+  for (const auto& input : program.graph.inputs)
+    bytes += input.tensor ? 3.0 * static_cast<double>(input.tensor->storage.bytes) : 0;
   job.gpus = known.at("gpus");
   job.gpu_share = bytes / known.value("gpu_memory", kAssumedGpuBytes);
 }
 
 Job Lab::job_for(const Program& program, const std::string& kind, const TrialOptions& options) {
-  Job job{.launch = python_worker(program), .timeout = options.timeout > 0 ? options.timeout : timeout(), .memory = memory_limit()};
-  job.request = {{"job", kind}, {"program", encode(program)}, {"stop_at", phases_after(options.stop_after)},
-                 {"lower_to", options.lower_to}, {"env", options.env}, {"cuda", program.graph.uses_device("cuda")}};
+  Job job{.launch = python_worker(program),
+          .timeout = options.timeout > 0 ? options.timeout : timeout(),
+          .memory = memory_limit()};
+  job.request = {{"job", kind},
+                 {"program", encode(program)},
+                 {"stop_at", phases_after(options.stop_after)},
+                 {"lower_to", options.lower_to},
+                 {"env", options.env},
+                 {"cuda", program.graph.uses_device("cuda")}};
   if (!program.graph.uses_device("cuda")) return job;
   place_on_gpu(job, program);
   // An error then shows at the kernel that caused it, and not at some later call.
-  if (program.context.backend != "libtorch-cudagraph") job.request["env"]["CUDA_LAUNCH_BLOCKING"] = "1";
+  if (program.context.backend != "libtorch-cudagraph")
+    job.request["env"]["CUDA_LAUNCH_BLOCKING"] = "1";
   return job;
 }
 
@@ -199,7 +236,8 @@ std::pair<Ticket, Verdict> Lab::wait(std::span<const Ticket> tickets) {
   // A worker knows the node at position N as vN.
   for (auto& group : verdict.blame) {
     for (auto& name : group) {
-      const auto position = static_cast<std::size_t>(name.empty() ? -1 : to_integer(name.substr(1)).value_or(-1));
+      const auto position =
+          static_cast<std::size_t>(name.empty() ? -1 : to_integer(name.substr(1)).value_or(-1));
       name = position < started.nodes.size() ? started.nodes[position] : "";
     }
     std::erase(group, "");
@@ -213,8 +251,11 @@ void Lab::cancel(Ticket ticket) {
 }
 
 Recorded Lab::record(const Program& program, bool values) {
-  if (const auto why = gap(program); !why.empty()) return {.recording = {}, .verdict = unsupported(why)};
-  Job job = job_for(program, "record", {.timeout = std::max(timeout(), program.context.backend == "eager" ? 0 : kDefaultTimeout)});
+  if (const auto why = gap(program); !why.empty())
+    return {.recording = {}, .verdict = unsupported(why)};
+  Job job = job_for(
+      program, "record",
+      {.timeout = std::max(timeout(), program.context.backend == "eager" ? 0 : kDefaultTimeout)});
   job.request["keep_values"] = values;
   const auto folder = job.folder = recordings_.emplace_back(workspace_.new_folder("recording"));
   const Ticket ticket = pool_.start(std::move(job));
@@ -224,13 +265,17 @@ Recorded Lab::record(const Program& program, bool values) {
   return {.recording = read_recording(folder / "values.jsonl"), .verdict = verdict};
 }
 
-Ticket Lab::start_script(const Program& program, const fs::path& folder, const std::string& script, double timeout) {
+Ticket Lab::start_script(const Program& program, const fs::path& folder, const std::string& script,
+                         double timeout) {
   Launch launch{.command = {python_, script}};
   // A cached graph from another run could hide the failure. The other two only skip start-up work.
-  launch.env = {{"TORCHINDUCTOR_FX_GRAPH_CACHE", "0"}, {"TORCHINDUCTOR_AUTOGRAD_CACHE", "0"}, {"TORCHINDUCTOR_COMPILE_THREADS", "1"}};
+  launch.env = {{"TORCHINDUCTOR_FX_GRAPH_CACHE", "0"},
+                {"TORCHINDUCTOR_AUTOGRAD_CACHE", "0"},
+                {"TORCHINDUCTOR_COMPILE_THREADS", "1"}};
   if (facts(program).value("best_isa_works", false)) launch.env["TORCHINDUCTOR_VEC_ISA_OK"] = "1";
   if (!program.context.imports.empty()) launch.env["PYTHONPATH"] = import_path();
-  return pool_.start({.launch = launch, .timeout = timeout, .memory = total_memory(), .folder = folder});
+  return pool_.start(
+      {.launch = launch, .timeout = timeout, .memory = total_memory(), .folder = folder});
 }
 
 }  // namespace fxr

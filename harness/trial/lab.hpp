@@ -28,7 +28,8 @@ class Lab : public Runner {
   Json toolchain_facts();
 
   /// Runs `script` in a fresh interpreter, in `folder`.
-  Ticket start_script(const Program& program, const fs::path& folder, const std::string& script, double timeout);
+  Ticket start_script(const Program& program, const fs::path& folder, const std::string& script,
+                      double timeout);
 
   /// Makes `job` wait for room on one of the GPUs.
   void place_on_gpu(Job& job, const Program& program);

@@ -23,7 +23,9 @@ std::string worker_key(const Launch& launch) { return dump_json({launch.command,
 
 /// Whether memory that other jobs held could be why this one failed.
 bool lost_to_neighbours(const Ended& ended) {
-  return !ended.timed_out && !ended.over_memory && (ended.exit.signal == SIGKILL || says_out_of_memory(ended.result.is_object() ? ended.result.value("message", "") : ""));
+  return !ended.timed_out && !ended.over_memory &&
+         (ended.exit.signal == SIGKILL ||
+          says_out_of_memory(ended.result.is_object() ? ended.result.value("message", "") : ""));
 }
 
 }  // namespace
@@ -85,13 +87,18 @@ Worker& Pool::worker_for(const Launch& launch) {
 
 void Pool::retire_idle_workers() {
   std::erase_if(workers_, [&](const auto& worker) {
-    return !worker.second->facts().is_null() && std::ranges::none_of(tasks_, [&](const auto& task) { return task.second->worker == worker.first; });
+    return !worker.second->facts().is_null() && std::ranges::none_of(tasks_, [&](const auto& task) {
+      return task.second->worker == worker.first;
+    });
   });
 }
 
-void Pool::warm(const Launch& worker, const std::vector<std::string>& steps) { worker_for(worker).send({{"warm", steps}}); }
+void Pool::warm(const Launch& worker, const std::vector<std::string>& steps) {
+  worker_for(worker).send({{"warm", steps}});
+}
 
-Json Pool::facts(const Launch& worker, const std::string& key, const std::vector<std::string>& steps) {
+Json Pool::facts(const Launch& worker, const std::string& key,
+                 const std::vector<std::string>& steps) {
   for (pid_t asked = 0; !worker_for(worker).facts().contains(key); step()) {
     if (asked != worker_for(worker).pid()) warm(worker, steps);
     asked = worker_for(worker).pid();
@@ -110,7 +117,9 @@ Ticket Pool::start(Job job) {
 }
 
 void Pool::launch_waiting() {
-  const auto running = [](const auto& entry) { return entry.second->state == Task::State::Running; };
+  const auto running = [](const auto& entry) {
+    return entry.second->state == Task::State::Running;
+  };
   for (auto& [ticket, task] : tasks_) {
     if (task->state == Task::State::Running && task->alone) return;
     if (task->state != Task::State::Waiting) continue;
@@ -134,7 +143,8 @@ void Pool::launch_waiting() {
 std::optional<std::size_t> Pool::gpu_with_room(const Job& job) const {
   std::vector<double> load(job.gpus);
   for (const auto& [ticket, task] : tasks_) {
-    if (task->state == Task::State::Running && task->gpu < job.gpus) load[task->gpu] += task->job.gpu_share;
+    if (task->state == Task::State::Running && task->gpu < job.gpus)
+      load[task->gpu] += task->job.gpu_share;
   }
   const auto least = std::ranges::min_element(load);
   if (*least > 0 && *least + job.gpu_share > 1) return std::nullopt;
@@ -153,7 +163,8 @@ void Pool::launch(Ticket ticket, Task& task) {
   } else {
     if (job.gpus > 1) {
       const auto visible = environment("CUDA_VISIBLE_DEVICES");
-      job.request["env"]["CUDA_VISIBLE_DEVICES"] = visible.empty() ? std::to_string(task.gpu) : split(visible, ',').at(task.gpu);
+      job.request["env"]["CUDA_VISIBLE_DEVICES"] =
+          visible.empty() ? std::to_string(task.gpu) : split(visible, ',').at(task.gpu);
     }
     write_file(job.folder / "request.json", dump_json(job.request));
     task.worker = worker_key(job.launch);
@@ -192,7 +203,8 @@ void Pool::cancel(Ticket ticket) {
 
 void Pool::step() {
   std::vector<pollfd> descriptors;
-  for (const auto& entry : workers_) descriptors.push_back({.fd = entry.second->descriptor(), .events = POLLIN, .revents = 0});
+  for (const auto& entry : workers_)
+    descriptors.push_back({.fd = entry.second->descriptor(), .events = POLLIN, .revents = 0});
   let_others_run([&] { ::poll(descriptors.data(), descriptors.size(), kTickMilliseconds); });
   std::vector<std::string> dead;
   for (const auto& [key, worker] : workers_) {
@@ -233,9 +245,15 @@ void Pool::handle(const Json& message) {
 
 void Pool::replace_worker(const std::string& key) {
   const auto worker = std::move(workers_.extract(key).mapped());
-  const auto complaint = [&](std::string_view cause) { return std::make_exception_ptr(Unavailable(worker->complaint(cause))); };
-  if (worker->refusal() || worker->facts().is_null()) failures_[key] = worker->refusal() ? worker->refusal() : complaint("the worker died while starting");
-  std::erase_if(tasks_, [&](const auto& entry) { return entry.second->worker == key && entry.second->state == Task::State::Cancelled; });
+  const auto complaint = [&](std::string_view cause) {
+    return std::make_exception_ptr(Unavailable(worker->complaint(cause)));
+  };
+  if (worker->refusal() || worker->facts().is_null())
+    failures_[key] =
+        worker->refusal() ? worker->refusal() : complaint("the worker died while starting");
+  std::erase_if(tasks_, [&](const auto& entry) {
+    return entry.second->worker == key && entry.second->state == Task::State::Cancelled;
+  });
   for (auto& [ticket, task] : tasks_) {
     if (task->worker != key || task->state != Task::State::Running) continue;
     task->signal_group(SIGKILL);
@@ -252,7 +270,8 @@ void Pool::enforce_limits(Task& task) {
     if (!task.process) kill(task.pid, SIGUSR1);
   }
   task.ended.over_memory |= memory_of(task.pid, true) - task.inherited_memory > task.job.memory;
-  if (task.ended.over_memory || late > (task.process ? 0 : kGraceSeconds)) task.signal_group(SIGKILL);
+  if (task.ended.over_memory || late > (task.process ? 0 : kGraceSeconds))
+    task.signal_group(SIGKILL);
 }
 
 void Pool::finish(Task& task, Exit exit) {
@@ -263,7 +282,8 @@ void Pool::finish(Task& task, Exit exit) {
   ended.exit = exit;
   ended.seconds = task.clock.seconds();
   ended.log = read_tail(task.job.folder / "log", kLogBytes);
-  if (const auto result = task.job.folder / "result.json"; !task.job.request.is_null() && is_file(result)) {
+  if (const auto result = task.job.folder / "result.json";
+      !task.job.request.is_null() && is_file(result)) {
     // Python writes text that it could not decode as lone surrogates, which JSON forbids.
     ended.result = parse_json(replace_all(read_file(result), "\\udc", "\\u00"), result);
   }

@@ -16,9 +16,9 @@ struct Job {
   std::vector<std::string> warm{};  ///< what the worker must have done before it forks
   double timeout = 0;
   std::int64_t memory = INT64_MAX;  ///< beyond what it shares with its worker
-  fs::path folder{};  ///< empty: a new one, which is removed afterwards
-  std::size_t gpus = 0;  ///< how many GPUs it may be given one of
-  double gpu_share = 0;  ///< the part of one GPU's memory that it is expected to need
+  fs::path folder{};                ///< empty: a new one, which is removed afterwards
+  std::size_t gpus = 0;             ///< how many GPUs it may be given one of
+  double gpu_share = 0;             ///< the part of one GPU's memory that it is expected to need
 };
 
 /// All that is known about a finished job.

@@ -21,7 +21,8 @@ std::vector<std::string> child_environment(Environment changes) {
   for (char** entry = environ; *entry != nullptr; ++entry) {
     const std::string_view variable = *entry;
     const auto name = variable.substr(0, variable.find('='));
-    if (name == variable || name.starts_with("TORCHDYNAMO_REPRO_") || name == "DUMP_AOTI_MINIFIER") continue;
+    if (name == variable || name.starts_with("TORCHDYNAMO_REPRO_") || name == "DUMP_AOTI_MINIFIER")
+      continue;
     changes.try_emplace(std::string(name), variable.substr(name.size() + 1));
   }
   std::vector<std::string> out;
@@ -40,8 +41,11 @@ std::string signal_name(int number) {
   return "SIG" + (name == nullptr ? std::to_string(number) : name);
 }
 
-Descriptor::Descriptor(const fs::path& path) : fd_(open(path.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0644)) {
-  if (fd_ < 0) throw Unavailable(fmt::format("{}: cannot be written: {}", path.string(), std::strerror(errno)));
+Descriptor::Descriptor(const fs::path& path)
+    : fd_(open(path.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0644)) {
+  if (fd_ < 0)
+    throw Unavailable(
+        fmt::format("{}: cannot be written: {}", path.string(), std::strerror(errno)));
 }
 
 Descriptor::~Descriptor() {
@@ -74,7 +78,9 @@ std::optional<Exit> Process::poll() {
 }
 
 fs::path find_program(const std::string& name) {
-  const auto runnable = [](const fs::path& path) { return is_file(path) && access(path.c_str(), X_OK) == 0; };
+  const auto runnable = [](const fs::path& path) {
+    return is_file(path) && access(path.c_str(), X_OK) == 0;
+  };
   if (contains(name, "/")) return runnable(name) ? fs::absolute(name) : fs::path();
   const auto search_path = environment("PATH");
   for (const auto folder : split(search_path, ':')) {

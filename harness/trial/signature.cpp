@@ -18,7 +18,8 @@ std::size_t token_end(std::string_view line, std::size_t start) {
     const char c = line[at];
     if (c == '(' || c == '[' || c == '{') ++depth;
     if (c == ')' || c == ']' || c == '}') --depth;
-    if (at == start && (c == '\'' || c == '"')) at = std::min(line.find(c, at + 1), line.size() - 1);
+    if (at == start && (c == '\'' || c == '"'))
+      at = std::min(line.find(c, at + 1), line.size() - 1);
   }
   return at;
 }
@@ -27,14 +28,17 @@ std::size_t token_end(std::string_view line, std::size_t start) {
 std::string_view as_word(std::string_view token) {
   token = token.substr(0, token.find_last_not_of(".,:;!?") + 1);
   const bool plain = !token.empty() && (is_letter(token[0]) || token[0] == '_') &&
-                     std::ranges::all_of(token, [](char c) { return is_letter(c) || contains("_.-'+", {&c, 1}); });
+                     std::ranges::all_of(token, [](char c) {
+                       return is_letter(c) || contains("_.-'+", {&c, 1});
+                     });
   return plain ? token : "";
 }
 
 /// Where the first line is always the same, the line that tells one fault from another.
 std::string_view telling_line(std::string_view message) {
   const auto first = first_line(message);
-  if (const auto at = message.find(" error: "); first.starts_with("C++ compile error") && at != std::string_view::npos) {
+  if (const auto at = message.find(" error: ");
+      first.starts_with("C++ compile error") && at != std::string_view::npos) {
     return first_line(message.substr(at + 1));
   }
   // Triton's errors start with a position and quote the kernel.
@@ -44,7 +48,9 @@ std::string_view telling_line(std::string_view message) {
 
 /// CUDA reports an error at whichever call comes next, through whichever library made that call.
 std::string_view sticky_cuda_error(std::string_view message) {
-  for (const std::string_view kind : {"device-side assert", "illegal memory access", "misaligned address", "illegal instruction", "unspecified launch failure"}) {
+  for (const std::string_view kind :
+       {"device-side assert", "illegal memory access", "misaligned address", "illegal instruction",
+        "unspecified launch failure"}) {
     if (contains(message, kind) && contains(message, "CUDA")) return kind;
   }
   // Inside a capture too: the first refusal is often replaced by one from ending the capture.
@@ -54,7 +60,9 @@ std::string_view sticky_cuda_error(std::string_view message) {
 
 std::string crash_detail(const Verdict& verdict) {
   // Which of glibc's checks notices a damaged heap, and when, is a matter of luck.
-  if (verdict.signal == "SIGABRT" && contains_any(verdict.message, {"malloc", "free", "corrupt", "munmap_chunk"})) return ": damaged heap";
+  if (verdict.signal == "SIGABRT" &&
+      contains_any(verdict.message, {"malloc", "free", "corrupt", "munmap_chunk"}))
+    return ": damaged heap";
   return verdict.message.empty() ? "" : ": " + mask_message(verdict.message);
 }
 
@@ -78,19 +86,29 @@ std::string make_signature(const Verdict& verdict, const std::vector<std::string
   const bool running = one_of(phase, {"run", "eager", "compare"});
   switch (verdict.outcome) {
     case Outcome::Pass: return "";
-    case Outcome::Mismatch: return contains(first_line(verdict.message), "wrong type") ? "mismatch: shape or dtype" : "mismatch: values";
+    case Outcome::Mismatch:
+      return contains(first_line(verdict.message), "wrong type") ? "mismatch: shape or dtype"
+                                                                 : "mismatch: values";
     case Outcome::Timeout:
-    case Outcome::Oom: return fmt::format("{} while {}", to_string(verdict.outcome), running ? "running" : "compiling");
+    case Outcome::Oom:
+      return fmt::format("{} while {}", to_string(verdict.outcome),
+                         running ? "running" : "compiling");
     case Outcome::Unsupported: return "unsupported: " + verdict.message;
     default: break;
   }
-  if (const auto kind = sticky_cuda_error(verdict.message); !kind.empty()) return fmt::format("CUDA {}", kind);
+  if (const auto kind = sticky_cuda_error(verdict.message); !kind.empty())
+    return fmt::format("CUDA {}", kind);
   const bool crashed = verdict.exception.empty();
-  auto text = crashed ? fmt::format("{} in {}{}", verdict.signal.empty() ? "exit" : verdict.signal, phase == "compare" ? "run" : phase, crash_detail(verdict))
-                      : fmt::format("{} in {}: {}", verdict.exception, phase, mask_message(verdict.message));
+  auto text = crashed ? fmt::format("{} in {}{}", verdict.signal.empty() ? "exit" : verdict.signal,
+                                    phase == "compare" ? "run" : phase, crash_detail(verdict))
+                      : fmt::format("{} in {}: {}", verdict.exception, phase,
+                                    mask_message(verdict.message));
   // Where a kernel crashes, the Python stack shows only how it was called.
   const auto shown = crashed && running ? 0 : std::min(kSignatureFrames, functions.size());
-  if (shown > 0) text += fmt::format(" @ {}", fmt::join(functions.begin(), functions.begin() + static_cast<std::ptrdiff_t>(shown), " < "));
+  if (shown > 0)
+    text += fmt::format(" @ {}",
+                        fmt::join(functions.begin(),
+                                  functions.begin() + static_cast<std::ptrdiff_t>(shown), " < "));
   return text;
 }
 

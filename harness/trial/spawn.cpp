@@ -37,22 +37,26 @@ struct Isolation {
     setrlimit(RLIMIT_CORE, &core);
     const int null = open("/dev/null", O_RDWR | O_CLOEXEC);
     int stream = 0;
-    for (const int given : {launch.in, launch.out, launch.err}) dup2(given < 0 ? null : given, stream++);
-    if (!launch.cwd.empty() && chdir(launch.cwd.c_str()) != 0) return {errno, bp::system_category()};
+    for (const int given : {launch.in, launch.out, launch.err})
+      dup2(given < 0 ? null : given, stream++);
+    if (!launch.cwd.empty() && chdir(launch.cwd.c_str()) != 0)
+      return {errno, bp::system_category()};
     return {};
   }
 };
 
 }  // namespace
 
-pid_t spawn(const fs::path& program, const Launch& launch, const std::vector<std::string>& environment) {
+pid_t spawn(const fs::path& program, const Launch& launch,
+            const std::vector<std::string>& environment) {
   Isolation isolation{.launch = launch, .environment = {}};
   for (const auto& variable : environment) isolation.environment.push_back(variable.c_str());
   isolation.environment.push_back(nullptr);
   const std::vector<std::string> arguments(launch.command.begin() + 1, launch.command.end());
   boost::asio::io_context context;
   bp::error_code error;
-  auto child = bp::default_process_launcher()(context, error, bp::filesystem::path(program.native()), arguments, isolation);
+  auto child = bp::default_process_launcher()(
+      context, error, bp::filesystem::path(program.native()), arguments, isolation);
   if (error) throw Unavailable(program.string() + ": cannot be started: " + error.message());
   const pid_t pid = child.id();
   child.detach();

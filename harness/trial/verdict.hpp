@@ -36,11 +36,16 @@ struct Verdict {
   double seconds = 0;
 
   /// Whether this is a failure of the thing under test, which can be minified.
-  [[nodiscard]] bool failed() const { return outcome != Outcome::Pass && outcome != Outcome::Invalid && outcome != Outcome::Unsupported; }
+  [[nodiscard]] bool failed() const {
+    return outcome != Outcome::Pass && outcome != Outcome::Invalid &&
+           outcome != Outcome::Unsupported;
+  }
   /// One line for a person.
   [[nodiscard]] std::string summary() const;
   /// Whether damaged memory could be behind it.
-  [[nodiscard]] bool is_memory_fault() const { return signal == "SIGSEGV" || signal == "SIGBUS" || signal == "SIGABRT"; }
+  [[nodiscard]] bool is_memory_fault() const {
+    return signal == "SIGSEGV" || signal == "SIGBUS" || signal == "SIGABRT";
+  }
 };
 
 /// Whether an exception's message is an allocator's refusal, on the host or a GPU.

@@ -10,9 +10,11 @@
 
 namespace fxr {
 
-Worker::Worker(Launch launch, Workspace& workspace) : program_(launch.command.at(0)), log_(workspace.new_folder("worker") / "log") {
+Worker::Worker(Launch launch, Workspace& workspace)
+    : program_(launch.command.at(0)), log_(workspace.new_folder("worker") / "log") {
   std::array<int, 2> ends{};
-  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) throw Unavailable("cannot open a socket pair");
+  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
+    throw Unavailable("cannot open a socket pair");
   socket_ = Descriptor(ends[0]);
   const Descriptor theirs(ends[1]);
   const Descriptor log(log_);
@@ -29,7 +31,8 @@ void Worker::send(const Json& message) {
 
 std::vector<Json> Worker::receive() {
   std::array<char, 4096> block{};
-  for (ssize_t count = 0; (count = recv(socket_.get(), block.data(), block.size(), MSG_DONTWAIT)) > 0;) {
+  for (ssize_t count = 0;
+       (count = recv(socket_.get(), block.data(), block.size(), MSG_DONTWAIT)) > 0;) {
     pending_.append(block.data(), count);
   }
   const auto complete = pending_.substr(0, pending_.rfind('\n') + 1);
@@ -39,8 +42,11 @@ std::vector<Json> Worker::receive() {
     // An interpreter's start-up files may print before the worker takes over the stream.
     Json message = Json::parse(line.substr(std::min(line.find('{'), line.size())), nullptr, false);
     if (!message.is_object()) continue;
-    if (message.contains("bad_usage")) refusal_ = std::make_exception_ptr(InputError(message.at("bad_usage").get<std::string>()));
-    if (message.contains("unavailable")) refusal_ = std::make_exception_ptr(Unavailable(complaint(message.at("unavailable").get<std::string>())));
+    if (message.contains("bad_usage"))
+      refusal_ = std::make_exception_ptr(InputError(message.at("bad_usage").get<std::string>()));
+    if (message.contains("unavailable"))
+      refusal_ = std::make_exception_ptr(
+          Unavailable(complaint(message.at("unavailable").get<std::string>())));
     for (const auto* key : {"ready", "toolchain"}) {
       if (message.contains(key)) facts_.update(message.at(key));
     }
@@ -51,7 +57,9 @@ std::vector<Json> Worker::receive() {
 
 std::string Worker::complaint(std::string_view cause) const {
   const auto output = last_lines(read_tail(log_, 4096), 8);
-  const auto* hint = contains(cause, "No module named 'torch'") ? "; pass --python with the interpreter that your program uses" : "";
+  const auto* hint = contains(cause, "No module named 'torch'")
+                         ? "; pass --python with the interpreter that your program uses"
+                         : "";
   return fmt::format("{}: {}{}{}{}", program_, cause, hint, output.empty() ? "" : "\n", output);
 }
 

@@ -49,9 +49,11 @@ void kill_marked(const std::string& mark) {
 }
 
 Workspace::Workspace()
-    : store_(folder_.path() / "store"), mark_("FXREDUCE_OWNER_" + digest(folder_.path().native()).substr(0, 16) + "_") {
+    : store_(folder_.path() / "store"),
+      mark_("FXREDUCE_OWNER_" + digest(folder_.path().native()).substr(0, 16) + "_") {
   std::array<int, 2> ends{};
-  if (pipe2(ends.data(), O_CLOEXEC) != 0 || (watcher_ = fork()) < 0) throw Unavailable("cannot start a process");
+  if (pipe2(ends.data(), O_CLOEXEC) != 0 || (watcher_ = fork()) < 0)
+    throw Unavailable("cannot start a process");
   if (watcher_ == 0) {
     setsid();
     prctl(PR_SET_NAME, "fxr-watcher");
@@ -78,7 +80,8 @@ void Workspace::sweep() const {
   if (fs::exists(path() / "started")) kill_marked(mark_);
   std::error_code ignored;
   // Workers note each file that they are building in Inductor's cache, until it is complete.
-  for (const auto& note : files_under(path() / "partial")) fs::remove(read_tail(note, PATH_MAX), ignored);
+  for (const auto& note : files_under(path() / "partial"))
+    fs::remove(read_tail(note, PATH_MAX), ignored);
   fs::remove_all(path(), ignored);
 }
 

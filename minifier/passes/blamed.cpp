@@ -18,14 +18,16 @@ Proposals propose_blamed(const State& state, TensorStore& /*store*/) {
   if (groups.empty()) return {};
   // A crash blames every loop of a kernel alike. Those that other layers have too ran there.
   if (state.verdict.outcome == Outcome::Crash) {
-    std::ranges::stable_sort(groups, std::greater{}, [&](const Positions& group) { return topology.rarity(group); });
+    std::ranges::stable_sort(groups, std::greater{},
+                             [&](const Positions& group) { return topology.rarity(group); });
   }
   groups.resize(std::min(groups.size(), kMostGroups));
 
   Proposals proposals;
   std::set<Positions> proposed;
   const auto propose = [&](const Positions& keep) {
-    if (keep.size() * 4 <= topology.units().size() * 3 && proposed.insert(keep).second) proposals.push_back(keeping(state, keep));
+    if (keep.size() * 4 <= topology.units().size() * 3 && proposed.insert(keep).second)
+      proposals.push_back(keeping(state, keep));
   };
   const Positions all = topology.find(everything);
   for (const int radius : {0, 1, 2, 4, 8}) {

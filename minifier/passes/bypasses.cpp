@@ -25,7 +25,9 @@ Proposals propose_bypasses(const State& state, TensorStore& /*store*/) {
   for (auto position = std::ssize(graph.nodes); position-- > 0;) {
     const Node& node = graph.nodes[position];
     for (const auto& operand : distinct_operands(node)) {
-      if (state.recording.tensor(node.name) == nullptr || state.recording.tensor(operand) == nullptr) continue;
+      if (state.recording.tensor(node.name) == nullptr ||
+          state.recording.tensor(operand) == nullptr)
+        continue;
       proposals.push_back(changing(state, [&state, position, operand](Program& program) {
         bypass(program.graph, position, operand);
         drop_dead_nodes(program.graph, state.recording);

@@ -11,7 +11,9 @@ Proposals propose_chunks(const State& state, TensorStore& /*store*/) {
   for (std::size_t width = all->size() / 4; width >= 2; width /= 2) {
     // Nothing depends on the end of a graph, so that is the likeliest part to be spare.
     for (std::size_t end = all->size(); end >= width; end -= width) {
-      proposals.push_back({.make = [&state, all, end, width] { return keeping(state, without(*all, end - width, width)).make(); }});
+      proposals.push_back({.make = [&state, all, end, width] {
+        return keeping(state, without(*all, end - width, width)).make();
+      }});
     }
   }
   return proposals;

@@ -7,7 +7,8 @@ Proposals propose_halves(const State& state, TensorStore& /*store*/) {
   const Positions all = units(state.program.graph, state.recording);
   if (all.size() < 4) return {};
   const std::size_t half = (all.size() + 1) / 2;
-  return {keeping(state, slice(all, 0, half)), keeping(state, slice(all, all.size() - half, half)), keeping(state, slice(all, all.size() / 4, half))};
+  return {keeping(state, slice(all, 0, half)), keeping(state, slice(all, all.size() - half, half)),
+          keeping(state, slice(all, all.size() / 4, half))};
 }
 
 }  // namespace fxr

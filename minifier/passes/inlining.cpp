@@ -48,7 +48,8 @@ bool inline_body(Graph& graph, std::ptrdiff_t position, Graph body) {
     if (static_cast<std::size_t>(node.args[1].integer) >= body.outputs.size()) return false;
     results[node.name] = body.outputs[node.args[1].integer];
   }
-  graph.nodes.insert(graph.nodes.erase(graph.nodes.begin() + position), body.nodes.begin(), body.nodes.end());
+  graph.nodes.insert(graph.nodes.erase(graph.nodes.begin() + position), body.nodes.begin(),
+                     body.nodes.end());
   std::erase_if(graph.nodes, [&](const Node& node) { return results.contains(node.name); });
   substitute(graph, results);
   drop_unused(graph);
@@ -64,7 +65,9 @@ Proposals propose_inlining(const State& state, TensorStore& /*store*/) {
     for (const auto& arg : graph.nodes[position].args) {
       const Graph* body = arg.is(Arg::Kind::Body) ? graph.body(arg.text) : nullptr;
       if (body == nullptr) continue;
-      proposals.push_back(changing(state, [position, body](Program& program) { return inline_body(program.graph, position, *body); }));
+      proposals.push_back(changing(state, [position, body](Program& program) {
+        return inline_body(program.graph, position, *body);
+      }));
     }
   }
   return proposals;

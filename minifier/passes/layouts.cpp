@@ -32,7 +32,10 @@ struct InputEdit {
 bool make_ordinary(Input& input, const Graph& /*graph*/, TensorStore& /*store*/) {
   Tensor& tensor = input.tensor.value();
   const bool special = tensor.zero || tensor.conj || tensor.neg;
-  if (tensor.zero) tensor.storage = {.id = tensor.storage.id, .bytes = tensor.storage.bytes, .fill = {.kind = Fill::Kind::Constant}};
+  if (tensor.zero)
+    tensor.storage = {.id = tensor.storage.id,
+                      .bytes = tensor.storage.bytes,
+                      .fill = {.kind = Fill::Kind::Constant}};
   tensor.zero = tensor.conj = tensor.neg = false;
   return special;
 }
@@ -49,7 +52,8 @@ bool make_argument(Input& input, const Graph& /*graph*/, TensorStore& /*store*/)
 
 bool make_contiguous(Input& input, const Graph& graph, TensorStore& store) {
   Tensor& tensor = input.tensor.value();
-  return (!tensor.is_plain() || is_aliased(input, graph)) && repack(tensor, input.name, Order::Contiguous, store);
+  return (!tensor.is_plain() || is_aliased(input, graph)) &&
+         repack(tensor, input.name, Order::Contiguous, store);
 }
 
 bool make_dense(Input& input, const Graph& graph, TensorStore& store) {
@@ -99,7 +103,8 @@ Proposals propose_layouts(const State& state, TensorStore& store) {
     };
     if (shown.inputs.size() > 1) proposals.push_back(changing(state, on(0, shown.inputs.size())));
     for (std::size_t i = 0; i < shown.inputs.size(); ++i) {
-      proposals.push_back(changing(state, on(i, i + 1), fmt::format(fmt::runtime(edit.variant), shown.inputs[i].name)));
+      proposals.push_back(changing(state, on(i, i + 1),
+                                   fmt::format(fmt::runtime(edit.variant), shown.inputs[i].name)));
     }
   }
   return proposals;

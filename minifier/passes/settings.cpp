@@ -10,7 +10,8 @@ namespace {
 
 /// Proposes to put one field of the context back to its default, unless it is there already.
 template <typename T>
-void propose_reset(const State& state, T Context::*field, std::string variant, Proposals& proposals) {
+void propose_reset(const State& state, T Context::*field, std::string variant,
+                   Proposals& proposals) {
   if (state.program.context.*field == Context{}.*field) return;
   const auto reset = [field](Program& program) {
     program.context.*field = Context{}.*field;
@@ -31,7 +32,8 @@ bool drop_usual_extras(Program& program) {
 
 bool uses(const Graph& graph, std::string_view part) {
   const auto has = [&](const Node& node) { return node.target.find(part) != std::string::npos; };
-  return std::ranges::any_of(graph.nodes, has) || std::ranges::any_of(graph.bodies, [&](const Graph& body) { return uses(body, part); });
+  return std::ranges::any_of(graph.nodes, has) ||
+         std::ranges::any_of(graph.bodies, [&](const Graph& body) { return uses(body, part); });
 }
 
 }  // namespace
@@ -42,12 +44,16 @@ Proposals propose_settings(const State& state, TensorStore& /*store*/) {
   // Each trial of a hang costs the whole time limit.
   if (state.verdict.outcome == Outcome::Timeout) return proposals;
   for (const auto& entry : context.config) {
-    const auto drop = [key = entry.first](Program& program) { return program.context.config.erase(key) > 0; };
-    proposals.push_back(changing(state, drop, fmt::format("without `{} = {}`", entry.first, to_python(entry.second))));
+    const auto drop = [key = entry.first](Program& program) {
+      return program.context.config.erase(key) > 0;
+    };
+    proposals.push_back(changing(
+        state, drop, fmt::format("without `{} = {}`", entry.first, to_python(entry.second))));
   }
   propose_reset(state, &Context::backward, "without the backward pass", proposals);
   if (!context.backward) propose_reset(state, &Context::grad, "under `torch.no_grad()`", proposals);
-  propose_reset(state, &Context::role, "unless Inductor is told that it is for " + context.role, proposals);
+  propose_reset(state, &Context::role, "unless Inductor is told that it is for " + context.role,
+                proposals);
   propose_reset(state, &Context::autocast, "without autocast", proposals);
   propose_reset(state, &Context::matmul_precision, "without TF32", proposals);
   propose_reset(state, &Context::cudnn_tf32, "with TF32 in cuDNN", proposals);

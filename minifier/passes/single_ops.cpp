@@ -11,7 +11,9 @@ Proposals propose_single_ops(const State& state, TensorStore& /*store*/) {
   // Whether the op's operands become outputs decides what is fused, so both ways are tried.
   for (const Expose expose : {Expose::Sinks, Expose::Boundary}) {
     for (std::size_t index = all->size(); index-- > 0;) {
-      proposals.push_back({.make = [&state, all, index, expose] { return keeping(state, without(*all, index, 1), expose).make(); }});
+      proposals.push_back({.make = [&state, all, index, expose] {
+        return keeping(state, without(*all, index, 1), expose).make();
+      }});
     }
   }
   return proposals;

@@ -13,8 +13,9 @@ namespace {
 constexpr std::int64_t kLargestNonSize = 8;
 
 bool takes_sizes(const Node& node) {
-  return one_of(node.op_name(), {"view", "reshape", "_unsafe_view", "expand", "full", "new_full", "zeros", "ones", "empty",
-                                 "new_zeros", "new_ones", "repeat", "iota", "arange", "as_strided", "broadcast_in_dim"});
+  return one_of(node.op_name(), {"view", "reshape", "_unsafe_view", "expand", "full", "new_full",
+                                 "zeros", "ones", "empty", "new_zeros", "new_ones", "repeat",
+                                 "iota", "arange", "as_strided", "broadcast_in_dim"});
 }
 
 /// Calls `visit` on each integer in the graph's arguments that could be a size.
@@ -24,7 +25,8 @@ void for_each_size_literal(G& graph, const Visit& visit) {
     const auto least = takes_sizes(node) ? 2 : kLargestNonSize + 1;
     for (auto& arg : node.args) {
       walk(arg, [&](auto& part) {
-        if (part.is(Arg::Kind::Int) && part.integer >= least && part.integer < INT32_MAX) visit(part.integer);
+        if (part.is(Arg::Kind::Int) && part.integer >= least && part.integer < INT32_MAX)
+          visit(part.integer);
       });
     }
   }
@@ -49,13 +51,15 @@ bool shrink(Program& program, const Shrink& smaller, TensorStore& store) {
       continue;
     }
     Tensor& tensor = *input.tensor;
-    const bool dense = tensor.storage.bytes == tensor.elements() * tensor.type().size && !is_aliased(input, before);
+    const bool dense = tensor.storage.bytes == tensor.elements() * tensor.type().size &&
+                       !is_aliased(input, before);
     const Sizes old = tensor.sizes;
     for (std::size_t dim = 0; dim < old.size(); ++dim) {
       tensor.sizes[dim] = smaller(old[dim]);
       if (smaller.from_end) tensor.offset += (old[dim] - tensor.sizes[dim]) * tensor.strides[dim];
     }
-    if (dense && tensor.sizes != old && !repack(tensor, input.name, Order::AsItIs, store)) return false;
+    if (dense && tensor.sizes != old && !repack(tensor, input.name, Order::AsItIs, store))
+      return false;
   }
   for_each_size_literal(program.graph, [&](std::int64_t& size) { size = smaller(size); });
   return true;
@@ -91,11 +95,13 @@ Proposals propose_sizes(const State& state, TensorStore& store) {
 
   Proposals proposals;
   for (const auto from : sizes) {
-    const bool has_multiples = std::ranges::any_of(sizes, [&](auto size) { return size > from && size % from == 0; });
+    const bool has_multiples =
+        std::ranges::any_of(sizes, [&](auto size) { return size > from && size % from == 0; });
     for (const auto to : smaller_sizes(from)) {
       const auto add = [&](Shrink smaller, std::string variant) {
-        proposals.push_back(changing(state, [smaller, &store](Program& program) { return shrink(program, smaller, store); },
-                                     std::move(variant), fmt::format("size {}", from)));
+        proposals.push_back(changing(
+            state, [smaller, &store](Program& program) { return shrink(program, smaller, store); },
+            std::move(variant), fmt::format("size {}", from)));
       };
       add({from, to, false, false}, fmt::format("at size {} in place of {}", to, from));
       if (saved_values && verdict.phase.ends_with("compare")) add({from, to, true, false}, "");

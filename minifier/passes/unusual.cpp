@@ -12,8 +12,10 @@ Proposals propose_unusual(const State& state, TensorStore& /*store*/) {
   const Positions& all = topology.units();
   if (all.size() <= 3 * kWidth) return {};
   std::vector<Positions> windows;
-  for (std::size_t start = 0; start + kWidth / 2 < all.size(); start += kWidth / 2) windows.push_back(slice(all, start, kWidth));
-  std::ranges::stable_sort(windows, std::greater{}, [&](const Positions& window) { return topology.rarity(window); });
+  for (std::size_t start = 0; start + kWidth / 2 < all.size(); start += kWidth / 2)
+    windows.push_back(slice(all, start, kWidth));
+  std::ranges::stable_sort(windows, std::greater{},
+                           [&](const Positions& window) { return topology.rarity(window); });
   windows.resize(kMostWindows);
   Proposals proposals;
   for (auto& window : windows) proposals.push_back(keeping(state, std::move(window)));

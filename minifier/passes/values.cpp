@@ -29,7 +29,8 @@ bool refill(Graph& graph, std::size_t index, const Fill& fill) {
   return true;
 }
 
-bool set_to_ones(Graph& graph, std::size_t index, std::int64_t start, std::int64_t count, TensorStore& store) {
+bool set_to_ones(Graph& graph, std::size_t index, std::int64_t start, std::int64_t count,
+                 TensorStore& store) {
   const Tensor& tensor = graph.inputs[index].tensor.value();
   Storage storage = tensor.storage;
   auto bytes = TensorStore::read(storage);
@@ -50,23 +51,28 @@ Proposals propose_values(const State& state, TensorStore& store) {
   const Fill ones{.kind = Fill::Kind::Constant, .low = 1};
   Proposals proposals{changing(state, [ones](Program& program) {
     bool changed = false;
-    for (std::size_t i = 0; i < program.graph.inputs.size(); ++i) changed |= refill(program.graph, i, ones);
+    for (std::size_t i = 0; i < program.graph.inputs.size(); ++i)
+      changed |= refill(program.graph, i, ones);
     return changed;
   })};
   if (state.verdict.outcome == Outcome::Timeout) return proposals;
   const Graph shown = canonical(state.program.graph);
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     for (const Fill& fill : {ones, Fill{.kind = Fill::Kind::Ramp}, Fill{}}) {
-      proposals.push_back(changing(state, [i, fill](Program& program) { return refill(program.graph, i, fill); },
-                                   fill.low == 1 ? "when " + shown.inputs[i].name + " is all ones" : ""));
+      proposals.push_back(changing(
+          state, [i, fill](Program& program) { return refill(program.graph, i, fill); },
+          fill.low == 1 ? "when " + shown.inputs[i].name + " is all ones" : ""));
     }
   }
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     const auto& tensor = inputs[i].tensor;
-    const auto count = tensor && tensor->storage.blob ? tensor->storage.bytes / tensor->type().size : 0;
+    const auto count =
+        tensor && tensor->storage.blob ? tensor->storage.bytes / tensor->type().size : 0;
     for (auto width = count > kMostEditedElements ? 0 : count / 2; width > 0; width /= 2) {
       for (std::int64_t start = 0; start < count; start += width) {
-        proposals.push_back(changing(state, [i, start, width, &store](Program& program) { return set_to_ones(program.graph, i, start, width, store); }));
+        proposals.push_back(changing(state, [i, start, width, &store](Program& program) {
+          return set_to_ones(program.graph, i, start, width, store);
+        }));
       }
     }
   }

@@ -21,14 +21,22 @@ def test_the_model_misses_nothing_in_random_scenarios(tmp_path):
         write_case(tmp_path, f"seed{seed}", scenario=f"{seed}.yaml")
     ran = fxreduce("suite", tmp_path, "--runtime", "trees", "--remedies", "false", "--retries", 0)
     assert [case for case in ran["cases"] if case["outcome"] not in ("pass", "breach")] == []
-    total = sum((collections.Counter(case["agreement"]) for case in ran["cases"]), collections.Counter())
+    total = sum(
+        (collections.Counter(case["agreement"]) for case in ran["cases"]), collections.Counter()
+    )
     print(dict(total), collections.Counter(case["signature"] for case in ran["cases"]))
-    missed = [c["name"] for c in ran["cases"] if {"safe, raised", "safe, overwritten"} & set(c["agreement"])]
+    missed = [
+        c["name"]
+        for c in ran["cases"]
+        if {"safe, raised", "safe, overwritten"} & set(c["agreement"])
+    ]
     assert missed == []
     assert total["stale, raised"] and total["stale, overwritten"] and total["safe, intact"]
 
 
-@pytest.mark.parametrize("name, cure", [("sam2", "Fill the cache"), ("lightglue", "Mark a step at")])
+@pytest.mark.parametrize(
+    "name, cure", [("sam2", "Fill the cache"), ("lightglue", "Mark a step at")]
+)
 def test_remedies_hold_on_the_real_runtime(name, cure):
     ran = fxreduce("check", SCENARIOS / f"{name}.yaml")
     assert ran["runtime"] == "trees"

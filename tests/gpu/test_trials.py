@@ -18,11 +18,20 @@ def test_doctor_uses_the_gpu():
     assert gpu["status"] == "ok"
 
 
-@pytest.mark.parametrize("path", [CASES / "zero_dim/scheduler_step.py", *ZERO_DIM], ids=lambda p: p.name)
+@pytest.mark.parametrize(
+    "path", [CASES / "zero_dim/scheduler_step.py", *ZERO_DIM], ids=lambda p: p.name
+)
 def test_the_injected_zero_dim_fault_minifies_to_one_op(path, tmp_path):
     assert fxreduce("run", path)["outcome"] == "pass"
-    ran = fxreduce("minify", path, "-o", tmp_path, "--import", FAULT, "-j", 4, "--explain-budget", 0)
-    print(ran["ops_before"], ran["ops_after"], ran["seconds"], (tmp_path / "repro.py").read_text()[:900])
+    ran = fxreduce(
+        "minify", path, "-o", tmp_path, "--import", FAULT, "-j", 4, "--explain-budget", 0
+    )
+    print(
+        ran["ops_before"],
+        ran["ops_after"],
+        ran["seconds"],
+        (tmp_path / "repro.py").read_text()[:900],
+    )
     assert (ran["signal"], ran["ops_after"], ran["verified"]) == ("SIGSEGV", 1, True)
     shown = fxreduce("show", tmp_path / "repro.py")
     inputs = (tmp_path / "repro.py").read_text().split("def make_inputs")[1].split("return")[0]
@@ -34,16 +43,37 @@ def test_a_buried_device_side_assert_is_minified(backend, tmp_path):
     """For Inductor the assert is its own injected fault. For the others, an index is out of range."""
     bug = FIXTURES / ("injected_assert.py" if backend == "inductor" else "index_out_of_range.py")
     program = [sys.executable, CASES / "bugs/run_bug.py", bug, "--layers", 4, "--device", "cuda"]
-    ran = fxreduce("minify", "-o", tmp_path, "-j", 4, "--backend", backend, "--explain-budget", 0, "--", *program)
+    ran = fxreduce(
+        "minify",
+        "-o",
+        tmp_path,
+        "-j",
+        4,
+        "--backend",
+        backend,
+        "--explain-budget",
+        0,
+        "--",
+        *program,
+    )
     print(ran["ops_before"], ran["ops_after"], ran["seconds"])
-    assert (ran["signature"], ran["ops_after"], ran["verified"]) == ("CUDA device-side assert", 1, True)
+    assert (ran["signature"], ran["ops_after"], ran["verified"]) == (
+        "CUDA device-side assert",
+        1,
+        True,
+    )
 
 
 @pytest.mark.parametrize("backend", ["libtorch", "libtorch-cudagraph", "aoti", "inductor"])
 def test_backends_agree_with_eager(backend, tmp_path):
-    for path in [FIXTURES / "transformer_runnable.py", *HEALTHY]:
+    for path in [FIXTURES / "dumps/2.14.1/sdpa_runnable.py", *HEALTHY]:
         write_case(tmp_path, path.stem, input=path)
-    assert unexpected(fxreduce("suite", tmp_path, "--backend", backend, "--device", "cuda", "--retries", 0)) == []
+    assert (
+        unexpected(
+            fxreduce("suite", tmp_path, "--backend", backend, "--device", "cuda", "--retries", 0)
+        )
+        == []
+    )
 
 
 def test_a_graph_that_cannot_be_captured_minifies_to_the_op_at_fault(tmp_path):
@@ -54,19 +84,28 @@ def test_a_graph_that_cannot_be_captured_minifies_to_the_op_at_fault(tmp_path):
         return (torch.ops.aten.sum.default(c), torch.ops.aten.cos.default(a))
     """
     graph = write(tmp_path / "g.py", graph_text('x: "f32[8, 8][8, 1]cuda:0"', body))
-    ran = fxreduce("minify", graph, "-o", tmp_path / "out", "--backend", "libtorch-cudagraph", "-j", 4)
+    ran = fxreduce(
+        "minify", graph, "-o", tmp_path / "out", "--backend", "libtorch-cudagraph", "-j", 4
+    )
     assert (ran["phase"], ran["ops_after"], ran["verified"]) == ("capture", 1, True)
     assert "nonzero" in (tmp_path / "out/repro.py").read_text()
 
 
 def test_a_triton_kernel_is_captured_and_needs_allow_code(tmp_path):
-    assert fxreduce("capture", "-o", tmp_path, "--", sys.executable, FIXTURES / "triton_app.py")["graphs"] == 2
+    assert (
+        fxreduce("capture", "-o", tmp_path, "--", sys.executable, FIXTURES / "triton_app.py")[
+            "graphs"
+        ]
+        == 2
+    )
     assert "--allow-code" in fxreduce("run", tmp_path)["message"]
     assert fxreduce("run", tmp_path, "--allow-code")["outcome"] == "pass"
 
 
 def test_memory_lost_to_a_neighbour_is_not_taken_for_a_bug(tmp_path):
-    total = int(os.popen("nvidia-smi --query-gpu=memory.free --format=csv,noheader,nounits").readline())
+    total = int(
+        os.popen("nvidia-smi --query-gpu=memory.free --format=csv,noheader,nounits").readline()
+    )
     options = "dtype = torch.uint8, device = device(type='cuda', index=0)"
     body = f"""
         big = torch.ops.aten.full.default([{total * 6 // 10}, 1048576], 1, {options})
@@ -75,4 +114,6 @@ def test_memory_lost_to_a_neighbour_is_not_taken_for_a_bug(tmp_path):
     write(tmp_path / "g.py", graph_text('x: "f32[1][1]cuda:0"', body))
     for name in "abc":
         write_case(tmp_path, name, input="g.py")
-    assert unexpected(fxreduce("suite", tmp_path, "--backend", "eager", "-j", 3, "--retries", 0)) == []
+    assert (
+        unexpected(fxreduce("suite", tmp_path, "--backend", "eager", "-j", 3, "--retries", 0)) == []
+    )

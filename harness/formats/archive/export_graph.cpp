@@ -34,7 +34,8 @@ Arg export_float(const Json& value) {
 
 Arg enumerated(const Json& code, std::initializer_list<std::string_view> names) {
   const auto index = code.get<std::size_t>();
-  if (index >= names.size() || names.begin()[index].empty()) throw Malformed("unknown layout or memory format " + code.dump());
+  if (index >= names.size() || names.begin()[index].empty())
+    throw Malformed("unknown layout or memory format " + code.dump());
   return Arg::named(Arg::Kind::Name, "torch." + std::string(names.begin()[index]));
 }
 
@@ -57,8 +58,10 @@ class ExportReader {
     // Constant inputs have been folded into the nodes that use them.
     if (!value.is(Arg::Kind::Ref)) return;
     Input out{.name = value.text};
-    if (input.contains("as_tensor")) out.tensor = read_export_tensor(json.at("tensor_values").at(value.text), value.text);
-    if (input.contains("as_sym_int")) out.scalar = Arg::number(hinted_size(json.at("sym_int_values").at(value.text)));
+    if (input.contains("as_tensor"))
+      out.tensor = read_export_tensor(json.at("tensor_values").at(value.text), value.text);
+    if (input.contains("as_sym_int"))
+      out.scalar = Arg::number(hinted_size(json.at("sym_int_values").at(value.text)));
     graph.inputs.push_back(std::move(out));
   }
 
@@ -69,7 +72,8 @@ class ExportReader {
     node.source = source_of(json.value("metadata", Json::object()).value("stack_trace", ""));
     Arg results = Arg::of(Arg::Kind::Tuple, {});
     for (const auto& output : json.at("outputs")) results.items.push_back(argument(output));
-    const bool boxed = node.target.starts_with("torch.ops.higher_order.") && json.value("is_hop_single_tensor_return", Json()) != true &&
+    const bool boxed = node.target.starts_with("torch.ops.higher_order.") &&
+                       json.value("is_hop_single_tensor_return", Json()) != true &&
                        !results.items.empty() && !results.items[0].is_sequence();
     bind(std::move(node), results.items.size() == 1 && !boxed ? results.items[0] : results, graph);
   }
@@ -80,7 +84,8 @@ class ExportReader {
     std::size_t positional = 1;
     for (std::size_t i = 0; i < inputs.size(); ++i) {
       const auto name = inputs.at(i).at("name").get<std::string>();
-      if (name == "self" || !is_identifier(name) || !node.target.starts_with("torch.ops.")) positional = i + 1;
+      if (name == "self" || !is_identifier(name) || !node.target.starts_with("torch.ops."))
+        positional = i + 1;
     }
     for (std::size_t i = 0; i < inputs.size(); ++i) {
       const Json& input = inputs.at(i);
@@ -95,13 +100,16 @@ class ExportReader {
 
   /// Adds `node`, and a getitem for each name inside `result`.
   void bind(Node node, const Arg& result, Graph& graph) {
-    const auto name = result.is(Arg::Kind::Ref) ? result.text : namer_.unique(std::string(node.op_name()) + "_results");
+    const auto name = result.is(Arg::Kind::Ref)
+                          ? result.text
+                          : namer_.unique(std::string(node.op_name()) + "_results");
     node.name = name;
     graph.nodes.push_back(std::move(node));
     for (std::int64_t i = 0; i < std::ssize(result.items); ++i) {
       const Arg& item = result.items[i];
       if (!item.is(Arg::Kind::Ref) && !item.is_sequence()) continue;
-      bind({.name = {}, .target = std::string(kGetItem), .args = {Arg::ref(name), Arg::number(i)}}, item, graph);
+      bind({.name = {}, .target = std::string(kGetItem), .args = {Arg::ref(name), Arg::number(i)}},
+           item, graph);
     }
   }
 
@@ -120,16 +128,25 @@ class ExportReader {
     if (tag == "as_string") return Arg::string(content);
     if (tag == "as_operator") return Arg::named(Arg::Kind::Name, content);
     if (tag == "as_device") return Arg::named(Arg::Kind::Device, export_device(content));
-    if (tag == "as_scalar_type") return Arg::named(Arg::Kind::Name, "torch." + std::string(dtype_exported_as(content).name));
-    if (tag == "as_complex") return Arg::of(Arg::Kind::Complex, {export_float(content.at("real")), export_float(content.at("imag"))});
-    if (tag == "as_layout") return enumerated(content, {"", "sparse_coo", "sparse_csr", "", "", "", "", "strided"});
+    if (tag == "as_scalar_type")
+      return Arg::named(Arg::Kind::Name, "torch." + std::string(dtype_exported_as(content).name));
+    if (tag == "as_complex")
+      return Arg::of(Arg::Kind::Complex,
+                     {export_float(content.at("real")), export_float(content.at("imag"))});
+    if (tag == "as_layout")
+      return enumerated(content, {"", "sparse_coo", "sparse_csr", "", "", "", "", "strided"});
     if (tag == "as_memory_format") {
-      return enumerated(content, {"", "contiguous_format", "channels_last", "channels_last_3d", "preserve_format"});
+      return enumerated(content, {"", "contiguous_format", "channels_last", "channels_last_3d",
+                                  "preserve_format"});
     }
     if (tag == "as_graph") return body(content);
-    if (one_of(tag, {"as_sym_int", "as_sym_bool", "as_sym_float", "as_optional_tensor"})) return argument(content);
-    if (!tag.ends_with('s') || !content.is_array()) throw Malformed("arguments of the kind " + shorten(tag, 40) + " are not supported");
-    const auto single = tag == "as_nested_tensors" ? "as_tensors" : replace_all(tag.substr(0, tag.size() - 1), "_list", "s");
+    if (one_of(tag, {"as_sym_int", "as_sym_bool", "as_sym_float", "as_optional_tensor"}))
+      return argument(content);
+    if (!tag.ends_with('s') || !content.is_array())
+      throw Malformed("arguments of the kind " + shorten(tag, 40) + " are not supported");
+    const auto single = tag == "as_nested_tensors"
+                            ? "as_tensors"
+                            : replace_all(tag.substr(0, tag.size() - 1), "_list", "s");
     Arg list = Arg::of(Arg::Kind::List, {});
     for (const auto& item : content) list.items.push_back(tagged(single, item));
     return list;
@@ -150,8 +167,11 @@ class ExportReader {
     std::string source;
     for (std::size_t i = 0; i + 1 < all.size(); ++i) {
       const auto parts = split(all[i], '"');
-      if (parts.size() != 3 || !parts[2].starts_with(", line ") || (!source.empty() && contains(parts[1], "/torch/"))) continue;
-      source = std::string(parts[1]) + ":" + std::string(split(parts[2].substr(7), ',')[0]) + ": " + std::string(trim(all[i + 1]));
+      if (parts.size() != 3 || !parts[2].starts_with(", line ") ||
+          (!source.empty() && contains(parts[1], "/torch/")))
+        continue;
+      source = std::string(parts[1]) + ":" + std::string(split(parts[2].substr(7), ',')[0]) + ": " +
+               std::string(trim(all[i + 1]));
     }
     return source;
   }
@@ -163,7 +183,8 @@ class ExportReader {
 }  // namespace
 
 Tensor read_export_tensor(const Json& meta, std::string storage_id) {
-  Tensor tensor{.dtype = std::string(dtype_exported_as(meta.at("dtype")).name), .device = export_device(meta.at("device"))};
+  Tensor tensor{.dtype = std::string(dtype_exported_as(meta.at("dtype")).name),
+                .device = export_device(meta.at("device"))};
   for (const auto& size : meta.at("sizes")) {
     if (size.contains("as_expr")) tensor.dynamic.push_back(std::ssize(tensor.sizes));
     tensor.sizes.push_back(hinted_size(size));

@@ -27,9 +27,11 @@ class Unpickler {
 
   std::vector<SavedTensor> run() {
     for (char opcode = take(1)[0]; opcode != '.'; opcode = take(1)[0]) {
-      if (objects_.size() > kMaxObjects) throw Malformed(fmt::format("a pickle is over the limit of {} objects", kMaxObjects));
+      if (objects_.size() > kMaxObjects)
+        throw Malformed(fmt::format("a pickle is over the limit of {} objects", kMaxObjects));
       if (!constant(opcode) && !structure(opcode)) {
-        throw Malformed(fmt::format("a pickle holds the opcode 0x{:02x}, which plain data does not need", opcode & 0xFF));
+        throw Malformed(fmt::format(
+            "a pickle holds the opcode 0x{:02x}, which plain data does not need", opcode & 0xFF));
       }
     }
     return std::move(tensors_);
@@ -145,7 +147,8 @@ class Unpickler {
   }
 
   [[nodiscard]] Sizes numbers(const Pickled& sequence) const {
-    if (sequence.items.size() > kMaxRank) throw Malformed("a pickled tensor has too many dimensions");
+    if (sequence.items.size() > kMaxRank)
+      throw Malformed("a pickled tensor has too many dimensions");
     Sizes out;
     for (const auto index : sequence.items) out.push_back(objects_[index].number);
     return out;
@@ -156,11 +159,14 @@ class Unpickler {
     const Pickled& args = objects_[call[1]];
     if (function.starts_with("torch._utils\n_rebuild_parameter") && !args.items.empty()) {
       stack_.push_back(args.items[0]);
-    } else if (one_of(function, {"torch._utils\n_rebuild_tensor_v2", "torch._utils\n_rebuild_tensor_v3"})) {
+    } else if (one_of(function,
+                      {"torch._utils\n_rebuild_tensor_v2", "torch._utils\n_rebuild_tensor_v3"})) {
       tensors_.push_back({.key = {}, .tensor = rebuild(args, function.ends_with('3'))});
       push({Kind::Tensor, std::ssize(tensors_) - 1});
-    } else if (contains(function, "\n") && !function.starts_with("torch") && !function.starts_with("collections\n")) {
-      throw Malformed(fmt::format("a pickle asks to run {}", shorten(replace_all(std::string(function), "\n", "."), 80)));
+    } else if (contains(function, "\n") && !function.starts_with("torch") &&
+               !function.starts_with("collections\n")) {
+      throw Malformed(fmt::format("a pickle asks to run {}",
+                                  shorten(replace_all(std::string(function), "\n", "."), 80)));
     } else {
       push({});
     }
@@ -170,9 +176,12 @@ class Unpickler {
     const Pickled& id = item(args, 0);
     auto type = lower(split((has_dtype ? item(args, 6) : item(id, 1)).text, '\n').back());
     type = replace_all(replace_all(type, "storage", ""), "complexf", "cf");
-    type = replace_all(replace_all(replace_all(type, "complexd", "cd"), "byte", "uint8"), "char", "int8");
-    Tensor tensor{.dtype = std::string(dtype_named(type).name), .sizes = numbers(item(args, 2)),
-                  .strides = numbers(item(args, 3)), .offset = item(args, 1).number,
+    type = replace_all(replace_all(replace_all(type, "complexd", "cd"), "byte", "uint8"), "char",
+                       "int8");
+    Tensor tensor{.dtype = std::string(dtype_named(type).name),
+                  .sizes = numbers(item(args, 2)),
+                  .strides = numbers(item(args, 3)),
+                  .offset = item(args, 1).number,
                   .storage = archive_.locate("data/" + std::string(item(id, 2).text))};
     validate(tensor);
     return tensor;

@@ -17,7 +17,12 @@ std::string quote_non_finite(std::string_view text) {
   bool quoted = false;
   for (std::size_t i = 0; i < text.size(); ++i) {
     const auto rest = text.substr(i);
-    const std::size_t bare = quoted ? 0 : (rest.starts_with("NaN") ? 3 : (rest.starts_with("Infinity") ? 8 : (rest.starts_with("-Infinity") ? 9 : 0)));
+    const std::size_t bare =
+        quoted
+            ? 0
+            : (rest.starts_with("NaN")
+                   ? 3
+                   : (rest.starts_with("Infinity") ? 8 : (rest.starts_with("-Infinity") ? 9 : 0)));
     if (bare > 0) {
       out += fmt::format("\"{}\"", rest.substr(0, bare));
       i += bare - 1;
@@ -38,16 +43,20 @@ class Pt2Reader {
   Graph read() {
     const auto entry = graph_entry();
     const std::string model = fs::path(entry).stem();
-    const Json module = parse_json(quote_non_finite(zip_.read(entry)), zip_.label() + "/" + entry).at("graph_module");
+    const Json module = parse_json(quote_non_finite(zip_.read(entry)), zip_.label() + "/" + entry)
+                            .at("graph_module");
     Graph graph = read_export_graph(module.at("graph"));
     for (const std::string kind : {"weights", "constants"}) {
       add_raw(fmt::format("data/{}/", kind), fmt::format("{}_{}_config.json", model, kind));
     }
-    for (const auto& name : {"data/weights/" + model + ".pt", "data/constants/" + model + ".pt",
-                             std::string("serialized_state_dict.pt"), std::string("serialized_constants.pt")}) {
+    for (const auto& name :
+         {"data/weights/" + model + ".pt", "data/constants/" + model + ".pt",
+          std::string("serialized_state_dict.pt"), std::string("serialized_constants.pt")}) {
       for (auto& saved : unpickle(name)) named_[saved.key] = std::move(saved.tensor);
     }
-    examples_ = unpickle(zip_.has("serialized_example_inputs.pt") ? "serialized_example_inputs.pt" : "data/sample_inputs/" + model + ".pt");
+    examples_ =
+        unpickle(zip_.has("serialized_example_inputs.pt") ? "serialized_example_inputs.pt"
+                                                          : "data/sample_inputs/" + model + ".pt");
     attach(graph, module.at("signature").at("input_specs"));
     validate(graph);
     return graph;
@@ -56,15 +65,20 @@ class Pt2Reader {
  private:
   [[nodiscard]] std::string graph_entry() const {
     for (const auto& name : zip_.names()) {
-      if (name == "serialized_exported_program.json" || (name.starts_with("models/") && name.ends_with(".json"))) return name;
+      if (name == "serialized_exported_program.json" ||
+          (name.starts_with("models/") && name.ends_with(".json")))
+        return name;
     }
-    throw InputError(zip_.label(), "this zip archive holds no exported graph; a compiled AOTInductor package or a "
-                                   "torch.save file has none");
+    throw InputError(
+        zip_.label(),
+        "this zip archive holds no exported graph; a compiled AOTInductor package or a "
+        "torch.save file has none");
   }
 
   void add_raw(const std::string& folder, const std::string& index) {
     if (!zip_.has(folder + index)) return;
-    const Json config = parse_json(zip_.read(folder + index), zip_.label() + "/" + folder + index).at("config");
+    const Json config =
+        parse_json(zip_.read(folder + index), zip_.label() + "/" + folder + index).at("config");
     for (const auto& item : config.items()) {
       if (item.value().value("use_pickle", false)) continue;
       Tensor tensor = read_export_tensor(item.value().at("tensor_meta"), "");
@@ -78,7 +92,8 @@ class Pt2Reader {
     try {
       return read_saved_tensors(Zip(zip_.locate(name), zip_.label() + "/" + name, store_));
     } catch (const Malformed& fault) {
-      loaded_.warn(fmt::format("{}/{}: ignored, and nothing in it was run: {}", zip_.label(), name, fault.what()));
+      loaded_.warn(fmt::format("{}/{}: ignored, and nothing in it was run: {}", zip_.label(), name,
+                               fault.what()));
       return {};
     }
   }
@@ -88,7 +103,9 @@ class Pt2Reader {
     for (const auto& spec : specs) {
       for (const std::string kind : {"parameter", "buffer", "tensor_constant"}) {
         if (!spec.contains(kind)) continue;
-        const auto role = kind == "parameter" ? Input::Role::Parameter : (kind == "buffer" ? Input::Role::Argument : Input::Role::Constant);
+        const auto role = kind == "parameter"
+                              ? Input::Role::Parameter
+                              : (kind == "buffer" ? Input::Role::Argument : Input::Role::Constant);
         held[spec.at(kind).at("arg").at("name")] = {spec.at(kind).at(kind + "_name"), role};
       }
     }
@@ -97,7 +114,8 @@ class Pt2Reader {
       if (!input.tensor) continue;
       if (const auto found = held.find(input.name); found != held.end()) {
         input.role = found->second.second;
-        if (named_.contains(found->second.first)) take_data(*input.tensor, named_[found->second.first]);
+        if (named_.contains(found->second.first))
+          take_data(*input.tensor, named_[found->second.first]);
       } else if (example < examples_.size()) {
         take_data(*input.tensor, examples_[example++].tensor);
       }
@@ -126,7 +144,8 @@ Graph read_pt2(const fs::path& path, const ReadOptions& options, Loaded& loaded)
   } catch (const Malformed& fault) {
     throw InputError(path, fault.what());
   } catch (const Json::exception& fault) {
-    throw InputError(path, fmt::format("its graph does not follow torch.export's schema: {}", shorten(fault.what(), 200)));
+    throw InputError(path, fmt::format("its graph does not follow torch.export's schema: {}",
+                                       shorten(fault.what(), 200)));
   }
 }
 

@@ -20,7 +20,8 @@ Storage whole_file(const fs::path& path) {
   std::error_code error;
   const auto size = fs::file_size(path, error);
   if (error) throw InputError(path, "cannot be read: " + error.message());
-  return {.id = {}, .bytes = static_cast<std::int64_t>(size), .blob = Blob{.path = fs::absolute(path)}};
+  return {
+      .id = {}, .bytes = static_cast<std::int64_t>(size), .blob = Blob{.path = fs::absolute(path)}};
 }
 
 }  // namespace
@@ -33,13 +34,20 @@ struct Zip::Handle {
   std::ifstream stream;
   unzFile zip = nullptr;
 
-  explicit Handle(const Storage& range) : blob(range.blob.value()), size(range.bytes), stream(blob.path, std::ios::binary) {
+  explicit Handle(const Storage& range)
+      : blob(range.blob.value()), size(range.bytes), stream(blob.path, std::ios::binary) {
     zlib_filefunc64_def io{};
     io.opaque = this;
     io.zopen64_file = [](voidpf self, const void*, int) { return self; };
-    io.zread_file = [](voidpf self, voidpf, void* out, uLong count) { return static_cast<Handle*>(self)->read(out, count); };
-    io.ztell64_file = [](voidpf self, voidpf) { return static_cast<ZPOS64_T>(static_cast<Handle*>(self)->position); };
-    io.zseek64_file = [](voidpf self, voidpf, ZPOS64_T to, int from) { return static_cast<Handle*>(self)->seek(to, from); };
+    io.zread_file = [](voidpf self, voidpf, void* out, uLong count) {
+      return static_cast<Handle*>(self)->read(out, count);
+    };
+    io.ztell64_file = [](voidpf self, voidpf) {
+      return static_cast<ZPOS64_T>(static_cast<Handle*>(self)->position);
+    };
+    io.zseek64_file = [](voidpf self, voidpf, ZPOS64_T to, int from) {
+      return static_cast<Handle*>(self)->seek(to, from);
+    };
     io.zclose_file = io.zerror_file = [](voidpf, voidpf) { return 0; };
     zip = unzOpen2_64("", &io);
   }
@@ -50,13 +58,15 @@ struct Zip::Handle {
   Handle& operator=(const Handle&) = delete;
 
   uLong read(void* out, uLong count) {
-    stream.read(static_cast<char*>(out), std::min(static_cast<std::int64_t>(count), size - position));
+    stream.read(static_cast<char*>(out),
+                std::min(static_cast<std::int64_t>(count), size - position));
     position += stream.gcount();
     return stream.gcount();
   }
 
   long seek(ZPOS64_T distance, int from) {
-    const auto base = from == ZLIB_FILEFUNC_SEEK_SET ? 0 : (from == ZLIB_FILEFUNC_SEEK_END ? size : position);
+    const auto base =
+        from == ZLIB_FILEFUNC_SEEK_SET ? 0 : (from == ZLIB_FILEFUNC_SEEK_END ? size : position);
     if (distance > static_cast<ZPOS64_T>(size - base)) return -1;
     position = base + static_cast<std::int64_t>(distance);
     stream.clear();
@@ -68,7 +78,8 @@ Zip::Zip(const fs::path& path, TensorStore& store) : Zip(whole_file(path), path,
 
 Zip::Zip(const Storage& bytes, std::string label, TensorStore& store)
     : label_(std::move(label)), store_(store), handle_(std::make_unique<Handle>(bytes)) {
-  if (handle_->zip == nullptr) throw InputError(label_, "is not a whole zip archive (is it truncated?)");
+  if (handle_->zip == nullptr)
+    throw InputError(label_, "is not a whole zip archive (is it truncated?)");
   list_entries();
 }
 
@@ -76,7 +87,8 @@ Zip::~Zip() = default;
 
 void Zip::list_entries() {
   std::map<std::string, Item> found;
-  const auto budget = kInflationAllowance + kMaxInflation * static_cast<std::uint64_t>(handle_->size);
+  const auto budget =
+      kInflationAllowance + kMaxInflation * static_cast<std::uint64_t>(handle_->size);
   std::uint64_t total = 0;
   std::size_t count = 0;
   int status = unzGoToFirstFile(handle_->zip);
@@ -84,19 +96,26 @@ void Zip::list_entries() {
     std::array<char, 1024> buffer{};
     unz_file_info64 info{};
     unz64_file_pos place{};
-    if (unzGetCurrentFileInfo64(handle_->zip, &info, buffer.data(), buffer.size() - 1, nullptr, 0, nullptr, 0) != UNZ_OK ||
+    if (unzGetCurrentFileInfo64(handle_->zip, &info, buffer.data(), buffer.size() - 1, nullptr, 0,
+                                nullptr, 0) != UNZ_OK ||
         unzGetFilePos64(handle_->zip, &place) != UNZ_OK) {
       break;
     }
     const std::string name = buffer.data();
-    if (!stays_inside(name)) throw InputError(label_, "the entry " + python_string(name) + " points outside the archive");
-    if (++count > kMaxZipEntries) throw InputError(label_, fmt::format("is over the limit of {} entries", kMaxZipEntries));
+    if (!stays_inside(name))
+      throw InputError(label_, "the entry " + python_string(name) + " points outside the archive");
+    if (++count > kMaxZipEntries)
+      throw InputError(label_, fmt::format("is over the limit of {} entries", kMaxZipEntries));
     if (info.uncompressed_size > budget || (total += info.uncompressed_size) > budget) {
-      throw InputError(label_, fmt::format("would inflate over the limit of {} times its size", kMaxInflation));
+      throw InputError(
+          label_, fmt::format("would inflate over the limit of {} times its size", kMaxInflation));
     }
-    if (!name.ends_with('/')) found[name] = {place.pos_in_zip_directory, place.num_of_file, info.uncompressed_size, info.compression_method == 0};
+    if (!name.ends_with('/'))
+      found[name] = {place.pos_in_zip_directory, place.num_of_file, info.uncompressed_size,
+                     info.compression_method == 0};
   }
-  if (status != UNZ_END_OF_LIST_OF_FILE || found.empty()) throw InputError(label_, "its zip directory is empty or damaged");
+  if (status != UNZ_END_OF_LIST_OF_FILE || found.empty())
+    throw InputError(label_, "its zip directory is empty or damaged");
   const auto top = found.begin()->first.substr(0, found.begin()->first.find('/') + 1);
   const auto shared = found.rbegin()->first.starts_with(top) ? top.size() : 0;
   for (const auto& [name, item] : found) entries_[name.substr(shared)] = item;
@@ -113,9 +132,13 @@ Storage Zip::locate(const std::string& name) const {
   if (located_.contains(name)) return located_[name];
   if (!has(name)) throw InputError(label_, "lacks the entry " + python_string(name));
   const Item& item = entries_.at(name);
-  const auto damaged = [&] { return InputError(label_, "the entry " + python_string(name) + " is damaged"); };
+  const auto damaged = [&] {
+    return InputError(label_, "the entry " + python_string(name) + " is damaged");
+  };
   const unz64_file_pos place{item.position, item.number};
-  if (unzGoToFilePos64(handle_->zip, &place) != UNZ_OK || unzOpenCurrentFile(handle_->zip) != UNZ_OK) throw damaged();
+  if (unzGoToFilePos64(handle_->zip, &place) != UNZ_OK ||
+      unzOpenCurrentFile(handle_->zip) != UNZ_OK)
+    throw damaged();
   Storage out{.id = label_ + "/" + name, .bytes = static_cast<std::int64_t>(item.bytes)};
   if (item.stored) {
     const auto start = static_cast<std::int64_t>(unzGetCurrentFileZStreamPos64(handle_->zip));
@@ -126,7 +149,8 @@ Storage Zip::locate(const std::string& name) const {
     write_file(out.blob->path, "");
     std::string piece(std::min<std::uint64_t>(item.bytes, 1U << 20U), '\0');
     for (std::int64_t done = 0; done < out.bytes;) {
-      const int count = unzReadCurrentFile(handle_->zip, piece.data(), static_cast<unsigned>(piece.size()));
+      const int count =
+          unzReadCurrentFile(handle_->zip, piece.data(), static_cast<unsigned>(piece.size()));
       if (count <= 0) throw damaged();
       append_file(out.blob->path, std::string_view(piece).substr(0, count));
       done += count;
@@ -138,7 +162,8 @@ Storage Zip::locate(const std::string& name) const {
 
 std::string Zip::read(const std::string& name) const {
   if (has(name) && entries_.at(name).bytes > kMaxTextBytes) {
-    throw InputError(label_, fmt::format("the entry {} is over the size limit of {} MiB", name, kMaxTextBytes >> 20U));
+    throw InputError(label_, fmt::format("the entry {} is over the size limit of {} MiB", name,
+                                         kMaxTextBytes >> 20U));
   }
   return TensorStore::read(locate(name));
 }

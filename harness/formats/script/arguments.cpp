@@ -16,7 +16,8 @@ std::vector<fs::path> store_folders(const fs::path& recorded, const Reading& rea
     if (!is_folder(given)) throw InputError(given, "--save-dir is not a folder");
     return {given / "storages", given / "checkpoints/storages", given};
   }
-  std::vector<fs::path> folders{reading.folder / "checkpoints/storages", reading.folder / "storages"};
+  std::vector<fs::path> folders{reading.folder / "checkpoints/storages",
+                                reading.folder / "storages"};
   if (!recorded.empty()) folders.push_back(reading.folder / recorded / "storages");
   return folders;
 }
@@ -24,7 +25,8 @@ std::vector<fs::path> store_folders(const fs::path& recorded, const Reading& rea
 /// Follows the statements that build the arguments.
 class ArgumentReader {
  public:
-  ArgumentReader(const std::vector<Parameter>& annotations, const fs::path& save_dir, Reading& reading)
+  ArgumentReader(const std::vector<Parameter>& annotations, const fs::path& save_dir,
+                 Reading& reading)
       : annotations_(annotations), folders_(store_folders(save_dir, reading)), reading_(reading) {}
 
   void read(const Line& line) {
@@ -35,9 +37,12 @@ class ArgumentReader {
 
   std::vector<Input> finish() {
     // Where sizes are written as plain numbers, the symbolic ones are those passed separately.
-    const bool marked = std::ranges::any_of(arguments_, [](const Input& input) { return input.tensor && !input.tensor->dynamic.empty(); });
+    const bool marked = std::ranges::any_of(arguments_, [](const Input& input) {
+      return input.tensor && !input.tensor->dynamic.empty();
+    });
     for (auto& input : arguments_) {
-      for (std::int64_t dim = 0; !marked && input.tensor && dim < std::ssize(input.tensor->sizes); ++dim) {
+      for (std::int64_t dim = 0; !marked && input.tensor && dim < std::ssize(input.tensor->sizes);
+           ++dim) {
         if (symints_.contains(input.tensor->sizes[dim])) input.tensor->dynamic.push_back(dim);
       }
     }
@@ -63,8 +68,10 @@ class ArgumentReader {
 
   /// An entry of `args`: a value, or `(shape, stride, dtype, device[, requires_grad])`.
   Input listed(const Expr& item) {
-    if (!item.value.is(Arg::Kind::Tuple) || item.items.size() < 4) return evaluate_input(item, variables_, reading_);
-    Tensor tensor = strided_tensor(item.items[0], &item.items[1], dtype_named(item.items[2].text), reading_);
+    if (!item.value.is(Arg::Kind::Tuple) || item.items.size() < 4)
+      return evaluate_input(item, variables_, reading_);
+    Tensor tensor =
+        strided_tensor(item.items[0], &item.items[1], dtype_named(item.items[2].text), reading_);
     tensor.device = device_literal(item.items[3]);
     tensor.requires_grad = item.items.size() > 4 && flag(&item.items[4]);
     validate(tensor);
@@ -76,7 +83,8 @@ class ArgumentReader {
     if (method == "tensor") return {.name = {}, .tensor = tensor(call)};
     if (method == "symint") return {.name = {}, .scalar = symint(call)};
     if (method != "const") {
-      reading_.loaded.warn(fmt::format("{}: input {} is not a tensor or a size; None is passed", reading_.file, arguments_.size() + 1));
+      reading_.loaded.warn(fmt::format("{}: input {} is not a tensor or a size; None is passed",
+                                       reading_.file, arguments_.size() + 1));
     }
     return {};
   }
@@ -91,7 +99,8 @@ class ArgumentReader {
       if (annotation.starts_with("Sym(")) symbol = annotation.substr(4, annotation.size() - 5);
     }
     const bool unknown = given.is(Expr::Kind::Literal) && given.value.is(Arg::Kind::None);
-    const auto value = reading_.symbols.evaluate(unknown ? parse_expression(symbol.empty() ? "u0" : symbol) : given);
+    const auto value = reading_.symbols.evaluate(
+        unknown ? parse_expression(symbol.empty() ? "u0" : symbol) : given);
     if (is_symbol(symbol)) reading_.symbols.bind(symbol, value);
     if (symbol.empty() && given.is(Expr::Kind::Literal)) reading_.symbols.offer(value);
     if (value > 1) symints_.insert(value);
@@ -103,8 +112,10 @@ class ArgumentReader {
     if (declared == storages_.end()) throw Malformed("this tensor's storage is not defined");
     const Expr& storage = declared->second.call;
     const auto* dtype = call.keyword("dtype");
-    Tensor out = strided_tensor(call.required(1, "shape"), call.argument(2, "stride"), dtype_named(dtype == nullptr ? "float32" : dtype->text), reading_);
-    if (const auto* offset = call.keyword("storage_offset")) out.offset = reading_.symbols.evaluate(*offset);
+    Tensor out = strided_tensor(call.required(1, "shape"), call.argument(2, "stride"),
+                                dtype_named(dtype == nullptr ? "float32" : dtype->text), reading_);
+    if (const auto* offset = call.keyword("storage_offset"))
+      out.offset = reading_.symbols.evaluate(*offset);
     if (const auto* device = storage.keyword("device")) out.device = device_literal(*device);
     out.requires_grad = flag(call.keyword("requires_grad"));
     out.leaf = !out.requires_grad || flag(call.keyword("is_leaf"));
@@ -113,28 +124,33 @@ class ArgumentReader {
     out.storage.id = declared->second.id;
     // The size is evaluated last, because symbols take their values in the order of dimensions.
     out.storage.bytes = reading_.symbols.evaluate(storage.required(1, "nbytes"));
-    if (!reading_.symbols.invented().empty()) out.storage.bytes = std::max(out.storage.bytes, out.extent());
+    if (!reading_.symbols.invented().empty())
+      out.storage.bytes = std::max(out.storage.bytes, out.extent());
     validate(out);
     attach_data(out.storage, storage.required(0, "storage_hash").value.text);
     return out;
   }
 
   void attach_data(Storage& storage, const std::string& name) {
-    if (!std::ranges::all_of(name, is_word)) throw Malformed(python_string(shorten(name, 60)) + " is not a storage name");
+    if (!std::ranges::all_of(name, is_word))
+      throw Malformed(python_string(shorten(name, 60)) + " is not a storage name");
     for (const auto& folder : folders_) {
       const auto path = folder / name;
       if (name.empty() || !is_file(path)) continue;
       const Zip saved(path, reading_.options.store);
       const Storage data = saved.locate("data/0");
       if (data.bytes < storage.bytes) {
-        throw Malformed(fmt::format("{} holds {} bytes, but this storage has {}", path.string(), data.bytes, storage.bytes));
+        throw Malformed(fmt::format("{} holds {} bytes, but this storage has {}", path.string(),
+                                    data.bytes, storage.bytes));
       }
       storage.blob = data.blob;
       storage.guessed = false;
       return;
     }
     if (!name.empty()) {
-      reading_.loaded.warn(reading_.file + ": its saved data was not found; put its checkpoints folder beside it, or pass --save-dir");
+      reading_.loaded.warn(reading_.file +
+                           ": its saved data was not found; put its checkpoints folder beside it, "
+                           "or pass --save-dir");
     }
   }
 
@@ -154,12 +170,14 @@ class ArgumentReader {
 
 bool builds_arguments(std::string_view text) {
   return contains_any(text, {"reader.storage(", "reader.tensor(", "reader.symint("}) ||
-         (text.starts_with("args") && trim(text.substr(4)).starts_with("= [") && !contains(text, " in args"));
+         (text.starts_with("args") && trim(text.substr(4)).starts_with("= [") &&
+          !contains(text, " in args"));
 }
 
 }  // namespace
 
-std::vector<Input> read_arguments(const Outline& outline, std::size_t forward, const std::vector<Parameter>& annotations,
+std::vector<Input> read_arguments(const Outline& outline, std::size_t forward,
+                                  const std::vector<Parameter>& annotations,
                                   const fs::path& save_dir, Reading& reading) {
   ArgumentReader reader(annotations, save_dir, reading);
   for (const auto* name : {"load_args", "make_inputs"}) {
@@ -179,7 +197,8 @@ std::vector<Input> read_arguments(const Outline& outline, std::size_t forward, c
   if (listed) return reader.finish();
   return at_line(reading.file, outline.lines[forward], [&] {
     std::vector<Input> inputs;
-    for (const auto& parameter : parse_parameters(outline.lines[forward].text)) inputs.push_back(annotated_input(parameter, reading));
+    for (const auto& parameter : parse_parameters(outline.lines[forward].text))
+      inputs.push_back(annotated_input(parameter, reading));
     return inputs;
   });
 }

@@ -8,7 +8,8 @@ namespace fxr {
 /// `load_args`, `make_inputs`, a top-level `args` list, or the annotations of `forward`.
 /// `annotations` are those of the readable twin, and name the symbols; `save_dir` is the recorded
 /// path of the content store.
-std::vector<Input> read_arguments(const Outline& outline, std::size_t forward, const std::vector<Parameter>& annotations,
+std::vector<Input> read_arguments(const Outline& outline, std::size_t forward,
+                                  const std::vector<Parameter>& annotations,
                                   const fs::path& save_dir, Reading& reading);
 
 }  // namespace fxr

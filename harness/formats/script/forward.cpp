@@ -12,7 +12,8 @@ namespace {
 /// The name under which the IR knows a function that FX prints as `callee`.
 std::string normal_target(std::string_view callee) {
   if (callee.starts_with("_operator.")) callee.remove_prefix(1);
-  if (one_of(callee, {"abs", "round", "int", "float", "min", "max"})) return "builtins." + std::string(callee);
+  if (one_of(callee, {"abs", "round", "int", "float", "min", "max"}))
+    return "builtins." + std::string(callee);
   for (const std::string_view space : {"aten.", "prims."}) {
     if (callee.starts_with(space)) return "torch.ops." + std::string(callee);
   }
@@ -23,12 +24,14 @@ std::string normal_target(std::string_view callee) {
 std::string source_from_comment(std::string_view comment) {
   const auto code = comment.find(", code: ");
   const auto place = comment.substr(0, std::min(code, comment.find(" in ")));
-  return code == std::string_view::npos ? std::string(place) : fmt::format("{}: {}", place, comment.substr(code + 8));
+  return code == std::string_view::npos ? std::string(place)
+                                        : fmt::format("{}: {}", place, comment.substr(code + 8));
 }
 
 class FunctionReader {
  public:
-  FunctionReader(const Surroundings& surroundings, Reading& reading) : surroundings_(surroundings), reading_(reading) {}
+  FunctionReader(const Surroundings& surroundings, Reading& reading)
+      : surroundings_(surroundings), reading_(reading) {}
 
   void declare(const Parameter& parameter) {
     Input input{.name = namer_.unique(parameter.name)};
@@ -60,17 +63,23 @@ class FunctionReader {
  private:
   void set_outputs(Arg result) {
     graph_.single_output = !result.is_sequence() && !result.is(Arg::Kind::None);
-    graph_.outputs = graph_.single_output ? std::vector{std::move(result)} : std::move(result.items);
+    graph_.outputs =
+        graph_.single_output ? std::vector{std::move(result)} : std::move(result.items);
   }
 
   void assign(const Expr& target, const Arg& result) {
     if (target.is(Expr::Kind::Subscript)) {
       wanted_name_ = "setitem";
-      emit({.name = {}, .target = "operator.setitem", .args = {value(target.items[0]), value(target.items[1]), result}});
+      emit({.name = {},
+            .target = "operator.setitem",
+            .args = {value(target.items[0]), value(target.items[1]), result}});
     } else if (target.value.is_sequence()) {
       for (std::size_t i = 0; i < target.items.size(); ++i) {
         wanted_name_ = "item";
-        assign(target.items[i], emit({.name = {}, .target = std::string(kGetItem), .args = {result, Arg::number(static_cast<std::int64_t>(i))}}));
+        assign(target.items[i],
+               emit({.name = {},
+                     .target = std::string(kGetItem),
+                     .args = {result, Arg::number(static_cast<std::int64_t>(i))}}));
       }
     } else if (!target.is(Expr::Kind::Name) || contains(target.text, ".")) {
       throw Malformed("a graph may only assign to variables");
@@ -107,7 +116,8 @@ class FunctionReader {
     if (const auto body = surroundings_.bodies.find(name); body != surroundings_.bodies.end()) {
       return Arg::named(Arg::Kind::Body, body->second);
     }
-    if (const auto constant = surroundings_.constants.find(name); constant != surroundings_.constants.end()) {
+    if (const auto constant = surroundings_.constants.find(name);
+        constant != surroundings_.constants.end()) {
       if (!constant->second.tensor) return constant->second.scalar;
       Input input = constant->second;
       input.name = namer_.unique(std::string(split(name, '.').back()));
@@ -132,7 +142,9 @@ class FunctionReader {
     Node node{.name = {}, .target = normal_target(callee)};
     if (callee == "torch.ops.debugprims.load_tensor.default") return offloaded(expr);
     if (callee == "getattr") {
-      return emit({.name = {}, .target = "attribute." + text_literal(expr.required(1, "name")), .args = {value(expr.required(0, "object"))}});
+      return emit({.name = {},
+                   .target = "attribute." + text_literal(expr.required(1, "name")),
+                   .args = {value(expr.required(0, "object"))}});
     }
     if (expr.items[0].is(Expr::Kind::Attribute)) {
       node.target = "." + expr.items[0].text;
@@ -141,8 +153,10 @@ class FunctionReader {
       node.target = callee.substr(dot);
       node.args.push_back(lookup(callee.substr(0, dot)));
     } else if (callee.starts_with("self.")) {
-      throw Malformed(fmt::format("{} is a module, whose weights the script does not hold; capture the program "
-                                  "instead: fxreduce minify -o out -- python app.py", shorten(callee, 60)));
+      throw Malformed(
+          fmt::format("{} is a module, whose weights the script does not hold; capture the program "
+                      "instead: fxreduce minify -o out -- python app.py",
+                      shorten(callee, 60)));
     }
     for (std::size_t i = 1; i < expr.items.size(); ++i) {
       const Expr& item = expr.items[i];
@@ -185,9 +199,11 @@ class FunctionReader {
 
 }  // namespace
 
-Graph read_function(Lines all, std::size_t header, const Surroundings& surroundings, Reading& reading) {
+Graph read_function(Lines all, std::size_t header, const Surroundings& surroundings,
+                    Reading& reading) {
   FunctionReader reader(surroundings, reading);
-  for (const auto& parameter : at_line(reading.file, all[header], [&] { return parse_parameters(all[header].text); })) {
+  for (const auto& parameter :
+       at_line(reading.file, all[header], [&] { return parse_parameters(all[header].text); })) {
     reader.declare(parameter);
   }
   const Lines block = block_under(all, header);

@@ -12,6 +12,7 @@ struct Surroundings {
 
 /// Reads the function whose `def` line is `all[header]`. The graph's inputs are its parameters,
 /// as yet with no values, followed by the constants that it uses.
-Graph read_function(Lines all, std::size_t header, const Surroundings& surroundings, Reading& reading);
+Graph read_function(Lines all, std::size_t header, const Surroundings& surroundings,
+                    Reading& reading);
 
 }  // namespace fxr

@@ -59,7 +59,8 @@ void Lexer::expect(std::string_view text) {
 
 void Lexer::unexpected(std::string_view wanted) const {
   throw Malformed(fmt::format("expected {}, found {}", wanted,
-                              done() ? "the end of the line (is the file truncated?)" : python_string(shorten(token_.text, 40))));
+                              done() ? "the end of the line (is the file truncated?)"
+                                     : python_string(shorten(token_.text, 40))));
 }
 
 void Lexer::advance() {
@@ -89,7 +90,8 @@ std::size_t Lexer::read_number() {
   std::size_t length = 0;
   while (length < rest_.size()) {
     const char c = rest_[length];
-    const bool exponent_sign = (c == '+' || c == '-') && (rest_[length - 1] == 'e' || rest_[length - 1] == 'E');
+    const bool exponent_sign =
+        (c == '+' || c == '-') && (rest_[length - 1] == 'e' || rest_[length - 1] == 'E');
     if (!is_word(c) && c != '.' && !exponent_sign) break;
     ++length;
   }
@@ -99,7 +101,8 @@ std::size_t Lexer::read_number() {
   if (const auto whole = to_integer(digits); whole && !imaginary) {
     token_.value = Arg::number(*whole);
   } else if (const auto real = to_real(digits)) {
-    token_.value = imaginary ? Arg::of(Arg::Kind::Complex, {Arg::floating(0), Arg::floating(*real)}) : Arg::floating(*real);
+    token_.value = imaginary ? Arg::of(Arg::Kind::Complex, {Arg::floating(0), Arg::floating(*real)})
+                             : Arg::floating(*real);
   } else {
     throw Malformed(python_string(shorten(digits, 40)) + " is not a number");
   }

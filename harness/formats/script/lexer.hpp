@@ -23,7 +23,9 @@ class Lexer {
   /// Takes the next token if it is the word or symbol `text`.
   bool accept(std::string_view text);
   void expect(std::string_view text);
-  [[nodiscard]] bool at(std::string_view text) const { return token_.kind != Token::Kind::Literal && token_.text == text; }
+  [[nodiscard]] bool at(std::string_view text) const {
+    return token_.kind != Token::Kind::Literal && token_.text == text;
+  }
   [[nodiscard]] bool done() const { return token_.kind == Token::Kind::End; }
   [[noreturn]] void unexpected(std::string_view wanted) const;
 

@@ -24,15 +24,18 @@ std::optional<Arg> named_constant(const std::string& name) {
 std::optional<Arg> number(const Expr& expr) {
   using Kind = Arg::Kind;
   if (expr.is(Expr::Kind::Literal) || expr.is(Expr::Kind::Name)) {
-    auto value = expr.is(Expr::Kind::Literal) ? expr.value : named_constant(expr.text).value_or(Arg{});
+    auto value =
+        expr.is(Expr::Kind::Literal) ? expr.value : named_constant(expr.text).value_or(Arg{});
     if (value.is(Kind::Int) || value.is(Kind::Float) || value.is(Kind::Complex)) return value;
   }
-  if (!expr.is(Expr::Kind::Operator) || !one_of(expr.text, {"neg", "add", "sub"})) return std::nullopt;
+  if (!expr.is(Expr::Kind::Operator) || !one_of(expr.text, {"neg", "add", "sub"}))
+    return std::nullopt;
   auto last = number(expr.items.back());
   if (!last) return std::nullopt;
   if (expr.text != "add") {
     // The least integer is written as the negation of one that does not fit.
-    if (last->real == 0x1p63) return expr.text == "neg" ? std::optional(Arg::number(INT64_MIN)) : std::nullopt;
+    if (last->real == 0x1p63)
+      return expr.text == "neg" ? std::optional(Arg::number(INT64_MIN)) : std::nullopt;
     if (last->integer == INT64_MIN) return std::nullopt;
     walk(*last, [](Arg& part) {
       part.integer = -part.integer;
@@ -53,7 +56,8 @@ std::optional<Arg> constructed(const Expr& call, const Resolver& resolve) {
     if (const auto* index = call.argument(1, "index")) name += ":" + to_python(literal(*index));
     return Arg::named(Arg::Kind::Device, name);
   }
-  if (callee == "torch.Size") return Arg::of(Arg::Kind::Tuple, literal(call.required(0, "sizes"), resolve).items);
+  if (callee == "torch.Size")
+    return Arg::of(Arg::Kind::Tuple, literal(call.required(0, "sizes"), resolve).items);
   if (callee == "complex") {
     return Arg::of(Arg::Kind::Complex, {Arg::floating(real_literal(call.required(0, "real"))),
                                         Arg::floating(real_literal(call.required(1, "imag")))});
@@ -63,7 +67,8 @@ std::optional<Arg> constructed(const Expr& call, const Resolver& resolve) {
   }
   if (callee != "slice") return std::nullopt;
   Arg slice = Arg::of(Arg::Kind::Slice, std::vector<Arg>(call.items.size() == 2 ? 1 : 0));
-  for (std::size_t i = 1; i < call.items.size(); ++i) slice.items.push_back(literal(call.items[i], resolve));
+  for (std::size_t i = 1; i < call.items.size(); ++i)
+    slice.items.push_back(literal(call.items[i], resolve));
   slice.items.resize(3);
   return slice;
 }
@@ -92,7 +97,8 @@ std::string text_literal(const Expr& expr) {
 
 std::string device_literal(const Expr& expr) {
   const Arg value = literal(expr);
-  if (!allowed_device(value.text)) throw Malformed(shorten(to_python(value), 60) + " is not a device");
+  if (!allowed_device(value.text))
+    throw Malformed(shorten(to_python(value), 60) + " is not a device");
   return value.text;
 }
 

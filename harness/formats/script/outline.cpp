@@ -40,20 +40,24 @@ const Module* find_module(const std::vector<Module>& modules, std::string_view n
 
 class ModuleReader {
  public:
-  ModuleReader(const Outline* readable, Reading& reading) : readable_(readable), reading_(reading) {}
+  ModuleReader(const Outline* readable, Reading& reading)
+      : readable_(readable), reading_(reading) {}
 
   /// `twin` is the same module in the readable file.
   Graph read(const Outline& outline, const Module& module, const Module* twin, int depth) {
     if (depth > kMaxModuleDepth || ++visited_ > kMaxBodies) {
       throw InputError(reading_.file, outline.lines[module.header].number,
-                       fmt::format("sub-graphs are over the limit of {} levels or {} in all", kMaxModuleDepth, kMaxBodies));
+                       fmt::format("sub-graphs are over the limit of {} levels or {} in all",
+                                   kMaxModuleDepth, kMaxBodies));
     }
     Surroundings surroundings;
     for (const auto& nested : module.nested) {
-      if (nested.forward) surroundings.bodies["self." + nested.name] = add_body(outline, nested, nullptr, depth);
+      if (nested.forward)
+        surroundings.bodies["self." + nested.name] = add_body(outline, nested, nullptr, depth);
     }
     for (const Line& line : module.init ? block_under(outline.lines, *module.init) : Lines{}) {
-      at_line(reading_.file, line, [&] { read_attribute(outline, line, twin, depth, surroundings); });
+      at_line(reading_.file, line,
+              [&] { read_attribute(outline, line, twin, depth, surroundings); });
     }
     add_unsaved_constants(outline, module, surroundings);
     return read_function(outline.lines, module.forward.value(), surroundings, reading_);
@@ -62,17 +66,20 @@ class ModuleReader {
   std::vector<Graph> take_bodies() { return std::move(bodies_); }
 
  private:
-  std::string add_body(const Outline& outline, const Module& module, const Module* twin, int depth) {
+  std::string add_body(const Outline& outline, const Module& module, const Module* twin,
+                       int depth) {
     Graph body = read(outline, module, twin, depth + 1);
     body.name = namer_.unique(is_identifier(module.name) ? module.name : "body");
     bodies_.push_back(std::move(body));
     return bodies_.back().name;
   }
 
-  void read_attribute(const Outline& outline, const Line& line, const Module* twin, int depth, Surroundings& surroundings) {
+  void read_attribute(const Outline& outline, const Line& line, const Module* twin, int depth,
+                      Surroundings& surroundings) {
     if (line.text.starts_with("self.register_buffer(")) {
       const Expr call = parse_expression(line.text);
-      surroundings.constants["self." + text_literal(call.required(0, "name"))] = evaluate_input(call.required(1, "tensor"), {}, reading_);
+      surroundings.constants["self." + text_literal(call.required(0, "name"))] =
+          evaluate_input(call.required(1, "tensor"), {}, reading_);
       return;
     }
     const auto equals = line.text.find('=');
@@ -92,24 +99,36 @@ class ModuleReader {
       surroundings.bodies[attribute] = add_body(*readable_, *printed, nullptr, depth);
     } else if (is_identifier(name) && one_of(type, {"<lambda>", "GraphModule"})) {
       surroundings.bodies[attribute] = namer_.unique(name);
-      reading_.loaded.warn(fmt::format("{}: the body of the sub-graph {} is missing", reading_.place(line), name));
+      reading_.loaded.warn(
+          fmt::format("{}: the body of the sub-graph {} is missing", reading_.place(line), name));
     }
   }
 
   /// The readable form holds no constants, only their annotations: `c: "f32[3]" = self.c`.
-  void add_unsaved_constants(const Outline& outline, const Module& module, Surroundings& surroundings) {
-    for (const Line& line : block_under(outline.lines, module.forward.value())) {
+  void add_unsaved_constants(const Outline& outline, const Module& module,
+                             Surroundings& surroundings) {
+    const Lines block = block_under(outline.lines, module.forward.value());
+    for (const Line& line : block) {
       const auto statement = line.text.substr(0, line.text.find(';'));
       const auto at = statement.find("= self.");
       if (at == std::string_view::npos || contains(statement.substr(at), "(")) continue;
       const std::string attribute(trim(statement.substr(at + 2)));
-      if (surroundings.constants.contains(attribute) || surroundings.bodies.contains(attribute)) continue;
-      const auto quoted = split(statement, contains(statement, "\"") ? '"' : '\'');
+      if (surroundings.constants.contains(attribute) || surroundings.bodies.contains(attribute))
+        continue;
+      // Where the constant has no annotation, the copy that comes right after it has.
+      const bool copied = !contains(statement, ":") && &line != &block.back() &&
+                          contains((&line + 1)->text, "lift_fresh_copy");
+      const auto annotated =
+          copied ? (&line + 1)->text.substr(0, (&line + 1)->text.find(" = ")) : statement;
+      const auto quoted = split(annotated, contains(annotated, "\"") ? '"' : '\'');
       if (quoted.size() != 3) {
-        reading_.loaded.warn(fmt::format("{}: nothing describes {}; taken as a float32 scalar", reading_.place(line), shorten(attribute, 60)));
+        reading_.loaded.warn(fmt::format("{}: nothing describes {}; taken as a float32 scalar",
+                                         reading_.place(line), shorten(attribute, 60)));
       }
-      const Parameter described{.name = attribute, .annotation = std::string(quoted.size() == 3 ? quoted[1] : "f32[]")};
-      surroundings.constants[attribute] = at_line(reading_.file, line, [&] { return annotated_input(described, reading_); });
+      const Parameter described{
+          .name = attribute, .annotation = std::string(quoted.size() == 3 ? quoted[1] : "f32[]")};
+      surroundings.constants[attribute] =
+          at_line(reading_.file, line, [&] { return annotated_input(described, reading_); });
     }
   }
 
@@ -139,13 +158,15 @@ Outline::Outline(Lines all) : lines(all) {
 
 const Module* Outline::root() const {
   if (const Module* repro = find_module(modules, "Repro")) return repro;
-  const auto found = std::ranges::find_if(modules, [](const Module& module) { return module.forward.has_value(); });
+  const auto found = std::ranges::find_if(
+      modules, [](const Module& module) { return module.forward.has_value(); });
   return found == modules.end() ? nullptr : &*found;
 }
 
 Graph read_root_module(const Outline& outline, const Outline* readable, Reading& reading) {
   ModuleReader reader(readable, reading);
-  Graph graph = reader.read(outline, *outline.root(), readable == nullptr ? nullptr : readable->root(), 0);
+  Graph graph =
+      reader.read(outline, *outline.root(), readable == nullptr ? nullptr : readable->root(), 0);
   graph.bodies = reader.take_bodies();
   return graph;
 }
@@ -155,10 +176,12 @@ Graph read_root_function(const Outline& outline, const Variables& constants, Rea
   std::vector<Graph> bodies;
   while (outline.functions.contains("body" + std::to_string(bodies.size()))) {
     const auto name = "body" + std::to_string(bodies.size());
-    bodies.push_back(read_function(outline.lines, outline.functions.at(name), surroundings, reading));
+    bodies.push_back(
+        read_function(outline.lines, outline.functions.at(name), surroundings, reading));
     surroundings.bodies[name] = bodies.back().name = name;
   }
-  Graph graph = read_function(outline.lines, outline.functions.at("forward"), surroundings, reading);
+  Graph graph =
+      read_function(outline.lines, outline.functions.at("forward"), surroundings, reading);
   graph.bodies = std::move(bodies);
   return graph;
 }

@@ -33,14 +33,17 @@ std::string_view without_prefix(std::string_view line, std::string_view prefix) 
     text.remove_prefix(std::min(text.find_first_not_of(run, 1), text.size()));
   };
   while (!prefix.empty()) {
-    if (line.empty() || (line[0] != prefix[0] && !(is_digit(line[0]) && is_digit(prefix[0])))) return {};
+    if (line.empty() || (line[0] != prefix[0] && !(is_digit(line[0]) && is_digit(prefix[0]))))
+      return {};
     skip_run(line);
     skip_run(prefix);
   }
   return line;
 }
 
-bool is_fence(std::string_view line) { return trim(line).starts_with("```") || trim(line).starts_with("~~~"); }
+bool is_fence(std::string_view line) {
+  return trim(line).starts_with("```") || trim(line).starts_with("~~~");
+}
 
 /// Blanks all but the fenced block that holds the graph, and later ones that continue the script.
 void keep_fenced(std::vector<std::string_view>& all, std::size_t anchor) {
@@ -50,7 +53,8 @@ void keep_fenced(std::vector<std::string_view>& all, std::size_t anchor) {
   bool has_inputs = false;
   bool skipping = false;
   for (std::size_t i = start; i < all.size(); ++i) {
-    has_inputs |= !skipping && contains_any(all[i], {"def load_args(", "def make_inputs(", "rand_strided("});
+    has_inputs |=
+        !skipping && contains_any(all[i], {"def load_args(", "def make_inputs(", "rand_strided("});
     const bool fence = is_fence(all[i]);
     if (fence) skipping = has_inputs || !skipping;
     if (fence || skipping) all[i] = "";
@@ -69,7 +73,8 @@ std::size_t find_anchor(const std::vector<std::string_view>& all) {
 }  // namespace
 
 std::string decode_text(std::string bytes, const std::string& file) {
-  if (bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF")) bytes = from_utf16(bytes, bytes[0] == '\xFE');
+  if (bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF"))
+    bytes = from_utf16(bytes, bytes[0] == '\xFE');
   if (bytes.starts_with("\xEF\xBB\xBF")) bytes.erase(0, 3);
   if (const auto zero = bytes.find('\0'); zero != std::string::npos) {
     const auto line = std::ranges::count(std::string_view(bytes).substr(0, zero), '\n') + 1;

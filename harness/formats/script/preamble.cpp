@@ -11,15 +11,19 @@ namespace {
 
 /// Scripts from before Dynamo and Inductor moved into torch use their old names.
 std::string modern_key(std::string_view name) {
-  if (name.starts_with("torchdynamo.") || name.starts_with("torchinductor.")) return "torch._" + std::string(name.substr(5));
+  if (name.starts_with("torchdynamo.") || name.starts_with("torchinductor."))
+    return "torch._" + std::string(name.substr(5));
   return std::string(name);
 }
 
-bool is_constant_name(std::string_view name) { return name.starts_with('c') && to_integer(name.substr(1)); }
+bool is_constant_name(std::string_view name) {
+  return name.starts_with('c') && to_integer(name.substr(1));
+}
 
 class PreambleReader {
  public:
-  explicit PreambleReader(Reading& reading) : reading_(reading), context_(out_.entry.program.context) {}
+  explicit PreambleReader(Reading& reading)
+      : reading_(reading), context_(out_.entry.program.context) {}
 
   void read(const Line& line) {
     place_ = reading_.place(line);
@@ -34,7 +38,9 @@ class PreambleReader {
       if (is_config_key(key)) refuse(std::string(key));
     }
     for (const auto& statement : statements) {
-      if (statement.kind == Statement::Kind::Assign && assignment(statement.targets[0], statement.value)) continue;
+      if (statement.kind == Statement::Kind::Assign &&
+          assignment(statement.targets[0], statement.value))
+        continue;
       calls_in(statement.value);
     }
   }
@@ -43,7 +49,8 @@ class PreambleReader {
 
  private:
   void note_kind(std::string_view line) {
-    out_.format = contains(line, "after_dynamo") ? "after-dynamo" : (contains(line, "aoti") ? "aoti" : "after-aot");
+    out_.format = contains(line, "after_dynamo") ? "after-dynamo"
+                                                 : (contains(line, "aoti") ? "aoti" : "after-aot");
     if (out_.format != "after-dynamo") return;
     context_.level = Level::Torch;
     context_.grad = true;
@@ -51,7 +58,8 @@ class PreambleReader {
 
   void refuse(const std::string& key) {
     if (config_permission(key, {}) == Permission::Irrelevant) return;
-    reading_.loaded.warn(fmt::format("{}: ignored {}: its value is not a constant", place_, shorten(key, 100)));
+    reading_.loaded.warn(
+        fmt::format("{}: ignored {}: its value is not a constant", place_, shorten(key, 100)));
   }
 
   void set_config(const std::string& key, const Expr& value) {
@@ -85,7 +93,9 @@ class PreambleReader {
 
   void calls_in(const Expr& expr) {
     for (const auto& item : expr.items) calls_in(item);
-    if (expr.is(Expr::Kind::Call) && !launcher_call(expr) && !driver_call(expr) && !state_call(expr)) unknown_call(expr);
+    if (expr.is(Expr::Kind::Call) && !launcher_call(expr) && !driver_call(expr) &&
+        !state_call(expr))
+      unknown_call(expr);
   }
 
   /// The calls that PyTorch's scripts make.
@@ -105,7 +115,8 @@ class PreambleReader {
       for (std::size_t i = 0; i + 1 < groups.items.size(); i += 2) {
         const Arg& info = groups.items[i + 1];
         const auto size = std::ranges::find(info.items, "size", &Arg::text);
-        context_.groups[groups.items[i].text] = info.items.end() - size > 1 ? size[1].integer : info.integer;
+        context_.groups[groups.items[i].text] =
+            info.items.end() - size > 1 ? size[1].integer : info.integer;
       }
     } else if (callee.ends_with("dynamo.optimize")) {
       note_kind("after_dynamo");
@@ -127,11 +138,16 @@ class PreambleReader {
       const auto* backend = call.keyword("backend");
       set_backend(backend == nullptr ? "inductor" : text_literal(*backend));
     } else if (one_of(callee, {"compile_aoti", "capture_cuda_graph", "forward"})) {
-      context_.backend = callee == "forward" ? "eager" : (callee == "compile_aoti" ? "aoti" : "libtorch-cudagraph");
+      context_.backend = callee == "forward"
+                             ? "eager"
+                             : (callee == "compile_aoti" ? "aoti" : "libtorch-cudagraph");
     } else if (callee == "assert_matches_eager") {
-      context_.accuracy = {.check = true, .strict = flag(call.keyword("strict")), .fp64 = flag(call.keyword("fp64"), true),
+      context_.accuracy = {.check = true,
+                           .strict = flag(call.keyword("strict")),
+                           .fp64 = flag(call.keyword("fp64"), true),
                            .ignore_non_fp = flag(call.keyword("ignore_non_fp"))};
-      if (const auto* tolerance = call.keyword("tolerance")) context_.accuracy.tolerance = real_literal(*tolerance);
+      if (const auto* tolerance = call.keyword("tolerance"))
+        context_.accuracy.tolerance = real_literal(*tolerance);
     } else if (callee != "observe") {
       return false;
     }
@@ -144,7 +160,8 @@ class PreambleReader {
     if (callee == "torch.enable_grad") {
       context_.grad = true;
     } else if (callee == "torch.autocast") {
-      context_.autocast[device_literal(call.required(0, "device_type"))] = dtype_named(call.required(1, "dtype").text).name;
+      context_.autocast[device_literal(call.required(0, "device_type"))] =
+          dtype_named(call.required(1, "dtype").text).name;
     } else if (callee == "torch.set_float32_matmul_precision") {
       context_.matmul_precision = text_literal(call.required(0, "precision"));
     } else if (callee == "torch.manual_seed") {
@@ -164,18 +181,23 @@ class PreambleReader {
     if (one_of(name, {"inductor", "aot_eager", "aot_eager_decomp_partition", "eager"})) {
       context_.backend = name == "eager" ? "dynamo" : name;
     } else if (!name.empty()) {
-      reading_.loaded.warn(fmt::format("{}: the backend {} is not known; inductor is used", place_, python_string(shorten(name, 60))));
+      reading_.loaded.warn(fmt::format("{}: the backend {} is not known; inductor is used", place_,
+                                       python_string(shorten(name, 60))));
     }
   }
 
   void unknown_call(const Expr& call) {
     const auto callee = call.callee();
     const auto root = callee.substr(0, callee.find('.'));
-    const bool expected = one_of(root, {"torch", "", "Repro", "mod", "opt_mod", "compiled", "make_fx", "compile_fx_inner", "dist",
-                                        "reader", "device", "len", "triton", "tl", "signal", "make_inputs", "symbolic", "print"}) ||
-                          callee.starts_with("__") || callee == "os.environ.pop";
-    if (callee.ends_with("load_config") || callee == "__import__" || callee == "torch.load" || !expected) {
-      reading_.loaded.warn(fmt::format("{}: {}() was not run: a script is read as data", place_, shorten(callee, 60)));
+    const bool expected =
+        one_of(root, {"torch", "", "Repro", "mod", "opt_mod", "compiled", "make_fx",
+                      "compile_fx_inner", "dist", "reader", "device", "len", "triton", "tl",
+                      "signal", "make_inputs", "symbolic", "print"}) ||
+        callee.starts_with("__") || callee == "os.environ.pop";
+    if (callee.ends_with("load_config") || callee == "__import__" || callee == "torch.load" ||
+        !expected) {
+      reading_.loaded.warn(fmt::format("{}: {}() was not run: a script is read as data", place_,
+                                       shorten(callee, 60)));
     }
   }
 

@@ -6,8 +6,8 @@ namespace fxr {
 
 /// What a script's top-level statements say.
 struct Preamble {
-  Entry entry;          ///< all but the graph
-  std::string format;   ///< empty if no statement tells
+  Entry entry;         ///< all but the graph
+  std::string format;  ///< empty if no statement tells
   fs::path save_dir;
   fs::path exported_program;  ///< of an AOTInductor launcher
   Variables constants;        ///< of a repro.py

@@ -19,7 +19,9 @@ struct Reading {
   int storages = 0;
 
   std::string new_storage_id() { return "storage" + std::to_string(storages++); }
-  [[nodiscard]] std::string place(const Line& line) const { return file + ":" + std::to_string(line.number); }
+  [[nodiscard]] std::string place(const Line& line) const {
+    return file + ":" + std::to_string(line.number);
+  }
 };
 
 }  // namespace fxr

@@ -14,22 +14,27 @@ namespace {
 void check_repro_version(const ScriptText& script) {
   const auto at = script.text.find(kReproMarker);
   if (at == std::string_view::npos) return;
-  const auto found = to_integer(trim(first_line(script.text.substr(at + kReproMarker.size())))).value_or(0);
+  const auto found =
+      to_integer(trim(first_line(script.text.substr(at + kReproMarker.size())))).value_or(0);
   if (found <= kReproVersion) return;
-  throw InputError(script.file, script.first_line + std::ranges::count(script.text.substr(0, at), '\n'),
-                   fmt::format("repro format {} is newer than this fxreduce reads ({})", found, kReproVersion));
+  throw InputError(
+      script.file, script.first_line + std::ranges::count(script.text.substr(0, at), '\n'),
+      fmt::format("repro format {} is newer than this fxreduce reads ({})", found, kReproVersion));
 }
 
 /// The source that defines and registers Triton kernels: all that lies between the line that
 /// clears their table and the last line that adds to it.
 std::string kernel_source(Lines all) {
-  const auto mentions = [](const Line& line) { return line.text.starts_with("torch._higher_order_ops.triton_kernel_wrap.kernel_side_table."); };
+  const auto mentions = [](const Line& line) {
+    return line.text.starts_with("torch._higher_order_ops.triton_kernel_wrap.kernel_side_table.");
+  };
   const auto first = std::ranges::find_if(all, mentions);
   const auto last = std::find_if(all.rbegin(), all.rend(), mentions);
   if (first == all.end() || &*first == &*last) return "";
   std::string source;
   for (const Line& line : Lines(first + 1, last.base())) {
-    source += std::string(line.indent - std::min(line.indent, first->indent), ' ') + std::string(line.text) + "\n";
+    source += std::string(line.indent - std::min(line.indent, first->indent), ' ') +
+              std::string(line.text) + "\n";
   }
   return source;
 }
@@ -41,13 +46,17 @@ bool is_aten_only(const Graph& graph) {
   });
 }
 
-void attach_arguments(Graph& graph, std::vector<Input> values, const Outline& outline, std::size_t forward, const Reading& reading) {
+void attach_arguments(Graph& graph, std::vector<Input> values, const Outline& outline,
+                      std::size_t forward, const Reading& reading) {
   const auto wanted = parse_parameters(outline.lines[forward].text).size();
   if (values.size() != wanted) {
     const auto loader = outline.functions.find("load_args");
-    const Lines block = loader == outline.functions.end() ? Lines{} : block_under(outline.lines, loader->second);
-    throw InputError(reading.file, (block.empty() ? outline.lines.back() : block.back()).number,
-                     fmt::format("forward takes {}, but the script builds {} (is the file truncated?)", plural(wanted, "input"), values.size()));
+    const Lines block =
+        loader == outline.functions.end() ? Lines{} : block_under(outline.lines, loader->second);
+    throw InputError(
+        reading.file, (block.empty() ? outline.lines.back() : block.back()).number,
+        fmt::format("forward takes {}, but the script builds {} (is the file truncated?)",
+                    plural(wanted, "input"), values.size()));
   }
   for (std::size_t i = 0; i < wanted; ++i) {
     Input& input = graph.inputs[i];
@@ -59,37 +68,50 @@ void attach_arguments(Graph& graph, std::vector<Input> values, const Outline& ou
 
 Graph read_launched_archive(const Preamble& preamble, const Reading& reading) {
   const auto name = preamble.exported_program.filename();
-  for (const auto& path : {reading.options.save_dir / name, reading.folder / "checkpoints" / name, reading.folder / name,
-                           reading.folder / preamble.exported_program}) {
+  for (const auto& path : {reading.options.save_dir / name, reading.folder / "checkpoints" / name,
+                           reading.folder / name, reading.folder / preamble.exported_program}) {
     if (path != name && is_file(path)) return read_pt2(path, reading.options, reading.loaded);
   }
-  throw InputError(reading.file, fmt::format("its graph is in {}, which was not found; put its checkpoints folder beside "
-                                             "it, or pass --save-dir", name.string()));
+  throw InputError(
+      reading.file,
+      fmt::format("its graph is in {}, which was not found; put its checkpoints folder beside "
+                  "it, or pass --save-dir",
+                  name.string()));
 }
 
 /// Returns the name of the format, where the preamble did not tell.
-std::string read_graph(const ScriptText& script, const Outline& outline, Preamble& preamble, Reading& reading) {
-  const bool repro = outline.functions.contains("forward") && outline.functions.contains("make_inputs");
+std::string read_graph(const ScriptText& script, const Outline& outline, Preamble& preamble,
+                       Reading& reading) {
+  const bool repro =
+      outline.functions.contains("forward") && outline.functions.contains("make_inputs");
   if (!repro && outline.root() == nullptr) {
-    const bool dump = contains(script.text, "from torch._dynamo.testing import rand_strided") || contains(script.text, kReproMarker);
-    throw InputError(script.file, dump && !outline.lines.empty() ? outline.lines.back().number : script.first_line,
-                     dump ? "the file ends before its graph (is it truncated?)"
-                          : "no FX graph here: there is no module class with a forward(). To minify a program, "
-                            "run: fxreduce minify -o out -- python app.py");
+    const bool dump = contains(script.text, "from torch._dynamo.testing import rand_strided") ||
+                      contains(script.text, kReproMarker);
+    throw InputError(
+        script.file,
+        dump && !outline.lines.empty() ? outline.lines.back().number : script.first_line,
+        dump ? "the file ends before its graph (is it truncated?)"
+             : "no FX graph here: there is no module class with a forward(). To minify a program, "
+               "run: fxreduce minify -o out -- python app.py");
   }
   const auto twin_lines = logical_lines(script.readable);
   const Outline twin(twin_lines);
   const auto forward = repro ? outline.functions.at("forward") : outline.root()->forward.value();
   Program& program = preamble.entry.program;
-  program.graph = repro ? read_root_function(outline, preamble.constants, reading) : read_root_module(outline, &twin, reading);
+  program.graph = repro ? read_root_function(outline, preamble.constants, reading)
+                        : read_root_module(outline, &twin, reading);
   const auto annotations = at_line(script.file, outline.lines[forward], [&] {
-    return twin.root() == nullptr ? std::vector<Parameter>{} : parse_parameters(twin_lines[twin.root()->forward.value()].text);
+    return twin.root() == nullptr ? std::vector<Parameter>{}
+                                  : parse_parameters(twin_lines[twin.root()->forward.value()].text);
   });
-  attach_arguments(program.graph, read_arguments(outline, forward, annotations, preamble.save_dir, reading), outline, forward, reading);
+  attach_arguments(program.graph,
+                   read_arguments(outline, forward, annotations, preamble.save_dir, reading),
+                   outline, forward, reading);
   if (repro) return "repro";
   if (preamble.format.empty() && !is_aten_only(program.graph)) program.context.level = Level::Torch;
   if (outline.functions.contains("load_args")) {
-    if (preamble.format.empty()) reading.loaded.warn(script.file + ": the closing run_repro() call is missing");
+    if (preamble.format.empty())
+      reading.loaded.warn(script.file + ": the closing run_repro() call is missing");
     return program.context.level == Level::Aten ? "after-aot" : "after-dynamo";
   }
   return contains_any(script.text, {"rand_strided", "InputReader"}) ? "legacy" : "readable";
@@ -101,7 +123,8 @@ std::string read_script(const ScriptText& script, const ReadOptions& options, Lo
   check_repro_version(script);
   const auto all = logical_lines(script.text, script.first_line);
   const Outline outline(all);
-  Reading reading{.file = script.file, .folder = script.folder, .options = options, .loaded = loaded};
+  Reading reading{
+      .file = script.file, .folder = script.folder, .options = options, .loaded = loaded};
   Preamble preamble = read_preamble(outline, reading);
   Program& program = preamble.entry.program;
   std::string format = "aoti";
@@ -112,13 +135,16 @@ std::string read_script(const ScriptText& script, const ReadOptions& options, Lo
     program.context.level = Level::Torch;
     program.context.backend = "aoti";
   }
-  if (format == "after-dynamo" || format == "legacy") program.context.backward = program.context.grad;
+  if (format == "after-dynamo" || format == "legacy")
+    program.context.backward = program.context.grad;
   if (options.allow_code) program.context.kernels = kernel_source(all);
   if (const auto& invented = reading.symbols.invented(); !invented.empty()) {
-    loaded.warn(fmt::format("{}: gives no value for some size symbols; using {}", script.file, shorten(join(invented, ", "), 200)));
+    loaded.warn(fmt::format("{}: gives no value for some size symbols; using {}", script.file,
+                            shorten(join(invented, ", "), 200)));
   }
   at_line(script.file, all.back(), [&] { validate(program); });
-  preamble.entry.label = script.first_line == 1 ? script.file : fmt::format("{}:{}", script.file, script.first_line);
+  preamble.entry.label =
+      script.first_line == 1 ? script.file : fmt::format("{}:{}", script.file, script.first_line);
   loaded.entries.push_back(std::move(preamble.entry));
   return format;
 }

@@ -24,7 +24,8 @@ class Nesting {
         quote_.assign(line.substr(i).starts_with(std::string(3, c)) ? 3 : 1, c);
         i += quote_.size() - 1;
       } else {
-        depth_ += static_cast<int>(c == '(' || c == '[' || c == '{') - static_cast<int>(c == ')' || c == ']' || c == '}');
+        depth_ += static_cast<int>(c == '(' || c == '[' || c == '{') -
+                  static_cast<int>(c == ')' || c == ']' || c == '}');
       }
     }
   }
@@ -36,7 +37,8 @@ class Nesting {
     if (quote_.size() == 3 || joined_) return true;
     next = trim(next);
     return depth_ > 0 && quote_.empty() &&
-           !std::ranges::any_of(std::initializer_list<std::string_view>{"def ", "class ", "import ", "from ", "if __name__"},
+           !std::ranges::any_of(std::initializer_list<std::string_view>{"def ", "class ", "import ",
+                                                                        "from ", "if __name__"},
                                 [&](std::string_view start) { return next.starts_with(start); });
   }
 
@@ -48,7 +50,8 @@ class Nesting {
 
 std::size_t indent_of(std::string_view line) {
   std::size_t width = 0;
-  for (const char c : line.substr(0, line.find_first_not_of(" \t"))) width += c == '\t' ? 8 - width % 8 : 1;
+  for (const char c : line.substr(0, line.find_first_not_of(" \t")))
+    width += c == '\t' ? 8 - width % 8 : 1;
   return width;
 }
 
@@ -63,10 +66,14 @@ std::vector<Line> logical_lines(std::string_view text, std::size_t first_number)
     if (start.starts_with("# File: ")) comment = start.substr(8);
     if (start.starts_with("# No stacktrace") || start.starts_with("def ")) comment = {};
     if (start.empty() || start[0] == '#') continue;
-    Line line{.number = first_number + i, .indent = indent_of(physical[i]), .text = {}, .comment = comment};
+    Line line{.number = first_number + i,
+              .indent = indent_of(physical[i]),
+              .text = {},
+              .comment = comment};
     Nesting nesting;
     nesting.scan(physical[i]);
-    while (i + 1 < physical.size() && nesting.continues_with(physical[i + 1])) nesting.scan(physical[++i]);
+    while (i + 1 < physical.size() && nesting.continues_with(physical[i + 1]))
+      nesting.scan(physical[++i]);
     line.text = trim({start.data(), physical[i].data() + physical[i].size()});
     line.complete = !nesting.open();
     out.push_back(line);

@@ -44,7 +44,8 @@ Real apply_size_function(std::string_view name, const std::vector<Real>& args) {
 }  // namespace
 
 bool is_symbol(std::string_view name) {
-  return name.size() > 1 && (name[0] == 's' || name[0] == 'u') && std::ranges::all_of(name.substr(1), is_digit);
+  return name.size() > 1 && (name[0] == 's' || name[0] == 'u') &&
+         std::ranges::all_of(name.substr(1), is_digit);
 }
 
 std::int64_t Symbols::value_of(const std::string& name) {
@@ -67,7 +68,8 @@ long double Symbols::compute(const Expr& expr) {
   const bool call = expr.is(Expr::Kind::Call);
   if (!call && !expr.is(Expr::Kind::Operator)) throw Malformed("expected a size");
   std::vector<Real> args;
-  for (std::size_t i = call ? 1 : 0; i < expr.items.size(); ++i) args.push_back(compute(expr.items[i]));
+  for (std::size_t i = call ? 1 : 0; i < expr.items.size(); ++i)
+    args.push_back(compute(expr.items[i]));
   return apply_size_function(call ? split(expr.callee(), '.').back() : expr.text, args);
 }
 

@@ -19,10 +19,11 @@ struct Infix {
 
 constexpr int kUnaryPower = 8;
 constexpr auto kInfixes = std::to_array<Infix>({
-    {"==", "eq", 1}, {"!=", "ne", 1}, {"<", "lt", 1}, {"<=", "le", 1}, {">", "gt", 1}, {">=", "ge", 1},
-    {"|", "or_", 2}, {"^", "xor", 3}, {"&", "and_", 4}, {"<<", "lshift", 5}, {">>", "rshift", 5},
-    {"+", "add", 6}, {"-", "sub", 6}, {"*", "mul", 7}, {"/", "truediv", 7}, {"//", "floordiv", 7},
-    {"%", "mod", 7}, {"@", "matmul", 7}, {"**", "pow", 9},
+    {"==", "eq", 1},  {"!=", "ne", 1},     {"<", "lt", 1},      {"<=", "le", 1},
+    {">", "gt", 1},   {">=", "ge", 1},     {"|", "or_", 2},     {"^", "xor", 3},
+    {"&", "and_", 4}, {"<<", "lshift", 5}, {">>", "rshift", 5}, {"+", "add", 6},
+    {"-", "sub", 6},  {"*", "mul", 7},     {"/", "truediv", 7}, {"//", "floordiv", 7},
+    {"%", "mod", 7},  {"@", "matmul", 7},  {"**", "pow", 9},
 });
 
 const Infix* find_infix(std::string_view symbol) {
@@ -31,7 +32,9 @@ const Infix* find_infix(std::string_view symbol) {
 }
 
 void check_nesting(int depth) {
-  if (depth > kMaxNesting) throw Malformed(fmt::format("an expression is nested over the limit of {} levels", kMaxNesting));
+  if (depth > kMaxNesting)
+    throw Malformed(
+        fmt::format("an expression is nested over the limit of {} levels", kMaxNesting));
 }
 
 void adopt(Expr& parent, Expr child) {
@@ -73,7 +76,8 @@ class Parser {
     if (!lexer_.at(",")) return first;
     Expr tuple = container(Arg::Kind::Tuple);
     adopt(tuple, std::move(first));
-    while (lexer_.accept(",") && !lexer_.done() && !lexer_.at(";") && !lexer_.at("=")) adopt(tuple, expression());
+    while (lexer_.accept(",") && !lexer_.done() && !lexer_.at(";") && !lexer_.at("="))
+      adopt(tuple, expression());
     return tuple;
   }
 
@@ -85,10 +89,12 @@ class Parser {
     Statement out{.value = expression_list()};
     if (lexer_.accept(":") && !header) expression();
     const auto symbol = lexer_.peek().text;
-    if (const Infix* infix = symbol.ends_with('=') ? find_infix(symbol.substr(0, symbol.size() - 1)) : nullptr) {
+    if (const Infix* infix =
+            symbol.ends_with('=') ? find_infix(symbol.substr(0, symbol.size() - 1)) : nullptr) {
       lexer_.take();
       out.targets.push_back(out.value);
-      out.value = wrap(Expr::Kind::Operator, "i" + replace_all(std::string(infix->name), "_", ""), out.value);
+      out.value = wrap(Expr::Kind::Operator, "i" + replace_all(std::string(infix->name), "_", ""),
+                       out.value);
       adopt(out.value, expression());
     }
     while (lexer_.accept("=")) {
@@ -197,7 +203,9 @@ class Parser {
   }
 
   Expr index() {
-    const auto bound = [&] { return lexer_.at(":") || lexer_.at(",") || lexer_.at("]") ? Expr{} : expression(); };
+    const auto bound = [&] {
+      return lexer_.at(":") || lexer_.at(",") || lexer_.at("]") ? Expr{} : expression();
+    };
     Expr start = lexer_.at(":") ? Expr{} : expression();
     if (!lexer_.accept(":")) return start;
     Expr slice = container(Arg::Kind::Slice);
@@ -233,6 +241,11 @@ const Expr& Expr::required(std::size_t position, std::string_view keyword) const
   throw Malformed(fmt::format("{}() lacks its argument {}", callee(), keyword));
 }
 
+std::string_view infix_symbol(std::string_view name) {
+  const auto* found = std::ranges::find(kInfixes, name, &Infix::name);
+  return found == kInfixes.end() ? "" : found->symbol;
+}
+
 Expr parse_expression(std::string_view text) {
   Parser parser(text);
   Expr expr = parser.expression_list();
@@ -245,7 +258,8 @@ std::vector<Statement> parse_statements(std::string_view text) {
   std::vector<Statement> statements;
   while (!parser.lexer().done()) {
     statements.push_back(parser.statement());
-    if (!parser.lexer().done() && !parser.lexer().accept(";")) parser.lexer().unexpected("the end of the statement");
+    if (!parser.lexer().done() && !parser.lexer().accept(";"))
+      parser.lexer().unexpected("the end of the statement");
   }
   return statements;
 }
@@ -261,7 +275,8 @@ std::vector<Parameter> parse_parameters(std::string_view text) {
     Parameter parameter{.name = parser.word(), .annotation = {}};
     if (lexer.accept(":")) {
       const Expr annotation = parser.expression();
-      parameter.annotation = annotation.is(Expr::Kind::Name) ? annotation.text : annotation.value.text;
+      parameter.annotation =
+          annotation.is(Expr::Kind::Name) ? annotation.text : annotation.value.text;
     }
     if (lexer.accept("=")) parser.expression();
     if (!lexer.at(")")) lexer.expect(",");

@@ -36,7 +36,9 @@ struct Expr {
   [[nodiscard]] std::string_view callee() const;
   /// A Call's argument at `position`, or else the one named `keyword`, or null.
   [[nodiscard]] const Expr* argument(std::size_t position, std::string_view keyword = {}) const;
-  [[nodiscard]] const Expr* keyword(std::string_view name) const { return argument(SIZE_MAX, name); }
+  [[nodiscard]] const Expr* keyword(std::string_view name) const {
+    return argument(SIZE_MAX, name);
+  }
   /// As `argument`, but throws Malformed if there is none.
   [[nodiscard]] const Expr& required(std::size_t position, std::string_view keyword) const;
 };
@@ -52,6 +54,9 @@ struct Parameter {
   std::string name;
   std::string annotation;  ///< a quoted one without its quotes
 };
+
+/// `+` for `add`; empty for a name that is not a binary operator's.
+std::string_view infix_symbol(std::string_view name);
 
 Expr parse_expression(std::string_view text);
 /// The statements of one logical line. `with a, b:` gives its expressions.

@@ -15,8 +15,10 @@ const Dtype& dtype_keyword(const Expr& call, std::string_view otherwise) {
 }
 
 void flatten(const Arg& data, std::size_t dim, Sizes& sizes, std::vector<const Arg*>& elements) {
-  if (data.is_sequence() && dim == sizes.size() && elements.empty()) sizes.push_back(std::ssize(data.items));
-  if (data.is_sequence() ? dim >= sizes.size() || sizes[dim] != std::ssize(data.items) : dim != sizes.size()) {
+  if (data.is_sequence() && dim == sizes.size() && elements.empty())
+    sizes.push_back(std::ssize(data.items));
+  if (data.is_sequence() ? dim >= sizes.size() || sizes[dim] != std::ssize(data.items)
+                         : dim != sizes.size()) {
     throw Malformed("the rows of a tensor differ in length");
   }
   if (!data.is_sequence()) return elements.push_back(&data);
@@ -28,14 +30,18 @@ Tensor from_data(const Expr& call, Reading& reading) {
   Sizes sizes;
   std::vector<const Arg*> elements;
   flatten(data, 0, sizes, elements);
-  const auto any = [&](Arg::Kind kind) { return std::ranges::count(elements, kind, &Arg::kind) > 0; };
+  const auto any = [&](Arg::Kind kind) {
+    return std::ranges::count(elements, kind, &Arg::kind) > 0;
+  };
   const auto* inferred = any(Arg::Kind::Int) ? "int64" : "bool";
   if (any(Arg::Kind::Float) || elements.empty()) inferred = "float32";
   if (any(Arg::Kind::Complex)) inferred = "complex64";
   const Dtype& dtype = dtype_keyword(call, inferred);
-  if (const auto* size = call.keyword("size"); size != nullptr && elements.empty()) sizes = reading.symbols.evaluate_all(*size);
+  if (const auto* size = call.keyword("size"); size != nullptr && elements.empty())
+    sizes = reading.symbols.evaluate_all(*size);
   Tensor tensor = plain_tensor(reading.new_storage_id(), dtype, sizes);
-  if (tensor.elements() != std::ssize(elements)) throw Malformed("a tensor's size does not fit its data");
+  if (tensor.elements() != std::ssize(elements))
+    throw Malformed("a tensor's size does not fit its data");
   // Types with no literals are printed as rounded floats, which cannot be turned back.
   if (dtype.kind == Dtype::Kind::Bits) return tensor;
   std::string bytes;
@@ -48,10 +54,12 @@ Tensor from_data(const Expr& call, Reading& reading) {
 Tensor from_data_file(const Expr& call, Reading& reading) {
   const auto name = text_literal(call.required(0, "name"));
   const auto path = reading.folder / name;
-  if (!stays_inside(name)) throw Malformed(python_string(name) + " lies outside the script's folder");
+  if (!stays_inside(name))
+    throw Malformed(python_string(name) + " lies outside the script's folder");
   if (!is_file(path)) throw Malformed(fmt::format("the data file {} is missing", path.string()));
   const Dtype& dtype = dtype_named(call.required(1, "dtype").text);
-  Tensor tensor = plain_tensor(reading.new_storage_id(), dtype, {static_cast<std::int64_t>(fs::file_size(path)) / dtype.size});
+  Tensor tensor = plain_tensor(reading.new_storage_id(), dtype,
+                               {static_cast<std::int64_t>(fs::file_size(path)) / dtype.size});
   tensor.storage.blob = {.path = fs::absolute(path)};
   tensor.storage.guessed = false;
   return tensor;
@@ -65,7 +73,8 @@ Tensor from_factory(const Expr& call, std::string_view name, Reading& reading) {
   Fill fill;
   Sizes sizes;
   if (name == "arange") {
-    if (symbols.evaluate(call.required(0, "start")) != 1) throw Malformed("arange() must start at 1");
+    if (symbols.evaluate(call.required(0, "start")) != 1)
+      throw Malformed("arange() must start at 1");
     sizes = {checked_add(symbols.evaluate(call.required(1, "end")), -1)};
     fill.kind = Fill::Kind::Ramp;
   } else if (name == "randint" && generator != nullptr) {
@@ -74,7 +83,8 @@ Tensor from_factory(const Expr& call, std::string_view name, Reading& reading) {
     sizes = symbols.evaluate_all(call.required(2, "size"));
   } else {
     sizes = symbols.evaluate_all(call.required(name == "randint" ? 1 : 0, "size"));
-    if (!name.starts_with("rand")) fill = {.kind = Fill::Kind::Constant, .low = name == "ones" ? 1 : 0};
+    if (!name.starts_with("rand"))
+      fill = {.kind = Fill::Kind::Constant, .low = name == "ones" ? 1 : 0};
   }
   if (generator != nullptr) fill.seed = symbols.evaluate(generator->required(0, "seed"));
   Tensor tensor = plain_tensor(reading.new_storage_id(), dtype, sizes);
@@ -90,7 +100,8 @@ void convert(Tensor& tensor, const Expr& to) {
     tensor.device = device_literal(to);
     return;
   }
-  if (tensor.storage.blob) throw Malformed("to() cannot convert saved values; give the dtype where they are written");
+  if (tensor.storage.blob)
+    throw Malformed("to() cannot convert saved values; give the dtype where they are written");
   tensor.dtype = dtype->name;
   tensor.storage.bytes = tensor.extent();
 }
@@ -109,7 +120,8 @@ void apply_method(Tensor& tensor, std::string_view method, const Expr& call, Sym
   if (method == "as_strided") {
     tensor.sizes = symbols.evaluate_all(call.required(0, "size"));
     tensor.strides = symbols.evaluate_all(call.required(1, "stride"));
-    if (const auto* offset = call.argument(2, "storage_offset")) tensor.offset = symbols.evaluate(*offset);
+    if (const auto* offset = call.argument(2, "storage_offset"))
+      tensor.offset = symbols.evaluate(*offset);
   } else if (one_of(method, {"view", "reshape"})) {
     reshape(tensor, call.required(0, "shape"), symbols);
   } else if (method == "to") {
@@ -139,7 +151,8 @@ Input evaluate_call(const Expr& call, const Variables& variables, Reading& readi
   const auto owner = std::string(callee.substr(0, callee.rfind('.')));
   if (call.items[0].is(Expr::Kind::Attribute) || (variables.contains(owner) && owner != callee)) {
     const Expr receiver{.kind = Expr::Kind::Name, .text = owner};
-    Input input = tensor_input(callee.empty() ? call.items[0].items[0] : receiver, variables, reading);
+    Input input =
+        tensor_input(callee.empty() ? call.items[0].items[0] : receiver, variables, reading);
     apply_method(*input.tensor, callee.empty() ? call.items[0].text : name, call, reading.symbols);
     return input;
   }
@@ -162,12 +175,14 @@ Input evaluate_call(const Expr& call, const Variables& variables, Reading& readi
     const auto* dtype = call.argument(2, "dtype");
     input.tensor = strided_tensor(call.required(0, "size"), &call.required(1, "stride"),
                                   dtype_named(dtype == nullptr ? "float32" : dtype->text), reading);
-  } else if (one_of(name, {"randn", "rand", "randint", "ones", "zeros", "arange", "_efficientzerotensor"})) {
+  } else if (one_of(name, {"randn", "rand", "randint", "ones", "zeros", "arange",
+                           "_efficientzerotensor"})) {
     input.tensor = from_factory(call, name, reading);
   } else {
     return {.name = {}, .scalar = literal(call)};
   }
-  if (const auto* device = call.argument(name == "rand_strided" ? 3 : SIZE_MAX, "device")) input.tensor->device = device_literal(*device);
+  if (const auto* device = call.argument(name == "rand_strided" ? 3 : SIZE_MAX, "device"))
+    input.tensor->device = device_literal(*device);
   input.tensor->requires_grad = flag(call.keyword("requires_grad"));
   return input;
 }
@@ -183,9 +198,11 @@ Expr take_bracketed(std::string_view& text) {
 
 }  // namespace
 
-Tensor strided_tensor(const Expr& sizes, const Expr* strides, const Dtype& dtype, Reading& reading) {
+Tensor strided_tensor(const Expr& sizes, const Expr* strides, const Dtype& dtype,
+                      Reading& reading) {
   Sizes dynamic;
-  Tensor tensor = plain_tensor(reading.new_storage_id(), dtype, reading.symbols.evaluate_all(sizes, &dynamic));
+  Tensor tensor =
+      plain_tensor(reading.new_storage_id(), dtype, reading.symbols.evaluate_all(sizes, &dynamic));
   tensor.dynamic = dynamic;
   if (strides != nullptr) tensor.strides = reading.symbols.evaluate_all(*strides);
   tensor.storage.bytes = tensor.extent();
@@ -209,8 +226,10 @@ Input annotated_input(const Parameter& parameter, Reading& reading) {
   }
   const auto bracket = text.find('[');
   if (bracket == std::string_view::npos) {
-    throw Malformed(fmt::format("nothing describes the input {}: it has no annotation, and the script no "
-                                "load_args (is the file truncated?)", shorten(parameter.name, 60)));
+    throw Malformed(
+        fmt::format("nothing describes the input {}: it has no annotation, and the script no "
+                    "load_args (is the file truncated?)",
+                    shorten(parameter.name, 60)));
   }
   const Dtype& dtype = dtype_named(text.substr(0, bracket));
   text.remove_prefix(bracket);

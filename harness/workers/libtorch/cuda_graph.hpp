@@ -28,7 +28,8 @@ class Captured {
  public:
   /// `inputs` become the graph's own. `on_capture` is called once the warm-up run has passed.
   template <typename OnCapture>
-  Captured([[maybe_unused]] const Interpreter& interpreter, Values inputs, [[maybe_unused]] const OnCapture& on_capture)
+  Captured([[maybe_unused]] const Interpreter& interpreter, Values inputs,
+           [[maybe_unused]] const OnCapture& on_capture)
       : inputs_(std::move(inputs)) {
 #ifdef FXREDUCE_CUDA_TOOLKIT
     c10::cuda::device_synchronize();
@@ -41,7 +42,8 @@ class Captured {
     outputs_ = interpreter.run(inputs_);
     graph_->capture_end();
 #else
-    throw Unsupported("capturing a CUDA graph needs a GPU, and the CUDA Toolkit's headers: set CUDA_HOME");
+    throw Unsupported(
+        "capturing a CUDA graph needs a GPU, and the CUDA Toolkit's headers: set CUDA_HOME");
 #endif
   }
 
@@ -61,8 +63,12 @@ class Captured {
  private:
   /// Copies elements, or the whole storage where elements overlap and so cannot be written.
   static void copy_storage(const at::Tensor& to, const at::Tensor& from) {
-    const auto bytes = [](const at::Tensor& tensor) { return at::empty({0}, tensor.options().dtype(at::kByte)).set_(tensor.storage()); };
-    const bool alike = to.strides() == from.strides() && to.storage_offset() == from.storage_offset() && to.storage().nbytes() == from.storage().nbytes();
+    const auto bytes = [](const at::Tensor& tensor) {
+      return at::empty({0}, tensor.options().dtype(at::kByte)).set_(tensor.storage());
+    };
+    const bool alike = to.strides() == from.strides() &&
+                       to.storage_offset() == from.storage_offset() &&
+                       to.storage().nbytes() == from.storage().nbytes();
     alike ? bytes(to).copy_(bytes(from)) : to.copy_(from);
   }
 

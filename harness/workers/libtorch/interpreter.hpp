@@ -25,26 +25,34 @@ class Interpreter {
  private:
   [[nodiscard]] Values run(const Json& graph, const Values& inputs) const {
     std::unordered_map<std::string, IValue> values;
-    for (std::size_t i = 0; i < inputs.size(); ++i) values[graph.at("inputs").at(i).at("name")] = inputs[i];
+    for (std::size_t i = 0; i < inputs.size(); ++i)
+      values[graph.at("inputs").at(i).at("name")] = inputs[i];
     std::unordered_map<std::string, int> uses;
     const auto count = [&](const std::string& name) { return ++uses[name], IValue(); };
-    for (const auto& node : graph.at("nodes")) decode(Json::array({node.at("args"), node.at("kwargs")}), count);
+    for (const auto& node : graph.at("nodes"))
+      decode(Json::array({node.at("args"), node.at("kwargs")}), count);
     decode(graph.at("outputs"), count);
     // A value is freed at its last use, as in Python, so a large graph needs no more memory here.
-    const auto take = [&](const std::string& name) { return --uses[name] == 0 ? std::move(values.at(name)) : values.at(name); };
+    const auto take = [&](const std::string& name) {
+      return --uses[name] == 0 ? std::move(values.at(name)) : values.at(name);
+    };
 
     std::size_t position = 0;
     for (const auto& node : graph.at("nodes")) {
       const std::string target = node.at("target");
-      if (&graph == &root_) std::snprintf(running_node().data(), running_node().size(), "v%zu %s", position++, target.c_str());
+      if (&graph == &root_)
+        std::snprintf(running_node().data(), running_node().size(), "v%zu %s", position++,
+                      target.c_str());
       Keywords keywords;
       for (const auto& pair : node.at("kwargs")) keywords[pair.at(0)] = decode(pair.at(1), take);
-      values[node.at("name")] = call(target, decode(node.at("args"), take).toTupleRef().elements().vec(), keywords);
+      values[node.at("name")] =
+          call(target, decode(node.at("args"), take).toTupleRef().elements().vec(), keywords);
     }
     return decode(graph.at("outputs"), take).toTupleRef().elements().vec();
   }
 
-  [[nodiscard]] IValue call(const std::string& target, const Values& args, const Keywords& keywords) const {
+  [[nodiscard]] IValue call(const std::string& target, const Values& args,
+                            const Keywords& keywords) const {
     if (target == "operator.getitem" && args[0].isTuple()) {
       const auto& items = args[0].toTupleRef().elements();
       const int64_t index = args[1].toInt();
@@ -58,13 +66,18 @@ class Interpreter {
     const auto op = target.substr(space_end + 1, op_end - space_end - 1);
     if (space == "prims") return prim(op, args, keywords);
     if (space == "higher_order") return c10::ivalue::Tuple::create(control_flow(op, args));
-    return dispatch(space + "::" + op, target.substr(std::min(op_end + 1, target.size())), args, keywords);
+    return dispatch(space + "::" + op, target.substr(std::min(op_end + 1, target.size())), args,
+                    keywords);
   }
 
   [[nodiscard]] Values control_flow(const std::string& op, const Values& args) const {
-    const auto truth = [](const IValue& value) { return value.isTensor() ? value.toTensor().is_nonzero() : value.toScalar().toBool(); };
-    if (op == "cond") return run_body(args.at(truth(args.at(0)) ? 1 : 2), args.at(3).toTupleRef().elements().vec());
-    if (op != "while_loop") throw Unsupported("the libtorch worker has no operator higher_order::" + op);
+    const auto truth = [](const IValue& value) {
+      return value.isTensor() ? value.toTensor().is_nonzero() : value.toScalar().toBool();
+    };
+    if (op == "cond")
+      return run_body(args.at(truth(args.at(0)) ? 1 : 2), args.at(3).toTupleRef().elements().vec());
+    if (op != "while_loop")
+      throw Unsupported("the libtorch worker has no operator higher_order::" + op);
     Values carried = args.at(2).toTupleRef().elements().vec();
     while (true) {
       Values operands = carried;

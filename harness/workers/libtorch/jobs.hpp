@@ -15,7 +15,8 @@ namespace worker {
 
 using Announce = std::function<void(const std::string& phase)>;
 
-inline Values run_package([[maybe_unused]] const std::string& path, [[maybe_unused]] const Values& arguments) {
+inline Values run_package([[maybe_unused]] const std::string& path,
+                          [[maybe_unused]] const Values& arguments) {
 #ifdef FXREDUCE_AOTI
   std::vector<at::Tensor> tensors;
   for (const auto& value : arguments) {
@@ -36,7 +37,8 @@ inline Values run_captured(const Json& graph, Values& inputs, const Announce& an
   for (std::size_t i = 0; i < others.size(); ++i) {
     if (!others[i].isTensor() || graph.at("inputs").at(i).at("role") == "constant") continue;
     const at::Tensor& tensor = others[i].toTensor();
-    if (tensor.is_floating_point()) at::empty({0}, tensor.options()).set_(tensor.storage()).mul_(0.75);
+    if (tensor.is_floating_point())
+      at::empty({0}, tensor.options()).set_(tensor.storage()).mul_(0.75);
   }
   Captured captured(Interpreter(graph), others, [&] { announce("capture"); });
   announce("run");
@@ -73,11 +75,13 @@ inline Json run_trial(const Json& request, const Announce& announce) {
   if (context.at("accuracy").at("check") == false) return Json::object();
   Json saved = Json::object();
   std::ofstream file("values.bin", std::ios::binary);
-  for (std::size_t i = 0; i < outputs.size(); ++i) saved["output " + std::to_string(i)] = save(outputs[i], file);
+  for (std::size_t i = 0; i < outputs.size(); ++i)
+    saved["output " + std::to_string(i)] = save(outputs[i], file);
   const Values arguments = passed_arguments(graph, inputs);
   for (std::size_t i = 0; i < arguments.size(); ++i) {
     const auto& mutated = request.at("mutated");
-    if (std::count(mutated.begin(), mutated.end(), i) > 0) saved["input " + std::to_string(i)] = save(arguments[i], file);
+    if (std::count(mutated.begin(), mutated.end(), i) > 0)
+      saved["input " + std::to_string(i)] = save(arguments[i], file);
   }
   return {{"values", saved}};
 }
@@ -95,7 +99,8 @@ inline Json describe_failure(const char* type, const std::string& message) {
 inline Json run_job(const Json& request, const Announce& announce) {
   try {
     announce("load");
-    return request.at("job") == "scenario" ? Json{{"seen", RawScenario(request).run()}} : run_trial(request, announce);
+    return request.at("job") == "scenario" ? Json{{"seen", RawScenario(request).run()}}
+                                           : run_trial(request, announce);
   } catch (const Unsupported& error) {
     return {{"unsupported", error.what()}};
   } catch (const c10::Error& error) {

@@ -17,7 +17,9 @@ namespace {
 
 int events = -1;
 
-void put(int descriptor, const char* text) { [[maybe_unused]] const auto ignored = write(descriptor, text, std::strlen(text)); }
+void put(int descriptor, const char* text) {
+  [[maybe_unused]] const auto ignored = write(descriptor, text, std::strlen(text));
+}
 
 void send(const Json& message) { put(events, (message.dump() + "\n").c_str()); }
 
@@ -35,9 +37,11 @@ void print_stack(int number) {
   struct sigaction action {};
   action.sa_handler = print_stack;
   action.sa_flags = static_cast<int>(SA_RESETHAND);
-  for (const int number : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT, SIGUSR1}) sigaction(number, &action, nullptr);
+  for (const int number : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT, SIGUSR1})
+    sigaction(number, &action, nullptr);
   const Json request = Json::parse(std::ifstream("request.json"));
-  for (const auto& variable : request.at("env").items()) setenv(variable.key().c_str(), variable.value().get<std::string>().c_str(), 1);
+  for (const auto& variable : request.at("env").items())
+    setenv(variable.key().c_str(), variable.value().get<std::string>().c_str(), 1);
   const Json result = run_job(request, announce);
   std::ofstream("result.partial") << result.dump(-1, ' ', false, Json::error_handler_t::replace);
   _exit(std::rename("result.partial", "result.json") == 0 ? 0 : 1);
@@ -53,7 +57,9 @@ pid_t start_job(const Json& message) {
   dup2(log, STDERR_FILENO);
   std::ofstream("/proc/self/oom_score_adj") << 1000;
   send({{"id", message.at("id")}, {"pid", getpid()}});
-  run_here(folder, [&](const std::string& phase) { send({{"id", message.at("id")}, {"phase", phase}}); });
+  run_here(folder, [&](const std::string& phase) {
+    send({{"id", message.at("id")}, {"phase", phase}});
+  });
 }
 
 void serve() {
@@ -61,7 +67,8 @@ void serve() {
   sigemptyset(&children);
   sigaddset(&children, SIGCHLD);
   sigprocmask(SIG_BLOCK, &children, nullptr);
-  std::array<pollfd, 2> watched{{{STDIN_FILENO, POLLIN, 0}, {signalfd(-1, &children, SFD_NONBLOCK), POLLIN, 0}}};
+  std::array<pollfd, 2> watched{
+      {{STDIN_FILENO, POLLIN, 0}, {signalfd(-1, &children, SFD_NONBLOCK), POLLIN, 0}}};
   std::map<pid_t, Json> running;
   std::string pending;
   std::array<char, 4096> block{};
@@ -70,7 +77,8 @@ void serve() {
     while (read(watched[1].fd, block.data(), block.size()) > 0) {
     }
     int status = 0;
-    for (pid_t pid = 0; (pid = waitpid(-1, &status, WNOHANG)) > 0; running.erase(pid)) send({{"id", running[pid]}, {"status", status}});
+    for (pid_t pid = 0; (pid = waitpid(-1, &status, WNOHANG)) > 0; running.erase(pid))
+      send({{"id", running[pid]}, {"status", status}});
     if (watched[0].revents == 0) continue;
     const auto count = read(STDIN_FILENO, block.data(), block.size());
     if (count <= 0) break;
@@ -88,7 +96,8 @@ void serve() {
 }  // namespace worker
 
 int main(int argc, char** argv) try {
-  if (argc > 1) worker::run_here(argv[1], [&](const std::string& phase) { std::ofstream("phase") << phase; });
+  if (argc > 1)
+    worker::run_here(argv[1], [&](const std::string& phase) { std::ofstream("phase") << phase; });
   worker::events = dup(STDOUT_FILENO);
   dup2(STDERR_FILENO, STDOUT_FILENO);
   worker::serve();

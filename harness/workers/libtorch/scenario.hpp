@@ -10,7 +10,8 @@ namespace worker {
 
 class RawScenario {
  public:
-  explicit RawScenario(const Json& request) : request_(request), whole_storage_(request.at("runtime") == "raw") {
+  explicit RawScenario(const Json& request)
+      : request_(request), whole_storage_(request.at("runtime") == "raw") {
     for (const auto& input : request.at("inputs")) renew(input);
   }
 
@@ -32,7 +33,8 @@ class RawScenario {
   }
 
  private:
-  static constexpr const char* kOverwritten = "accessing a CUDA graph's output that has been overwritten";
+  static constexpr const char* kOverwritten =
+      "accessing a CUDA graph's output that has been overwritten";
 
   struct Held {
     at::Tensor tensor;
@@ -41,7 +43,8 @@ class RawScenario {
   };
 
   void renew(const Json& input) {
-    const at::Tensor tensor = at::randn(input.at("shape").get<std::vector<int64_t>>(), at::device(at::kCUDA));
+    const at::Tensor tensor =
+        at::randn(input.at("shape").get<std::vector<int64_t>>(), at::device(at::kCUDA));
     held_[input.at("name")] = {tensor, tensor.clone()};
   }
 
@@ -70,23 +73,29 @@ class RawScenario {
   void perform(const Json& op, Json& seen) {
     const std::string kind = op.at("kind");
     if (kind == "call") return call(op, seen);
-    if (kind == "backward") throw Unsupported("raw CUDA graphs have no backward pass; use --runtime trees");
+    if (kind == "backward")
+      throw Unsupported("raw CUDA graphs have no backward pass; use --runtime trees");
     for (const auto& name : op.at("args")) {
       const Held held = held_.at(name);
       if (kind == "read" || kind == "copy") check(held, seen);
       if (kind == "drop") held_.erase(name);
       if (kind == "keep") held_[op.at("outs").at(0)] = held;
       if (kind == "copy") held_[op.at("outs").at(0)] = {held.tensor.clone(), held.tensor.clone()};
-      if (kind == "alias") held_[op.at("outs").at(0)] = {alias(held.tensor, op.at("how")), held.snapshot, held.base.defined() ? held.base : held.tensor};
+      if (kind == "alias")
+        held_[op.at("outs").at(0)] = {alias(held.tensor, op.at("how")), held.snapshot,
+                                      held.base.defined() ? held.base : held.tensor};
     }
   }
 
   void start_generation() {
     for (const auto& output : outputs_) {
       if (whole_storage_) {
-        output.storage().unsafeGetStorageImpl()->release_data_and_set_meta_custom_data_ptr_error_msg_(kOverwritten);
+        output.storage()
+            .unsafeGetStorageImpl()
+            ->release_data_and_set_meta_custom_data_ptr_error_msg_(kOverwritten);
       } else {
-        output.unsafeGetTensorImpl()->release_storage_and_set_meta_custom_data_ptr_error_msg_(kOverwritten);
+        output.unsafeGetTensorImpl()->release_storage_and_set_meta_custom_data_ptr_error_msg_(
+            kOverwritten);
       }
     }
     outputs_.clear();
@@ -116,7 +125,8 @@ class RawScenario {
       args.emplace_back(held_.at(name).tensor);
     }
     const Values eager = interpreter.run(args);
-    const Values replayed = op.at("eager") == true ? eager : capture_for(op, interpreter, args).replay(args);
+    const Values replayed =
+        op.at("eager") == true ? eager : capture_for(op, interpreter, args).replay(args);
     for (std::size_t i = 0; i < eager.size(); ++i) {
       at::Tensor output = eager[i].toTensor();
       if (op.at("eager") == false && op.at("pooled").at(i) == true) {

@@ -30,18 +30,32 @@ struct Unsupported : std::runtime_error {
 };
 
 inline const std::map<std::string, at::ScalarType>& dtypes() {
-  static const std::map<std::string, at::ScalarType> all{
-      {"uint8", at::kByte}, {"int8", at::kChar}, {"int16", at::kShort}, {"int32", at::kInt}, {"int64", at::kLong},
-      {"uint16", at::kUInt16}, {"uint32", at::kUInt32}, {"uint64", at::kUInt64}, {"bool", at::kBool},
-      {"float16", at::kHalf}, {"bfloat16", at::kBFloat16}, {"float32", at::kFloat}, {"float64", at::kDouble},
-      {"complex32", at::kComplexHalf}, {"complex64", at::kComplexFloat}, {"complex128", at::kComplexDouble},
-      {"float8_e4m3fn", at::kFloat8_e4m3fn}, {"float8_e5m2", at::kFloat8_e5m2},
-      {"float8_e4m3fnuz", at::kFloat8_e4m3fnuz}, {"float8_e5m2fnuz", at::kFloat8_e5m2fnuz}};
+  static const std::map<std::string, at::ScalarType> all{{"uint8", at::kByte},
+                                                         {"int8", at::kChar},
+                                                         {"int16", at::kShort},
+                                                         {"int32", at::kInt},
+                                                         {"int64", at::kLong},
+                                                         {"uint16", at::kUInt16},
+                                                         {"uint32", at::kUInt32},
+                                                         {"uint64", at::kUInt64},
+                                                         {"bool", at::kBool},
+                                                         {"float16", at::kHalf},
+                                                         {"bfloat16", at::kBFloat16},
+                                                         {"float32", at::kFloat},
+                                                         {"float64", at::kDouble},
+                                                         {"complex32", at::kComplexHalf},
+                                                         {"complex64", at::kComplexFloat},
+                                                         {"complex128", at::kComplexDouble},
+                                                         {"float8_e4m3fn", at::kFloat8_e4m3fn},
+                                                         {"float8_e5m2", at::kFloat8_e5m2},
+                                                         {"float8_e4m3fnuz", at::kFloat8_e4m3fnuz},
+                                                         {"float8_e5m2fnuz", at::kFloat8_e5m2fnuz}};
   return all;
 }
 
 inline at::ScalarType dtype_named(const std::string& name) {
-  if (dtypes().count(name) == 0) throw Unsupported("the libtorch worker has no value torch." + name);
+  if (dtypes().count(name) == 0)
+    throw Unsupported("the libtorch worker has no value torch." + name);
   return dtypes().at(name);
 }
 
@@ -76,8 +90,10 @@ IValue decode(const Json& json, const Resolve& resolve) {
   if (tag == "float") return std::stod(content.get<std::string>());
   if (tag == "name") return named_constant(content);
   if (tag == "device") return c10::Device(content.get<std::string>());
-  if (tag != "complex") throw Unsupported("the libtorch worker takes no argument of the kind " + tag);
-  return c10::complex<double>(decode(content.at(0), resolve).toDouble(), decode(content.at(1), resolve).toDouble());
+  if (tag != "complex")
+    throw Unsupported("the libtorch worker takes no argument of the kind " + tag);
+  return c10::complex<double>(decode(content.at(0), resolve).toDouble(),
+                              decode(content.at(1), resolve).toDouble());
 }
 
 /// The same values as the Python worker makes from this recipe.
@@ -93,10 +109,12 @@ inline at::Tensor generate(const Json& fill, int64_t count, at::ScalarType dtype
 inline at::Tensor load_storage(const Json& storage, at::ScalarType dtype) {
   const int64_t bytes = storage.at("bytes");
   const auto width = static_cast<int64_t>(at::elementSize(dtype));
-  if (!storage.contains("path")) return generate(storage.at("fill"), (bytes + width - 1) / width, dtype);
+  if (!storage.contains("path"))
+    return generate(storage.at("fill"), (bytes + width - 1) / width, dtype);
   at::Tensor base = at::empty({bytes}, at::kByte);
   std::ifstream file(storage.at("path").get<std::string>(), std::ios::binary);
-  if (!file.seekg(storage.at("offset").get<int64_t>()).read(static_cast<char*>(base.data_ptr()), bytes)) {
+  if (!file.seekg(storage.at("offset").get<int64_t>())
+           .read(static_cast<char*>(base.data_ptr()), bytes)) {
     throw Unsupported("a tensor's file has become too short");
   }
   return base;
@@ -108,7 +126,8 @@ inline Values build_inputs(const Json& inputs) {
   Values values;
   for (const auto& input : inputs) {
     if (!input.contains("tensor")) {
-      values.push_back(decode(input.value("scalar", Json()), [](const std::string&) { return IValue(); }));
+      values.push_back(
+          decode(input.value("scalar", Json()), [](const std::string&) { return IValue(); }));
       continue;
     }
     const Json& spec = input.at("tensor");
@@ -117,7 +136,9 @@ inline Values build_inputs(const Json& inputs) {
     at::Tensor& base = bases[spec.at("storage").at("id")];
     if (!base.defined()) base = load_storage(spec.at("storage"), dtype).to(device);
     at::Tensor tensor = at::empty({0}, base.options().dtype(dtype));
-    tensor.set_(base.storage(), spec.at("offset").get<int64_t>(), spec.at("sizes").get<std::vector<int64_t>>(), spec.at("strides").get<std::vector<int64_t>>());
+    tensor.set_(base.storage(), spec.at("offset").get<int64_t>(),
+                spec.at("sizes").get<std::vector<int64_t>>(),
+                spec.at("strides").get<std::vector<int64_t>>());
     if (spec.value("zero", false)) tensor = at::zeros(tensor.sizes(), tensor.options());
     if (spec.value("conj", false)) tensor = tensor.conj();
     values.emplace_back(spec.value("neg", false) ? tensor._neg_view() : tensor);
@@ -132,11 +153,14 @@ inline Json save(const IValue& value, std::ofstream& file) {
   if (value.isBool()) return value.toBool();
   if (!value.isTensor() || !value.toTensor().defined()) return nullptr;
   const at::Tensor tensor = value.toTensor().resolve_conj().resolve_neg().cpu().contiguous();
-  Json saved{{"sizes", tensor.sizes().vec()}, {"offset", static_cast<int64_t>(file.tellp())}, {"device", value.toTensor().device().str()}};
+  Json saved{{"sizes", tensor.sizes().vec()},
+             {"offset", static_cast<int64_t>(file.tellp())},
+             {"device", value.toTensor().device().str()}};
   for (const auto& entry : dtypes()) {
     if (entry.second == tensor.scalar_type()) saved["dtype"] = entry.first;
   }
-  file.write(static_cast<const char*>(tensor.const_data_ptr()), static_cast<std::streamsize>(tensor.nbytes()));
+  file.write(static_cast<const char*>(tensor.const_data_ptr()),
+             static_cast<std::streamsize>(tensor.nbytes()));
   return saved;
 }
 

@@ -17,7 +17,8 @@ struct Range {
   int64_t aliases_only;  ///< reads of it are of no interest yet
 };
 
-using Callback = void (*)(const char* op, bool aliases, int64_t address, const void* tensor, const void* storage);
+using Callback = void (*)(const char* op, bool aliases, int64_t address, const void* tensor,
+                          const void* storage);
 
 Callback callback = nullptr;
 std::mutex mutex;
@@ -27,9 +28,11 @@ thread_local int depth = 0;
 
 bool makes_alias(std::string_view op) {
   static constexpr std::array<std::string_view, 21> kAliasing{
-      "detach", "view", "reshape", "slice", "select", "narrow", "squeeze", "unsqueeze", "permute", "transpose", "t",
-      "numpy_T", "flatten", "expand", "alias", "as_strided", "view_as", "unbind", "split", "chunk", "contiguous"};
-  return std::find(kAliasing.begin(), kAliasing.end(), op.substr(op.rfind(':') + 1)) != kAliasing.end();
+      "detach",    "view",       "reshape",   "slice",  "select",  "narrow",  "squeeze",
+      "unsqueeze", "permute",    "transpose", "t",      "numpy_T", "flatten", "expand",
+      "alias",     "as_strided", "view_as",   "unbind", "split",   "chunk",   "contiguous"};
+  return std::find(kAliasing.begin(), kAliasing.end(), op.substr(op.rfind(':') + 1)) !=
+         kAliasing.end();
 }
 
 void look_at(const c10::IValue& value, const char* op) {
@@ -38,13 +41,17 @@ void look_at(const c10::IValue& value, const char* op) {
   }
   if (!value.isTensor() || !value.toTensor().defined()) return;
   const at::Tensor& tensor = value.toTensor();
-  if (!tensor.has_storage() || tensor.key_set().has(c10::DispatchKey::Python) || tensor.is_meta()) return;
+  if (!tensor.has_storage() || tensor.key_set().has(c10::DispatchKey::Python) || tensor.is_meta())
+    return;
   c10::StorageImpl* storage = tensor.storage().unsafeGetStorageImpl();
   const auto address = reinterpret_cast<int64_t>(storage->_mutable_data_ptr_no_checks().get());
   {
     const std::lock_guard<std::mutex> lock(mutex);
-    const auto after = std::partition_point(ranges.begin(), ranges.end(), [&](const Range& range) { return range.begin <= address; });
-    if (after == ranges.begin() || address >= after[-1].end || (after[-1].aliases_only != 0 && !makes_alias(op))) return;
+    const auto after = std::partition_point(
+        ranges.begin(), ranges.end(), [&](const Range& range) { return range.begin <= address; });
+    if (after == ranges.begin() || address >= after[-1].end ||
+        (after[-1].aliases_only != 0 && !makes_alias(op)))
+      return;
   }
   callback(op, makes_alias(op), address, tensor.unsafeGetTensorImpl(), storage);
 }
@@ -63,7 +70,9 @@ void on_exit(const at::RecordFunction& call, at::ObserverContext* /*context*/) {
 
 extern "C" void start_watching(Callback on_touch) {
   callback = on_touch;
-  at::addGlobalCallback(at::RecordFunctionCallback(on_enter, on_exit).needsInputs(true).scopes({at::RecordScope::FUNCTION}));
+  at::addGlobalCallback(at::RecordFunctionCallback(on_enter, on_exit)
+                            .needsInputs(true)
+                            .scopes({at::RecordScope::FUNCTION}));
 }
 
 /// `sorted` is in order of address, with no overlaps.

@@ -112,8 +112,12 @@ class Checker:
         frames = _outside_compiled(user_frames())[::-1]
         stack = [(frame, frame.f_lasti) for frame in frames]
         # An outer line that is still in the same call as last time has not been reached anew.
-        shared = sum(1 for _ in itertools.takewhile(bool, (a == b for a, b in zip(stack, self._frames))))
-        same_callee = [a[0] is b[0] for a, b in zip(stack, self._frames)][shared : shared + 1] == [True]
+        shared = sum(
+            1 for _ in itertools.takewhile(bool, (a == b for a, b in zip(stack, self._frames)))
+        )
+        same_callee = [a[0] is b[0] for a, b in zip(stack, self._frames)][shared : shared + 1] == [
+            True
+        ]
         self._frames = stack
         weights = next((x for x in inputs if isinstance(x, torch.nn.Parameter)), None)
         self._lifetimes.log(
@@ -159,7 +163,9 @@ class Checker:
         def _compile(original: Callable[..., Any], output: Any, module: Any, *rest: Any) -> Any:
             stored = _stored_by_side_effect(output)
             handles = [
-                ("cache", _source(node)) if getattr(node, "name", "") in stored else ("reference", "")
+                ("cache", _source(node))
+                if getattr(node, "name", "") in stored
+                else ("reference", "")
                 for node in _output_nodes(module)
             ]
             compiled = original(output, module, *rest)
@@ -189,7 +195,10 @@ class Checker:
 
         def to_host(original: Callable[..., Any], tensor: Any, *args: Any, **kwargs: Any) -> Any:
             # From a GPU these would copy. On the CPU they must be made to.
-            moves = original.__name__ != "to" or "cpu" in (*map(str, args[:1]), str(kwargs.get("device")))
+            moves = original.__name__ != "to" or "cpu" in (
+                *map(str, args[:1]),
+                str(kwargs.get("device")),
+            )
             copies = moves and lifetimes.of(tensor) and tensor.is_cpu
             return original(tensor.clone() if copies else tensor, *args, **kwargs)
 

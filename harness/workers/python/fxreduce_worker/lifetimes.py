@@ -27,7 +27,9 @@ _NOT_THE_USERS = (
     "<",
 )
 _POINTER = ctypes.c_void_p
-_CALLBACK = ctypes.CFUNCTYPE(None, ctypes.c_char_p, ctypes.c_bool, ctypes.c_int64, _POINTER, _POINTER)
+_CALLBACK = ctypes.CFUNCTYPE(
+    None, ctypes.c_char_p, ctypes.c_bool, ctypes.c_int64, _POINTER, _POINTER
+)
 
 
 def user_frames() -> list[FrameType]:

@@ -18,7 +18,9 @@ _TORCH = Path(torch.__file__).parent
 def _cuda_toolkit() -> Path | None:
     nvcc = shutil.which("nvcc")
     places = [os.environ.get("CUDA_HOME"), nvcc and Path(nvcc).parents[1], "/usr/local/cuda"]
-    homes = [Path(place) / tail for place in places if place for tail in ("", "targets/x86_64-linux")]
+    homes = [
+        Path(place) / tail for place in places if place for tail in ("", "targets/x86_64-linux")
+    ]
     return next((home for home in homes if (home / "include/cuda_runtime.h").exists()), None)
 
 
@@ -54,7 +56,9 @@ def _compile(command: list[str], target: Path) -> None:
     try:
         done = subprocess.run([*command, f"-o{partial}"], capture_output=True, text=True)
     except OSError as error:
-        raise channel.UnsupportedError(f"no C++ compiler: install g++, or set CXX ({error})") from None
+        raise channel.UnsupportedError(
+            f"no C++ compiler: install g++, or set CXX ({error})"
+        ) from None
     if done.returncode != 0:
         lines = done.stderr.splitlines()
         cause = "\n".join([line for line in lines if "error" in line][:3] or lines[-3:])

@@ -4,7 +4,6 @@ import dataclasses
 import importlib
 import re
 from collections.abc import Callable
-from typing import Any
 
 import torch
 from torch.fx.experimental.proxy_tensor import make_fx

@@ -72,5 +72,3 @@ def main() -> None:
     except (ImportError, OSError, channel.UnsupportedError) as error:
         channel.send(unavailable=str(error))
     os._exit(0)
-
-

@@ -28,7 +28,9 @@ def _changed(module: Any) -> dict[str, Any]:
     return {
         key: value
         for key, default in defaults.items()
-        if key not in hidden and not key.startswith("_") and (value := getattr(module, key)) != default
+        if key not in hidden
+        and not key.startswith("_")
+        and (value := getattr(module, key)) != default
     }
 
 

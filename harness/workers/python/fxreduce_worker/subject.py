@@ -75,7 +75,9 @@ def _set_config(key: str, value: Any) -> None:
 def _define_kernels(source: str) -> None:
     """Runs code that the user allowed. Triton reads a kernel's source back, so it needs a file."""
     if importlib.util.find_spec("triton") is None:
-        raise channel.UnsupportedError("the graph calls Triton kernels, and triton is not installed")
+        raise channel.UnsupportedError(
+            "the graph calls Triton kernels, and triton is not installed"
+        )
     folder = os.environ["FXREDUCE_JOB"]
     imports = "import torch, triton, triton.language as tl\n"
     Path(folder, "fxreduce_kernels.py").write_text(imports + source)

@@ -1,0 +1,54 @@
+name: nightly
+
+on:
+  schedule:
+    - cron: "17 3 * * *"
+  workflow_dispatch:
+
+permissions:
+  contents: read
+
+jobs:
+  suite:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 120
+    strategy:
+      fail-fast: false
+      matrix:
+        torch: ["2.5.1", "2.8.0", "2.14.1"]
+    steps:
+      - uses: actions/checkout@v4
+      - name: Build
+        run: scripts/setup
+      - name: Install the torch under test
+        env:
+          TORCH: ${{ matrix.torch }}
+        run: |
+          python3 -m venv "$RUNNER_TEMP/tested"
+          "$RUNNER_TEMP/tested/bin/pip" install -q "torch==$TORCH" numpy setuptools
+      - name: Fetch the last results
+        uses: actions/cache/restore@v4
+        with:
+          path: results/results.json
+          key: suite-${{ matrix.torch }}-${{ github.run_id }}
+          restore-keys: suite-${{ matrix.torch }}-
+      - name: Run the suite
+        run: |
+          baseline=()
+          if [[ -f results/results.json ]]; then baseline=(--baseline results/results.json); fi
+          .venv/bin/fxreduce suite cases --config configs/nightly.yaml --minify -o results \
+            --python "$RUNNER_TEMP/tested/bin/python" "${baseline[@]}"
+      - name: Show the summary
+        if: always()
+        run: cat results/summary.md >> "$GITHUB_STEP_SUMMARY"
+      - name: Keep the results for tomorrow
+        if: always()
+        uses: actions/cache/save@v4
+        with:
+          path: results/results.json
+          key: suite-${{ matrix.torch }}-${{ github.run_id }}
+      - uses: actions/upload-artifact@v4
+        if: always()
+        with:
+          name: results-${{ matrix.torch }}
+          path: results

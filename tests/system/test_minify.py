@@ -1,0 +1,89 @@
+"""Real bugs in the real compiler, from a file or a program to a verified repro."""
+
+import shutil
+import subprocess
+import sys
+
+from support import CASES, ENV, FIXTURES, fxreduce, graph_text, marked_line, write
+
+BUGS = CASES / "bugs"
+QUICK = ["--explain-budget", 0, "--simplify", "false"]
+
+
+def test_a_buried_exception_goes_from_a_program_to_two_ops(tmp_path):
+    bug = BUGS / "scalar_constant_cumsum/bug.py"
+    ran = fxreduce(
+        "minify", "-o", tmp_path, "--", sys.executable, BUGS / "run_bug.py", bug, "--layers", 2
+    )
+    assert (ran.code, ran["ops_after"], ran["verified"], ran["after"]) == (0, 2, True, "aot")
+    assert ran["ops_before"] > 80 and ran["stage"] == "Inductor"
+    assert ran["inductor_part"].startswith("post_grad_passes")
+    report = (tmp_path / "report.md").read_text()
+    assert "IndexError" in report and f"{bug}:" in report and "cumsum" in report
+    assert fxreduce("suite", tmp_path / "case.yaml")["cases"][0]["status"] == "XFAIL"
+
+
+def test_a_segfault_keeps_its_zero_tensor(tmp_path):
+    ran = fxreduce("minify", BUGS / "zerotensor_input_segv/repro.py", "-o", tmp_path, *QUICK)
+    assert (ran["signal"], ran["ops_after"], ran["verified"]) == ("SIGSEGV", 1, True)
+    assert "_efficientzerotensor" in (tmp_path / "repro.py").read_text()
+
+
+def test_an_injected_wrong_result_gives_a_script_that_passes_once_it_is_fixed(tmp_path):
+    launcher = FIXTURES / "dumps/2.14.1/mlp_aot_accuracy_store/minifier_launcher.py"
+    ran = fxreduce("minify", launcher, "-o", tmp_path, "--no-guard-memory", *QUICK)
+    assert (ran["outcome"], ran["ops_after"], ran["verified"]) == ("mismatch", 1, True)
+    script = (tmp_path / "repro.py").read_text()
+    assert "relu" in script and "fxreduce_worker" not in script
+    fixed = write(tmp_path / "fixed.py", script.replace('= "accuracy"', "= None"))
+    assert subprocess.run([sys.executable, fixed], env=ENV).returncode == 0
+
+
+def test_a_branch_is_inlined_and_nothing_in_a_hostile_script_runs(tmp_path):
+    canary = tmp_path / "canary"
+    compiler = write(tmp_path / "cxx", f"#!/bin/sh\ntouch {canary}\n")
+    compiler.chmod(0o755)
+    hostile = (
+        f"import os\nos.system('touch {canary}')\nos.environ['CXX'] = '{compiler}'\n"
+        f"torch._inductor.config.cpp.cxx = ('{compiler}',)\n"
+        "torch._inductor.config.cpp.inject_relu_bug_TESTING_ONLY = 'compile_error'\n"
+    )
+    text = hostile + (FIXTURES / "dumps/2.14.1/cond_runnable.py").read_text()
+    path = write(tmp_path / "'\"\"\"; open('canary', 'w') #\n.py", text)
+    ran = fxreduce("minify", path, "-o", tmp_path / "out", *QUICK, cwd=tmp_path)
+    assert (ran["exception"], ran["ops_after"], ran["verified"]) == ("CppCompileError", 1, True)
+    script = (tmp_path / "out/repro.py").read_text()
+    assert "cond" not in script and "canary" not in script and str(compiler) not in script
+    assert not canary.exists()
+
+
+def test_a_graph_that_passes_or_fails_in_eager_is_reported_as_that(tmp_path):
+    invalid = graph_text('x: "f32[2, 3]"', "return (torch.ops.aten.mm.default(x, x),)")
+    ran = fxreduce("minify", "-", "-o", tmp_path, "--backend", "aot_eager", input=invalid.encode())
+    assert (ran.code, ran["outcome"]) == (1, "invalid")
+    ran = fxreduce(
+        "minify", FIXTURES / "dumps/2.14.1/mlp_runnable.py", "-o", tmp_path, "--backend", "eager"
+    )
+    assert (ran.code, ran["outcome"]) == (1, "pass")
+    assert not (tmp_path / "repro.py").exists()
+
+
+def test_a_test_command_decides_what_is_interesting(tmp_path):
+    graph = FIXTURES / "dumps/2.14.1/dynamic_runnable.py"
+    test = "grep -q aten.relu repro.py && grep -q 'dynamic(' repro.py"
+    ran = fxreduce("minify", graph, "-o", tmp_path, "--test", test, "--backend", "eager", *QUICK)
+    assert (ran["ops_after"], ran["verified"]) == (1, True)
+
+
+def test_capture_saves_every_graph_of_every_process_and_changes_nothing(tmp_path):
+    app = shutil.copy(FIXTURES / "training_app.py", tmp_path / "app.py")
+    env = {"TORCHINDUCTOR_AUTOGRAD_CACHE": "0"}
+    ran = fxreduce("capture", "-o", tmp_path / "a", "--", sys.executable, app, env=env)
+    assert ran["exit_code"] == 0 and "matches eager" in ran.stderr
+    bundle = (tmp_path / "a").rename(tmp_path / "moved")
+    shown = fxreduce("show", bundle)
+    assert [graph["after"] for graph in shown["graphs"]] == ["dynamo", "aot", "aot"]
+    assert shown["warnings"] == []
+    saved = sorted((bundle / "graphs").glob("*.json"))[0].read_text()
+    assert marked_line(app, "the model") in saved and '"cpu": "bfloat16"' in saved
+    assert fxreduce("run", bundle)["outcome"] == "pass"

@@ -1,0 +1,165 @@
+import json
+import os
+import shutil
+import subprocess
+import xml.etree.ElementTree as ET
+
+import pytest
+from support import CASES, ENV, ROOT, by_name, command, fxreduce, graph_text, write, write_case
+
+SCENARIOS = CASES / "cudagraph/scenarios"
+MODEL = {"runtime": "model"}
+STALE = [{"outcome": "breach", "signature": "no-stale-read"}]
+
+
+def modelled_cases(folder, count=12):
+    """Cases that need no torch, and so take no time."""
+    for i in range(count):
+        scenario = SCENARIOS / ("sam2.yaml" if i % 2 else "sam2_fixed.yaml")
+        write_case(
+            folder, f"case{i}", scenario=scenario, settings=MODEL, expect=STALE if i % 3 else []
+        )
+    return folder
+
+
+def statuses(ran):
+    return {case["name"]: case["status"] for case in ran["cases"]}
+
+
+def test_the_shipped_cases_give_what_they_expect(tmp_path):
+    ran = fxreduce(
+        "suite",
+        CASES,
+        "--skip-tag",
+        "slow",
+        "--config",
+        ROOT / "configs/nightly.yaml",
+        "-o",
+        tmp_path,
+    )
+    assert [
+        case for case in ran["cases"] if case["status"] not in ("PASS", "XFAIL", "UNSUPPORTED")
+    ] == []
+    assert ran.code == 0 and by_name(ran)["bugs/zerotensor_input_segv"]["status"] == "XFAIL"
+    assert '<svg role="img" aria-label="graph"' in (tmp_path / "index.html").read_text()
+
+
+def test_each_status_and_update_and_baseline(tmp_path):
+    cases = tmp_path / "cases"
+    write(cases / "ok.py", "")
+    write(cases / "bad.py", "raise KeyError(7)")
+    write(cases / "slow.py", "import time; time.sleep(60)")
+    write(
+        cases / "flaky.py",
+        "import os\nif not os.path.exists('ran'):\n    open('ran', 'w'); os.abort()",
+    )
+    known = [{"outcome": "exception", "signature": "KeyError in run: #"}]
+    other = [{"outcome": "crash", "signature": "SIGSEGV in run"}]
+    write_case(cases, "PASS", program="ok.py")
+    write_case(cases, "XFAIL", program="bad.py", expect=known)
+    write(cases / "FAIL.case.yaml", "program: bad.py  # a comment\n")
+    write(cases / "XPASS.case.yaml", f"program: ok.py\nexpect: {json.dumps(known)}\n")
+    write(cases / "CHANGED.case.yaml", f"program: bad.py\nexpect: {json.dumps(other)}\n")
+    write_case(cases, "FLAKY", program="flaky.py")
+    write_case(cases, "TIMEOUT", program="slow.py", settings={"timeout": 0.5})
+    write_case(cases, "UNSUPPORTED", program="ok.py", needs={"torch": "<2"})
+    write(cases / "ERROR.case.yaml", "program: [unclosed\n")
+    ran = fxreduce("suite", cases, "-o", tmp_path / "first", "--update")
+    assert ran.code == 1 and len(ran["cases"]) == 9
+    assert all(name == status for name, status in statuses(ran).items())
+    assert {"CHANGED", "FAIL"} in [set(group["cases"]) for group in ran["new_failures"]]
+
+    write(cases / "ok.py", "raise SystemExit(3)")
+    ran = fxreduce(
+        "suite", cases, "--baseline", tmp_path / "first/results.json", "--require", "all"
+    )
+    assert [statuses(ran)[name] for name in ("FAIL", "CHANGED", "UNSUPPORTED")] == [
+        "XFAIL",
+        "XFAIL",
+        "FAIL",
+    ]
+    assert "# a comment" in (cases / "FAIL.case.yaml").read_text()
+    assert {change["name"] for change in ran["changes"]["new"]} == {"PASS", "XPASS", "UNSUPPORTED"}
+    assert [change["name"] for change in ran["changes"]["fixed"]] == ["FLAKY"]
+
+
+def test_no_case_is_an_error(tmp_path):
+    assert fxreduce("suite", modelled_cases(tmp_path), "-k", "nothing").code == 2
+
+
+def test_shards_merge_and_a_killed_one_is_reported_and_resumed(tmp_path):
+    cases = modelled_cases(tmp_path / "cases")
+    folders = [tmp_path / f"shard{k}" for k in (1, 2, 3)]
+    for k, folder in enumerate(folders, 1):
+        fxreduce("suite", cases, "--shard", f"{k}/3", "-o", folder)
+    assert fxreduce("suite", "--merge", *folders[:2])["problems"] == ["shard 3/3 is missing"]
+    log = max(
+        (folder / "results.jsonl" for folder in folders),
+        key=lambda path: path.read_text().count("\n"),
+    )
+    lines = log.read_text().splitlines(keepends=True)
+    log.write_text("".join(lines[:2]) + lines[2][:40])
+    assert "did not finish" in fxreduce("suite", "--merge", *folders)["problems"][0]
+    resumed = fxreduce(
+        "suite", cases, "--shard", f"{log.parent.name[-1]}/3", "-o", log.parent, "--resume"
+    )
+    assert resumed.stderr.count("fxreduce: [") == len(lines) - 2
+    merged = fxreduce("suite", "--merge", *folders)
+    assert merged["problems"] == [] and statuses(merged) == statuses(fxreduce("suite", cases))
+
+
+@pytest.mark.skipif(
+    not shutil.which("slurmctld") or os.geteuid() != 0, reason="needs Slurm and root"
+)
+def test_three_shards_on_slurm_give_the_statuses_of_a_local_run(tmp_path):
+    cases = modelled_cases(tmp_path / "it's $(cases)")
+    words = command(
+        "suite", cases, "-o", tmp_path / "o ut", "--slurm", "--shards", 3, "--partition", "test"
+    )
+    done = subprocess.run(
+        [ROOT / "scripts/with-slurm", *words], capture_output=True, text=True, env=ENV, timeout=300
+    )
+    assert done.stdout, done.stderr
+    merged = json.loads(done.stdout)
+    assert merged["problems"] == [] and statuses(merged) == statuses(fxreduce("suite", cases))
+
+
+@pytest.fixture(scope="module")
+def hostile_reports(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("hostile")
+    text = "</pre><script>document.title = 'ran'</script><img src=x onerror=\"document.title = 'ran'\">]]>\x01\x1b"
+    write(
+        folder / "loud.py",
+        f"import os; os.write(2, {text.encode() + bytes([0, 255])!r}); raise ValueError({text!r})",
+    )
+    write_case(folder, "loud", program="loud.py", link="javascript:document.title='ran'")
+    write(
+        folder / "named.case.yaml",
+        f"name: {json.dumps(text)}\nscenario: {SCENARIOS}/sam2.yaml\nsettings: {json.dumps(MODEL)}",
+    )
+    body = "c = torch.ops.aten.cumsum.default(torch.ops.aten.full.default([], 3.0), 0)\nreturn (torch.ops.aten.mul.Tensor(x, c),)"
+    write_case(folder, "graph", input=write(folder / "g.py", graph_text('x: "f32[4]"', body)))
+    assert fxreduce("suite", folder, "-o", folder / "out", "--retries", 0).code == 1
+    return folder / "out"
+
+
+def test_hostile_text_gives_valid_xml_and_a_page_that_is_inert_in_a_browser(hostile_reports):
+    failures = ET.parse(hostile_reports / "junit.xml").findall(".//failure")
+    assert len(failures) == 3 and any("]]>" in failure.text for failure in failures)
+    if not shutil.which("chromium"):
+        pytest.skip("the XML is valid; the page needs chromium")
+    # The page's own policy would block a script, so it is taken out to test the escaping alone.
+    page = (hostile_reports / "index.html").read_text().replace("Content-Security-Policy", "none")
+    probe = "<script>onload = () => document.title += ' ' + ['script', 'img', 'svg', 'tbody tr', 'a[href^=java]'].map(s => document.querySelectorAll(s).length)</script>"
+    path = write(hostile_reports / "probed.html", page + probe)
+    browser = [
+        "chromium",
+        "--headless",
+        "--no-sandbox",
+        "--disable-background-networking",
+        f"--user-data-dir={hostile_reports}/profile",
+    ]
+    dom = subprocess.run(
+        [*browser, "--dump-dom", path.as_uri()], capture_output=True, text=True, timeout=120
+    ).stdout
+    assert "<title>fxreduce suite 1,0,2,3,0</title>" in dom

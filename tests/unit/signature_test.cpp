@@ -1,0 +1,55 @@
+#include "harness/trial/signature.hpp"
+
+#include "harness/base/markup.hpp"
+#include "minifier/target.hpp"
+#include "tests/unit/support.hpp"
+
+namespace fxr {
+
+TEST_CASE("masking hides what changes as a graph shrinks, and keeps what tells bugs apart") {
+  CHECK(mask_message("'buf51'") == mask_message("'buf1'"));
+  CHECK(mask_message("shape '[2, 8]' is invalid for input of size 17 at /tmp/a.py:3") ==
+        "shape # is invalid for input of size # at #");
+  CHECK(mask_message("cannot determine truth value of Relational: ((2*s0 - 1)//2) + 3 > 25") ==
+        "cannot determine truth value of Relational #");
+  CHECK(mask_message("no lowering for aten.gelu.default") !=
+        mask_message("no lowering for aten.relu.default"));
+  CHECK(mask_message("C++ compile error\n\ng++ a.cpp\na.cpp:3:1: error: expected ';'") ==
+        "error expected #");
+}
+
+TEST_CASE("a signature tells signals, phases and places apart") {
+  const auto sign = [](const std::string& signal, const std::string& phase,
+                       const std::string& function) {
+    return make_signature({.outcome = Outcome::Crash, .phase = phase, .signal = signal},
+                          {function});
+  };
+  CHECK(sign("SIGSEGV", "run", "call") == "SIGSEGV in run");
+  CHECK(sign("SIGSEGV", "backward run", "call") == "SIGSEGV in run");
+  CHECK(sign("SIGFPE", "run", "call") != sign("SIGSEGV", "run", "call"));
+  CHECK(sign("SIGSEGV", "lowering", "f") != sign("SIGSEGV", "lowering", "g"));
+}
+
+TEST_CASE("a trial stops once it is past the failing phase") {
+  CHECK(phases_after("codegen") == std::vector<std::string>{"build", "run"});
+  CHECK(phases_after("backward build") == std::vector<std::string>{"backward run"});
+  CHECK(phases_after("run").empty());
+}
+
+TEST_CASE("--match and --check-str narrow a failure") {
+  const Verdict verdict{
+      .outcome = Outcome::Exception, .exception = "KeyError", .message = "'buf51'"};
+  CHECK(Filter("KeyError.*buf\\d+", "").accepts(verdict));
+  CHECK(!Filter("IndexError", "").accepts(verdict));
+  CHECK(!Filter("", "buf7").accepts(verdict));
+  CHECK_CONTAINS(error_of([] { return Filter("(", ""); }), "--match");
+}
+
+TEST_CASE("text stays text") {
+  CHECK(python_string("a\"\\\n") == R"("a\"\\\x0a")");
+  CHECK(shell_quote("it's $(x)") == R"('it'\''s $(x)')");
+  CHECK(escape_xml("<a>]]>\x01\xFF") == "&lt;a&gt;]]&gt;\xEF\xBF\xBD\xEF\xBF\xBD");
+  CHECK(markdown_block("```") == "````text\n```\n````\n");
+}
+
+}  // namespace fxr
