@@ -60,7 +60,9 @@ def by_name(ran):
 
 
 def unexpected(ran):
-    return [c for c in ran["cases"] if c["status"] not in ("PASS", "XFAIL")]
+    cases = [c for c in ran["cases"] if c["status"] not in ("PASS", "XFAIL")]
+    print(*cases, sep="\n")
+    return cases
 
 
 def marked_line(path, marker):

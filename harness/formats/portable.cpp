@@ -33,7 +33,6 @@ std::vector<Helper> all_helpers() {
     if (line.starts_with("def "))
       helpers.push_back({.name = std::string(line.substr(4, line.find('(') - 4)), .source = {}});
     if (helpers.empty()) continue;
-    line = line.substr(0, line.find("  # type: "));
     helpers.back().source += trim(line).starts_with("def ")
                                  ? without_annotations(line)
                                  : replace_all(std::string(line), ": Any =", " =");

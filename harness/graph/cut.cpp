@@ -79,6 +79,10 @@ class Cutter {
         replacements[node.name] = std::move(*arg);
       }
     }
+    // Even an input that is only passed through changes how Inductor lays its buffers out.
+    for (const auto& input : out.inputs) {
+      if (returned_.contains(input.name)) out.outputs.push_back(Arg::ref(input.name));
+    }
     // Inductor gives outputs their buffers in order, and that order decides what it fuses.
     std::ranges::stable_sort(out.outputs, {}, [&](const Arg& output) {
       return returned_.contains(output.text) ? returned_.at(output.text) : SIZE_MAX;

@@ -58,7 +58,10 @@ std::vector<std::string> warm_up_steps(const Program& program) {
   const Context& context = program.context;
   if (context.backend == "eager" || context.backend.starts_with("libtorch")) return {};
   // A warm-up compile would create a CUDA context, which cannot be forked.
-  if (program.graph.uses_device("cuda")) return {"cuda"};
+  if (program.graph.uses_device("cuda")) {
+    const bool mixed = program.graph.uses_device("cpu") || context.backend == "aoti";
+    return mixed ? std::vector<std::string>{"cuda", "cpu"} : std::vector<std::string>{"cuda"};
+  }
   if (!one_of(context.backend, {"inductor", "aoti"})) return {};
   return {"cpu", context.level == Level::Aten && context.backend == "inductor" ? "aten" : "torch"};
 }

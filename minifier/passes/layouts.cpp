@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include <array>
 #include <utility>
 
 #include "minifier/passes/passes.hpp"
@@ -74,7 +75,7 @@ bool drop_leading_dimension(Input& input, const Graph& /*graph*/, TensorStore& /
   return true;
 }
 
-constexpr std::initializer_list<InputEdit> kInputEdits = {
+constexpr auto kInputEdits = std::to_array<InputEdit>({
     {"when {} is a plain tensor", make_ordinary},
     {"when {} needs no gradient", drop_gradient},
     {"when {} is an ordinary argument", make_argument},
@@ -82,7 +83,7 @@ constexpr std::initializer_list<InputEdit> kInputEdits = {
     {"when {} is dense, in memory of its own", make_dense},
     {"when {} is float32", make_float32},
     {"when {} has one dimension fewer", drop_leading_dimension},
-};
+});
 
 }  // namespace
 

@@ -99,7 +99,8 @@ def test_a_triton_kernel_is_captured_and_needs_allow_code(tmp_path):
         == 2
     )
     assert "--allow-code" in fxreduce("run", tmp_path)["message"]
-    assert fxreduce("run", tmp_path, "--allow-code")["outcome"] == "pass"
+    ran = fxreduce("run", tmp_path, "--allow-code")
+    assert ran["outcome"] == "pass", ran["stack"] + ran["message"]
 
 
 def test_memory_lost_to_a_neighbour_is_not_taken_for_a_bug(tmp_path):

@@ -43,7 +43,7 @@ void look_at(const c10::IValue& value, const char* op) {
   const at::Tensor& tensor = value.toTensor();
   if (!tensor.has_storage() || tensor.key_set().has(c10::DispatchKey::Python) || tensor.is_meta())
     return;
-  c10::StorageImpl* storage = tensor.storage().unsafeGetStorageImpl();
+  c10::StorageImpl* storage = tensor.unsafeGetTensorImpl()->unsafe_storage().unsafeGetStorageImpl();
   const auto address = reinterpret_cast<int64_t>(storage->_mutable_data_ptr_no_checks().get());
   {
     const std::lock_guard<std::mutex> lock(mutex);

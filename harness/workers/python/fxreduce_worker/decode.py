@@ -42,7 +42,9 @@ def is_label(name: str) -> bool:
     return bool(re.fullmatch(r"v\d+", name))
 
 
-def module(graph: Json, constants: dict[str, Any], bodies: Json | None = None) -> fx.GraphModule:
+def module(
+    graph: Json, constants: dict[tuple[str, str], Any], bodies: Json | None = None
+) -> fx.GraphModule:
     """The node at position N is named vN, so no name from a file reaches generated code."""
     if bodies is None:
         bodies = {}

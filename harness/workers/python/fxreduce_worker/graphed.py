@@ -27,7 +27,7 @@ class _Graph:
 
 
 def _output_nodes(module: fx.GraphModule) -> list[Any]:
-    return list(tree_leaves(next(reversed(module.graph.nodes)).args[0]))
+    return list(tree_leaves(list(module.graph.nodes)[-1].args[0]))
 
 
 def _source(node: Any) -> str:

@@ -33,7 +33,7 @@ def _cuda_flags() -> list[str]:
 
 
 def _build(source: str, flags: list[str]) -> Path:
-    command = [os.environ.get("CXX", "c++"), "-std=c++20", "-w", str(_SOURCES / source)]
+    command = [os.environ.get("CXX", "c++"), "-std=c++20", "-w", "-DNDEBUG", str(_SOURCES / source)]
     command += [f"-D_GLIBCXX_USE_CXX11_ABI={int(torch.compiled_with_cxx11_abi())}"]
     command += [f"-isystem{_SOURCES}/include", f"-isystem{_TORCH}/include", f"-L{_TORCH}/lib"]
     command += [f"-Wl,-rpath,{_TORCH}/lib,--no-as-needed,--allow-shlib-undefined"]

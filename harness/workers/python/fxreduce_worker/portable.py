@@ -181,7 +181,7 @@ def fake_process_groups(sizes: dict[str, int]) -> None:
     groups = {name: dist.new_group(list(range(size))) for name, size in sizes.items()}
     torch._C._distributed_c10d._unregister_all_process_groups()
     for name, group in groups.items():
-        torch._C._distributed_c10d._register_process_group(name, group)  # type: ignore[arg-type]
+        torch._C._distributed_c10d._register_process_group(name, group)
 
 
 def limit_memory(limit: int) -> None:

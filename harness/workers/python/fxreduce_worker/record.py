@@ -148,7 +148,7 @@ def _symbolic_values(subject: Subject) -> dict[fx.Node, Any]:
     # Where fake tensors cannot follow the graph, later values are cut with static sizes.
     with contextlib.suppress(Exception), torch.no_grad():
         fakes = portable.symbolic(subject.make_inputs())
-        with torch._guards.detect_fake_mode(fakes):  # type: ignore[union-attr]
+        with torch._guards.detect_fake_mode(fakes):
             interpreter.run(*fakes)
     return interpreter.env
 

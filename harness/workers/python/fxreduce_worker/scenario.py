@@ -153,7 +153,7 @@ def _on_trees(request: Json) -> list[Json]:
 def _with_aten_graphs(request: Json, player: _Player) -> Json:
     """Plays the steps in eager mode, and traces each call for the shapes that it is given."""
     known: dict[str, int] = {}
-    graphs = []
+    graphs: list[Json] = []
     for op in request["ops"]:
         if op["kind"] == "call" and request["runtime"] != "trees":
             args = [player.held[name].tensor.detach() for name in op["args"]]

@@ -68,7 +68,8 @@ def _storage(spec: Json, dtype: torch.dtype, may_map: bool) -> torch.UntypedStor
 
 
 def _is_plain(spec: Json, dtype: torch.dtype) -> bool:
-    expected, count = [], 1
+    expected: list[int] = []
+    count = 1
     for size in reversed(spec["sizes"]):
         expected.insert(0, count)
         count *= max(size, 1)

@@ -1,0 +1,88 @@
+"""Measures the costs that have targets, each as a ratio within one run. Name those to run."""
+
+import json
+import statistics
+import sys
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from time import monotonic
+
+from measure import BUGS, FXREDUCE, ROOT, bug_program, fxreduce, timed
+
+
+def chain(ops: int) -> str:
+    lines = [f"        x{i + 1} = torch.ops.aten.add.Tensor(x{i}, {i})\n" for i in range(ops)]
+    header = 'class G(torch.nn.Module):\n    def forward(self, x0: "f32[4]"):\n'
+    return f"{header}{''.join(lines)}        return (x{ops},)\n"
+
+
+def reading(folder: Path) -> str:
+    seconds = []
+    for ops in (1, 10_000, 100_000):
+        (folder / "g.py").write_text(chain(ops))
+        seconds.append(min(fxreduce("show", folder / "g.py").wall for _ in range(5)))
+    start, small, large = seconds
+    return f"start-up {start:.3f} s, 10,000 ops {small:.3f} s, 100,000 ops {large:.3f} s"
+
+
+def compare(plain: list[object], wrapped: list[object]) -> str:
+    """Both find the program's caches warm, which is the harder case for the wrapper."""
+    timed(*plain), timed(*wrapped)
+    alone, watched = (min(timed(*command).wall for _ in range(2)) for command in (plain, wrapped))
+    return f"{alone:.1f} s alone, {watched:.1f} s under fxreduce: {watched / alone:.2f} times"
+
+
+def capture(folder: Path) -> str:
+    # This bug is fixed in the pinned torch, so the run is healthy.
+    program = bug_program("local_buffer_undersized", 48)
+    return compare(program, [FXREDUCE, "capture", "-o", folder, "--", *program])
+
+
+def check(_folder: Path) -> str:
+    program: list[object] = [sys.executable, ROOT / "cases/cudagraph/app.py", "training", 5000]
+    return compare(program, [FXREDUCE, "check", "--", *program])
+
+
+def libtorch(folder: Path) -> str:
+    """Minifies a failure of eager itself, and reads the trials' times from the journal."""
+    failing = chain(40).replace("add.Tensor(x20, 20)", "view.default(x20, [3])")
+    (folder / "g.py").write_text(failing)
+    fxreduce("minify", folder / "g.py", "-o", folder, "--backend", "libtorch", "-j", 1)
+    lines = (folder / "journal.jsonl").read_text().splitlines()[1:]
+    seconds = [json.loads(line)["seconds"] for line in lines]
+    return f"median {1000 * statistics.median(seconds):.1f} ms over {len(seconds)} trials"
+
+
+def suite(_folder: Path) -> str:
+    scripts = [path for path in BUGS.glob("*/repro.py") if "hang" not in path.parent.name]
+    cases = [path.with_name("case.yaml") for path in scripts]
+    ours = min(fxreduce("suite", *cases, "-j", 2).wall for _ in range(2))
+    start = monotonic()
+    with ThreadPoolExecutor(2) as pool:
+        list(pool.map(lambda path: timed(sys.executable, path), scripts))
+    fresh = monotonic() - start
+    return (
+        f"{len(cases)} cases: {ours:.1f} s, or {fresh:.1f} s as scripts: {fresh / ours:.1f} times"
+    )
+
+
+def suite_memory(folder: Path) -> str:
+    (folder / "g.py").write_text(chain(3))
+    peaks = []
+    for count in (100, 1000):
+        for i in range(count):
+            (folder / f"{i}.case.yaml").write_text("input: g.py\nsettings: {backend: eager}\n")
+        peaks.append(fxreduce("suite", folder, "-o", folder / "out").own_peak_mb)
+    return "{:.1f} MB with 100 cases, {:.1f} MB with 1,000".format(*peaks)
+
+
+def main() -> None:
+    for measure in (reading, capture, check, libtorch, suite, suite_memory):
+        if measure.__name__ in sys.argv[1:] or not sys.argv[1:]:
+            with tempfile.TemporaryDirectory() as folder:
+                print(f"{measure.__name__}: {measure(Path(folder))}", flush=True)
+
+
+if __name__ == "__main__":
+    main()
