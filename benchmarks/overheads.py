@@ -62,9 +62,7 @@ def suite(_folder: Path) -> str:
     with ThreadPoolExecutor(2) as pool:
         list(pool.map(lambda path: timed(sys.executable, path), scripts))
     fresh = monotonic() - start
-    return (
-        f"{len(cases)} cases: {ours:.1f} s, or {fresh:.1f} s as scripts: {fresh / ours:.1f} times"
-    )
+    return f"{len(cases)} cases: {ours:.1f} s, or {fresh:.1f} s fresh: {fresh / ours:.1f} times"
 
 
 def suite_memory(folder: Path) -> str:

@@ -98,7 +98,7 @@ class CommandLine {
     CLI::App* command = app_.add_subcommand(name, summary);
     commands_[command] = run;
     command->footer("Examples:\n  " + examples);
-    command->add_flag("--json", "Print one JSON object");
+    command->add_flag("--json")->description("Print one JSON object");
     command->add_option("--config", arguments_.flags.config, "A YAML file of settings");
     command->add_option("--level", arguments_.flags.level,
                         "A repro level: 1 to 4, or auto (the default)");

@@ -108,13 +108,16 @@ class Hunter {
   bool second_look(Culprit& culprit) {
     Program program = culprit.state.program;
     Context& context = program.context;
-    if (hunt_.guard_all && hunt_.settings.guard_memory == "auto" &&
-        program.graph.uses_device("cpu")) {
-      context.guard_memory = true;
-      context.guard_reads = false;
-      if (retry(culprit, program, 0)) return true;
-      context.guard_reads = true;
-      return retry(culprit, program, 0);
+    // A stray write may do no visible harm in this heap. A stray read is suspect only after a
+    // crash.
+    for (const bool reads : {false, true}) {
+      if (hunt_.settings.guard_memory != "auto" || context.backend != "inductor" ||
+          program.graph.uses_device("cuda") || (reads && !hunt_.guard_all))
+        break;
+      Program guarded = program;
+      guarded.context.guard_memory = true;
+      guarded.context.guard_reads = reads;
+      if (retry(culprit, guarded, 0)) return true;
     }
     // Like PyTorch's own scripts, the first look did not tell Inductor what the graph is for.
     const auto named = [&](std::string_view prefix) {

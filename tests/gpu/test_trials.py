@@ -40,7 +40,7 @@ def test_the_injected_zero_dim_fault_minifies_to_one_op(path, tmp_path):
 
 @pytest.mark.parametrize("backend", ["inductor", "eager", "libtorch"])
 def test_a_buried_device_side_assert_is_minified(backend, tmp_path):
-    """For Inductor the assert is its own injected fault. For the others, an index is out of range."""
+    """For Inductor the assert is an injected fault. For the others, an index is out of range."""
     bug = FIXTURES / ("injected_assert.py" if backend == "inductor" else "index_out_of_range.py")
     program = [sys.executable, CASES / "bugs/run_bug.py", bug, "--layers", 4, "--device", "cuda"]
     ran = fxreduce(

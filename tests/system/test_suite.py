@@ -127,7 +127,8 @@ def test_three_shards_on_slurm_give_the_statuses_of_a_local_run(tmp_path):
 @pytest.fixture(scope="module")
 def hostile_reports(tmp_path_factory):
     folder = tmp_path_factory.mktemp("hostile")
-    text = "</pre><script>document.title = 'ran'</script><img src=x onerror=\"document.title = 'ran'\">]]>\x01\x1b"
+    attack = "document.title = 'ran'"
+    text = f'</pre><script>{attack}</script><img src=x onerror="{attack}">]]>\x01\x1b'
     write(
         folder / "loud.py",
         f"import os; os.write(2, {text.encode() + bytes([0, 255])!r}); raise ValueError({text!r})",
@@ -137,7 +138,10 @@ def hostile_reports(tmp_path_factory):
         folder / "named.case.yaml",
         f"name: {json.dumps(text)}\nscenario: {SCENARIOS}/sam2.yaml\nsettings: {json.dumps(MODEL)}",
     )
-    body = "c = torch.ops.aten.cumsum.default(torch.ops.aten.full.default([], 3.0), 0)\nreturn (torch.ops.aten.mul.Tensor(x, c),)"
+    body = """
+        c = torch.ops.aten.cumsum.default(torch.ops.aten.full.default([], 3.0), 0)
+        return (torch.ops.aten.mul.Tensor(x, c),)
+    """
     write_case(folder, "graph", input=write(folder / "g.py", graph_text('x: "f32[4]"', body)))
     assert fxreduce("suite", folder, "-o", folder / "out", "--retries", 0).code == 1
     return folder / "out"
@@ -150,7 +154,9 @@ def test_hostile_text_gives_valid_xml_and_a_page_that_is_inert_in_a_browser(host
         pytest.skip("the XML is valid; the page needs chromium")
     # The page's own policy would block a script, so it is taken out to test the escaping alone.
     page = (hostile_reports / "index.html").read_text().replace("Content-Security-Policy", "none")
-    probe = "<script>onload = () => document.title += ' ' + ['script', 'img', 'svg', 'tbody tr', 'a[href^=java]'].map(s => document.querySelectorAll(s).length)</script>"
+    probe = """<script>onload = () => document.title += ' ' +
+        ['script', 'img', 'svg', 'tbody tr', 'a[href^=java]']
+        .map(selector => document.querySelectorAll(selector).length)</script>"""
     path = write(hostile_reports / "probed.html", page + probe)
     browser = [
         "chromium",

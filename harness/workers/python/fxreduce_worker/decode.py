@@ -10,6 +10,8 @@ from torch import fx
 from . import targets
 
 Json = dict[str, Any]
+# By storage id and name, since sub-graphs may use the same names.
+Constants = dict[tuple[str, str], Any]
 
 
 def argument(data: Any, resolve: Callable[[str, str], Any] | None = None) -> Any:
@@ -42,9 +44,7 @@ def is_label(name: str) -> bool:
     return bool(re.fullmatch(r"v\d+", name))
 
 
-def module(
-    graph: Json, constants: dict[tuple[str, str], Any], bodies: Json | None = None
-) -> fx.GraphModule:
+def module(graph: Json, constants: Constants, bodies: Json | None = None) -> fx.GraphModule:
     """The node at position N is named vN, so no name from a file reaches generated code."""
     if bodies is None:
         bodies = {}

@@ -1,0 +1,8 @@
+version: 1
+input: repro.py
+link: https://github.com/pytorch/pytorch/issues/197431
+tags: [bug]
+expect:
+  - torch: ">=2.5"
+    outcome: crash
+    signature: "SIGSEGV in run"

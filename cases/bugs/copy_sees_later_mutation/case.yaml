@@ -1,0 +1,8 @@
+version: 1
+input: repro.py
+link: https://github.com/pytorch/pytorch/issues/198131
+tags: [bug]
+expect:
+  - torch: ">=2.5"
+    outcome: mismatch
+    signature: "mismatch: values"
