@@ -6,6 +6,7 @@
 #include "harness/base/progress.hpp"
 #include "harness/base/text.hpp"
 #include "harness/graph/generate.hpp"
+#include "minifier/guard_pages.hpp"
 
 namespace fxr {
 namespace {
@@ -108,17 +109,11 @@ class Hunter {
   bool second_look(Culprit& culprit) {
     Program program = culprit.state.program;
     Context& context = program.context;
-    // A stray write may do no visible harm in this heap. A stray read is suspect only after a
-    // crash.
-    for (const bool reads : {false, true}) {
-      if (hunt_.settings.guard_memory != "auto" || context.backend != "inductor" ||
-          program.graph.uses_device("cuda") || (reads && !hunt_.guard_all))
-        break;
-      Program guarded = program;
-      guarded.context.guard_memory = true;
-      guarded.context.guard_reads = reads;
-      if (retry(culprit, guarded, 0)) return true;
-    }
+    // An overrun may do no visible harm in this heap.
+    const auto wanted = [&](const Verdict& fault) { return culprit.filter.accepts(fault); };
+    if (hunt_.settings.guard_memory == "auto" && context.backend == "inductor" &&
+        can_guard(program) && try_guard_pages(culprit.state, hunt_.guard_all, wanted, hunt_.runner))
+      return true;
     // Like PyTorch's own scripts, the first look did not tell Inductor what the graph is for.
     const auto named = [&](std::string_view prefix) {
       return std::ranges::any_of(
@@ -149,7 +144,7 @@ class Hunter {
 
 Program configured(const Entry& entry, const Hunt& hunt) {
   Program program = entry.program;
-  program.context.accuracy.check |= hunt.compare;
+  program.context.accuracy.check = true;
   apply_settings(hunt.settings, program);
   return program;
 }

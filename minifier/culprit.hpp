@@ -23,7 +23,6 @@ struct Culprit {
 struct Hunt {
   const Settings& settings;
   Runner& runner;
-  bool compare = true;     ///< what `accuracy: auto` means for this input
   bool to_reduce = false;  ///< record all values, and look harder before giving up
   bool guard_all = false;  ///< the program died of what could be damaged memory
   fs::path lower_to{};     ///< where a torch-level graph's trial saves its ATen graphs

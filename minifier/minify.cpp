@@ -6,7 +6,9 @@
 #include "harness/base/text.hpp"
 #include "harness/formats/bundle.hpp"
 #include "minifier/explain.hpp"
+#include "minifier/guard_pages.hpp"
 #include "minifier/journal.hpp"
+#include "minifier/levels.hpp"
 #include "minifier/output.hpp"
 #include "minifier/search.hpp"
 #include "minifier/test_command.hpp"
@@ -18,13 +20,6 @@ namespace {
 constexpr double kCandidateTimeFactor = 4;
 constexpr double kLeastCandidateSeconds = 60;
 constexpr int kMostStepsBack = 6;
-
-/// How a failure is detected carries over from one level of a graph to the other.
-void copy_checks(const Context& from, Context& to) {
-  to.guard_memory = from.guard_memory;
-  to.guard_reads = from.guard_reads;
-  to.accuracy = from.accuracy;
-}
 
 class Minifier {
  public:
@@ -39,7 +34,6 @@ class Minifier {
         output_(options.folder, lab),
         hunt_{.settings = settings_,
               .runner = journal_,
-              .compare = options.compare,
               .to_reduce = true,
               .guard_all = options.guard_all} {
     lab_.pool().on_tick = [this] { show_progress(); };
@@ -125,36 +119,24 @@ class Minifier {
     save();
   }
 
-  /// Wrong values and aborts can be far from the overrun behind them. A guard page is not.
-  void try_guard_pages(Culprit& culprit) {
+  void guard_if_memory_is_suspect(Culprit& culprit) {
     State& state = culprit.state;
-    const Verdict& verdict = state.verdict;
-    const bool suspicious = verdict.outcome == Outcome::Mismatch || verdict.is_memory_fault();
-    if (!suspicious || settings_.guard_memory != "auto" || state.program.context.guard_memory ||
-        state.program.graph.uses_device("cuda") || uses_command())
+    const bool suspect =
+        state.verdict.outcome == Outcome::Mismatch || state.verdict.is_memory_fault();
+    if (!suspect || settings_.guard_memory != "auto" || uses_command() || !can_guard(state.program))
       return;
     doing_ = "trying guard pages";
-    Program guarded = state.program;
-    guarded.context.guard_memory = true;
-    guarded.context.accuracy.check = false;
-    // Kernels may read a little too far with no harm done, so a write is looked for first.
-    for (const bool reads : {false, true}) {
-      guarded.context.guard_reads = reads;
-      Verdict fault = journal_.run(guarded);
-      if (fault.signal != "SIGSEGV" || !fault.failed() || !culprit.filter.accepts(fault)) continue;
-      say("it faults under guard pages, so the search goes on with them");
-      state.program = std::move(guarded);
-      state.verdict = std::move(fault);
-      culprit.flaky = false;
+    if (!try_guard_pages(
+            state, true, [&](const Verdict& fault) { return filter_.accepts(fault); }, journal_))
       return;
-    }
+    say("it faults under guard pages, so the search goes on with them");
+    culprit.flaky = false;
   }
 
   /// A search from `state`, which tells the result of each program with at most `ops` ops.
-  std::unique_ptr<Search> start_search(State state, const Filter& filter,
-                                       std::size_t ops = SIZE_MAX) {
+  std::unique_ptr<Search> start_search(State state, std::size_t ops = SIZE_MAX) {
     if (state.verdict.outcome != Outcome::Mismatch) state.program.context.accuracy.check = false;
-    const Target target{state.verdict, filter};
+    const Target target{state.verdict, filter_};
     const double timeout =
         state.verdict.outcome == Outcome::Timeout
             ? output_.hang_limit
@@ -184,22 +166,12 @@ class Minifier {
       return std::nullopt;
     Loaded graphs;
     read_bundle(hunt_.lower_to, {.store = store_, .allow_code = settings_.allow_code}, graphs);
-    std::unordered_map<std::string, std::string> sources;
-    for (const auto& node : torch_level.program.graph.nodes) sources[node.name] = node.source;
-    for (auto entry = graphs.entries.rbegin(); entry != graphs.entries.rend(); ++entry) {
-      Program& program = entry->program;
-      for (auto& node : program.graph.nodes) node.source = sources[node.origin];
-      program.context.imports = torch_level.program.context.imports;
-      copy_checks(torch_level.program.context, program.context);
-      State state = examine(program, journal_, settings_.seed, true);
-      if (Target{torch_level.verdict, filter_}.hit_by(state.verdict)) return state;
-    }
-    return std::nullopt;
+    return lower_failure(torch_level, std::move(graphs), filter_, journal_);
   }
 
   void reduce_ops(Culprit culprit) {
     filter_ = culprit.filter;
-    try_guard_pages(culprit);
+    guard_if_memory_is_suspect(culprit);
     const Entry& entry = loaded_.entries[culprit.entry];
     std::optional<State> above;
     if (culprit.state.program.context.level == Level::Torch) {
@@ -210,7 +182,7 @@ class Minifier {
     const bool may_lift = (above || entry.parent) && settings_.after != "aot" && settings_.reduce &&
                           culprit.state.program.context.level == Level::Aten;
     result_.ops_before = std::max(result_.ops_before, culprit.state.program.graph.ops());
-    search_ = start_search(std::move(culprit.state), filter_);
+    search_ = start_search(std::move(culprit.state));
     if (culprit.flaky) search_->assume_flaky();
     const auto lift = [&] {
       return try_torch_level(above ? std::move(*above)
@@ -227,26 +199,12 @@ class Minifier {
   /// fewer, they make the better repro.
   bool try_torch_level(State above) {
     const State& below = search_->best();
-    std::unordered_set<std::string> origins;
-    for (const auto& node : below.program.graph.nodes) origins.insert(node.origin);
-    copy_checks(below.program.context, above.program.context);
-    auto& blamed = above.verdict.blame.emplace_back();
-    for (const auto& name : below.verdict.outcome == Outcome::Timeout
-                                ? origins_of(below.verdict.blame, below.program.graph)
-                                : origins)
-      blamed.push_back(name);
-    if (!can_try(above) || out_of_time()) return false;
+    if (out_of_time()) return false;
     doing_ = "trying the torch-level graph";
-    Verdict anywhere = below.verdict;
-    if (below.program.context.role == "backward" && anywhere.outcome != Outcome::Mismatch)
-      anywhere.phase = "backward " + anywhere.phase;
-    Oracle oracle(journal_, {anywhere, filter_},
-                  below.verdict.outcome == Outcome::Timeout ? output_.hang_limit : 0);
-    auto hit = oracle.first_hit(lifted_candidates(above), 0);
-    if (!hit) return false;
-    above.program = std::move(hit->program);
-    above.verdict = std::move(hit->verdict);
-    auto search = start_search(std::move(above), filter_, below.program.graph.ops() - 1);
+    const double timeout = below.verdict.outcome == Outcome::Timeout ? output_.hang_limit : 0;
+    auto lifted = lift_failure(below, std::move(above), filter_, timeout, journal_, store_);
+    if (!lifted) return false;
+    auto search = start_search(std::move(*lifted), below.program.graph.ops() - 1);
     search->run(Pass::Stage::Ops);
     if (search->best().program.graph.ops() >= below.program.graph.ops()) return false;
     result_.stage = "Inductor";
@@ -260,33 +218,16 @@ class Minifier {
     return true;
   }
 
-  static std::unordered_set<std::string> origins_of(
-      const std::vector<std::vector<std::string>>& blame, const Graph& graph) {
-    std::unordered_set<std::string> origins;
-    for (const auto& node : graph.nodes) {
-      if (!blame.empty() && std::ranges::count(blame[0], node.name) > 0)
-        origins.insert(node.origin);
-    }
-    return origins;
-  }
-
-  Proposals lifted_candidates(const State& above) {
-    Proposals proposals = passes().front().propose(above, store_);
-    proposals.push_back(changing(above, [](Program&) { return true; }));
-    return proposals;
-  }
-
-  /// A flaky script gets as many runs as a flaky candidate would.
-  bool confirm(const State& state, std::optional<Ticket> started = std::nullopt) {
+  /// Whether the script fails in a fresh interpreter. A flaky one gets several runs.
+  bool confirm(const State& state) {
     if (uses_command()) return Target{state.verdict}.hit_by(command_.run(state.program));
+    const auto [known, is_new] = confirmed_.try_emplace(program_key(state.program, store_), false);
     const int runs =
         search_->rate() ? static_cast<int>(5 / std::max(search_->rate()->value(), 0.1)) : 1;
-    for (int run = 0; run < runs; ++run) {
-      const Ticket ticket =
-          run == 0 && started ? *started : output_.start_confirming(state.program, state.verdict);
-      if (output_.confirmed(ticket, state.verdict)) return true;
-    }
-    return false;
+    doing_ = "verifying";
+    for (int run = 0; is_new && run < runs && !known->second; ++run)
+      known->second = output_.confirms(state.program, state.verdict);
+    return known->second;
   }
 
   /// A null pointer, or an overrun that reaches unmapped memory, faults with no guard pages.
@@ -296,27 +237,13 @@ class Minifier {
     if (!std::exchange(plain.program.context.guard_memory, false) ||
         settings_.guard_memory != "auto" || result_.first.signal != "SIGSEGV")
       return;
-    if (Oracle(journal_, {plain.verdict, filter_}, 0).measure(plain.program, kRuns).failures ==
-        kRuns)
-      search_ = start_search(std::move(plain), filter_);
-  }
-
-  void note_guard_pages() {
-    if (!result_.program.context.guard_memory) return;
-    result_.notes.push_back(
-        fmt::format("This is an out-of-bounds access ({}). The repro needs guard pages to fault at "
-                    "once, and builds their allocator with "
-                    "the C++ compiler.{}",
-                    result_.program.context.guard_reads ? "a read or a write" : "a write",
-                    result_.first.signature == result_.verdict.signature
-                        ? ""
-                        : " Without them the input showed as `" + result_.first.signature + "`."));
+    const Rate rate = Oracle(journal_, {plain.verdict, filter_}, 0).measure(plain.program, kRuns);
+    if (rate.failures == kRuns && confirm(plain)) search_ = start_search(std::move(plain));
   }
 
   void verify_and_polish() {
     const State unpolished{
         .program = search_->best().program, .recording = {}, .verdict = search_->best().verdict};
-    doing_ = "verifying";
     const bool sound = confirm(unpolished);
     if (sound) {
       result_.verified = true;
@@ -324,12 +251,7 @@ class Minifier {
       save();
     }
     if (settings_.simplify) search_->run(Pass::Stage::Polish);
-    doing_ = "verifying";
-    const auto is_unpolished = [&] {
-      return program_key(search_->best().program, store_) ==
-             program_key(unpolished.program, store_);
-    };
-    bool verified = is_unpolished() ? sound : confirm(search_->best());
+    bool verified = confirm(search_->best());
     result_.complete = settings_.reduce && !out_of_time();
     // A trial shares a warm process's heap, so what fails there may not fail in a fresh one.
     const State smallest{
@@ -345,7 +267,7 @@ class Minifier {
       result_.seconds_to_verified = options_.clock.seconds();
     if (verified) result_.variants = search_->passing_variants();
     result_.rate = search_->rate();
-    note_guard_pages();
+    if (result_.program.context.guard_memory) result_.notes.push_back(guard_pages_note(result_));
     save();
   }
 
@@ -384,6 +306,7 @@ class Minifier {
   Hunt hunt_;
   Filter filter_;
   Result result_;
+  std::map<std::string, bool> confirmed_;
   std::unique_ptr<Search> search_;
   std::string doing_ = "running the input";
   Stopwatch since_status_;

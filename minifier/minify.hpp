@@ -9,8 +9,7 @@ namespace fxr {
 struct MinifyOptions {
   std::string input;  ///< for messages
   fs::path folder;
-  bool compare = true;  ///< as in Hunt
-  bool guard_all = false;
+  bool guard_all = false;  ///< as in Hunt
   bool resume = false;
   std::string
       test_command{};         ///< a shell command that decides what fails, in place of the compiler

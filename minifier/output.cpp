@@ -11,6 +11,7 @@ namespace fxr {
 namespace {
 
 constexpr std::size_t kMostOtherFailures = 10;
+constexpr std::size_t kScriptLogBytes = 8U << 20U;
 /// A script also has to import torch, and may have to build what a trial found built.
 constexpr double kScriptStartSeconds = 120;
 
@@ -62,15 +63,15 @@ void Output::keep_other_failure(const Program& program, const Verdict& verdict,
   kept.emplace_back(name, verdict);
 }
 
-Ticket Output::start_confirming(const Program& program, const Verdict& verdict) const {
+bool Output::confirms(const Program& program, const Verdict& verdict) const {
   const auto folder = lab_.workspace().new_folder("script");
   write_script(folder, program, verdict);
-  return lab_.start_script(program, folder, "repro.py",
-                           std::max(lab_.timeout(), hang_limit) + kScriptStartSeconds);
-}
-
-bool Output::confirmed(Ticket ticket, const Verdict& verdict) const {
-  return script_reproduces(lab_.pool().wait({&ticket, 1}).second, verdict);
+  const double limit = std::max(lab_.timeout(), hang_limit) + kScriptStartSeconds;
+  const Ticket ticket = lab_.start_script(program, folder, "repro.py", limit);
+  Ended ended = lab_.pool().wait({&ticket, 1}).second;
+  // A compiler's warnings can push the error far from the end.
+  ended.log = read_tail(folder / "log", kScriptLogBytes);
+  return script_reproduces(ended, verdict);
 }
 
 }  // namespace fxr

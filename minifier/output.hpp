@@ -17,11 +17,9 @@ class Output {
   /// Writes only the script, to a folder inside this one.
   void write_beside(const std::string& name, const Program& program, const Verdict& verdict) const;
 
-  /// Starts running the script for `program`. Ask confirmed() for the answer.
-  [[nodiscard]] Ticket start_confirming(const Program& program, const Verdict& verdict) const;
-  [[nodiscard]] bool confirmed(Ticket ticket, const Verdict& verdict) const;
+  /// Whether the script for `program` fails as `verdict` says, in a fresh interpreter.
+  [[nodiscard]] bool confirms(const Program& program, const Verdict& verdict) const;
 
-  [[nodiscard]] const fs::path& folder() const { return folder_; }
   /// The limit that a repro of a hang is given.
   double hang_limit = 0;
 

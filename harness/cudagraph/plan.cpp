@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <set>
+#include <utility>
 
 #include "harness/base/error.hpp"
 #include "harness/base/text.hpp"
@@ -29,7 +30,6 @@ std::optional<std::size_t> position_of(const auto& named, const std::string& nam
 }
 
 PlannedGraph planned_form(const std::string& name, Graph graph, bool cache_is_filled) {
-  const auto visible = graph.outputs.size();
   auto inputs = graph.inputs;
   for (const auto& node : std::vector(graph.nodes)) {
     if (node.target != kCached) continue;
@@ -44,8 +44,16 @@ PlannedGraph planned_form(const std::string& name, Graph graph, bool cache_is_fi
     }
   }
   drop_dead_nodes(graph, {});
-  graph.inputs = std::move(inputs);
-  return {.name = name, .graph = std::move(graph), .visible_outputs = visible};
+  // Dynamo leaves out the arguments that a function does not use, so a call does not read them.
+  PlannedGraph planned{.name = name, .graph = std::move(graph), .used_arguments = {}};
+  const auto used = used_names(planned.graph);
+  planned.graph.inputs.clear();
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    if (!used.contains(inputs[i].name)) continue;
+    planned.graph.inputs.push_back(inputs[i]);
+    planned.used_arguments.push_back(i);
+  }
+  return planned;
 }
 
 class Planner {
@@ -119,6 +127,9 @@ class Planner {
     }
     const auto [form, is_new] = forms_.try_emplace({step.graph, filled}, plan_.graphs.size());
     if (is_new) plan_.graphs.push_back(planned_form(step.graph, graph, filled));
+    const auto given = std::exchange(step.args, {});
+    for (const auto position : plan_.graphs[form->second].used_arguments)
+      step.args.push_back(given[position]);
     add_op(std::move(step), form->second);
     if (!unnamed.args.empty()) add_op(unnamed);
   }

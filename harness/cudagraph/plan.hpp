@@ -9,7 +9,7 @@ namespace fxr {
 struct PlannedGraph {
   std::string name;
   Graph graph;
-  std::size_t visible_outputs = 0;
+  std::vector<std::size_t> used_arguments;  ///< which of a step's arguments its inputs are
 
   /// The value whose memory `value` shares, through any number of views.
   [[nodiscard]] std::string base_of(std::string value) const;

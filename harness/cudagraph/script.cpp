@@ -117,7 +117,8 @@ std::string scenario_script(const Scenario& scenario, const std::string& summary
     if (input.parameter) {
       code += fresh_input(input) + "\n";
       parameters.push_back(input.name);
-    } else {
+    } else if (const Step& first = scenario.steps.at(0);
+               first.graph.empty() || std::ranges::count(first.args, input.name) == 0) {
       locals += "    " + replace_all(fresh_input(input), "\n", "\n    ") + "\n";
     }
   }

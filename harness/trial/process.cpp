@@ -95,7 +95,14 @@ std::int64_t memory_of(pid_t pid, bool descendants) {
   std::ifstream(fmt::format("/proc/{}/statm", pid)) >> resident >> resident >> shared;
   std::int64_t bytes = (resident - shared) * sysconf(_SC_PAGESIZE);
   std::ifstream children(fmt::format("/proc/{0}/task/{0}/children", pid));
-  for (pid_t child = 0; descendants && children >> child;) bytes += memory_of(child, true);
+  for (pid_t child = 0; descendants && children >> child;) {
+    // Until it starts another program, a child shows its parent's memory as its own.
+    std::error_code gone;
+    if (!fs::equivalent(fmt::format("/proc/{}/exe", pid), fmt::format("/proc/{}/exe", child),
+                        gone) &&
+        !gone)
+      bytes += memory_of(child, true);
+  }
   return bytes;
 }
 

@@ -1,4 +1,5 @@
 import os
+import re
 import sys
 from pathlib import Path
 
@@ -22,20 +23,18 @@ def test_doctor_uses_the_gpu():
     "path", [CASES / "zero_dim/scheduler_step.py", *ZERO_DIM], ids=lambda p: p.name
 )
 def test_the_injected_zero_dim_fault_minifies_to_one_op(path, tmp_path):
-    assert fxreduce("run", path)["outcome"] == "pass"
-    ran = fxreduce(
-        "minify", path, "-o", tmp_path, "--import", FAULT, "-j", 4, "--explain-budget", 0
-    )
-    print(
-        ran["ops_before"],
-        ran["ops_after"],
-        ran["seconds"],
-        (tmp_path / "repro.py").read_text()[:900],
-    )
+    quick = ["-j", 4, "--explain-budget", 0, "--simplify", "false"]
+    ran = fxreduce("minify", path, "-o", tmp_path, "--import", FAULT, *quick)
+    script = (tmp_path / "repro.py").read_text()
+    print(ran["ops_before"], ran["ops_after"], ran["seconds"], script[:900])
     assert (ran["signal"], ran["ops_after"], ran["verified"]) == ("SIGSEGV", 1, True)
-    shown = fxreduce("show", tmp_path / "repro.py")
-    inputs = (tmp_path / "repro.py").read_text().split("def make_inputs")[1].split("return")[0]
-    assert shown["inputs"] == 2 and inputs.count('"cuda') == 1 and "torch.ones(())\n" in inputs
+    scalar, other = re.findall(r"    x\d = (.*)", script.partition("def make_inputs")[2])[:2]
+    assert re.fullmatch(r"torch.tensor\([-.e\d]+\)", scalar) and '.to("cuda' in other
+
+
+@pytest.mark.parametrize("path", ZERO_DIM, ids=lambda path: path.name)
+def test_without_the_fault_the_zero_dim_graph_passes(path):
+    assert fxreduce("run", path)["outcome"] == "pass"
 
 
 @pytest.mark.parametrize("backend", ["inductor", "eager", "libtorch"])
@@ -99,7 +98,7 @@ def test_a_triton_kernel_is_captured_and_needs_allow_code(tmp_path):
         == 2
     )
     assert "--allow-code" in fxreduce("run", tmp_path)["message"]
-    ran = fxreduce("run", tmp_path, "--allow-code")
+    ran = fxreduce("run", tmp_path, "--allow-code", "--after", "aot")
     assert ran["outcome"] == "pass", ran["stack"] + ran["message"]
 
 

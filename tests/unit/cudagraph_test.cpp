@@ -53,6 +53,17 @@ TEST_CASE("remedies are tried") {
             .remedy.starts_with("Mark a step at the start of each iteration, before s:"));
 }
 
+TEST_CASE("an argument that a graph does not use is not read") {
+  const auto passing = [](const std::string& result) {
+    return modelled(
+               "inputs:\n  x: [2]\ngraphs:\n  f: |\n    def f(a, b):\n        return " + result +
+               "\nsteps:\n  - {call: f, args: [x, x], out: [y]}\n  - {call: f, args: [x, y]}\n")
+        .findings.empty();
+  };
+  CHECK(passing("a + 1"));
+  CHECK(!passing("a + b"));
+}
+
 TEST_CASE("a bad scenario names its line") {
   const std::string start =
       "inputs:\n  x: [2]\ngraphs:\n  f: |\n    def f(x):\n        return x + 1\nsteps:\n";

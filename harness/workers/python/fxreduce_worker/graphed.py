@@ -34,6 +34,13 @@ def _source(node: Any) -> str:
     return provenance.line_of(node) if isinstance(node, fx.Node) else ""
 
 
+def _base(node: Any) -> Any:
+    """The node that allocates the memory which `node` is a view of."""
+    while getattr(getattr(node, "target", None), "is_view", False):
+        node = node.args[0]
+    return node
+
+
 def _storages(values: Any) -> dict[StorageWeakRef, tuple[int, torch.UntypedStorage]]:
     return {
         StorageWeakRef(x.untyped_storage()): (position, x.untyped_storage())
@@ -66,7 +73,7 @@ class Checker:
         def _compile(
             original: Callable[..., Any], module: Any, inputs: Any, *rest: Any, **options: Any
         ) -> Any:
-            sources = [_source(node) for node in _output_nodes(module)]
+            sources = [_source(_base(node)) for node in _output_nodes(module)]
             role = next((r for r in ("backward", "inference") if options.get(f"is_{r}")), "forward")
             asked = config.triton.cudagraphs or options.get("graph_id") in graphed_forwards
             really_graphed.clear()

@@ -11,6 +11,7 @@ from pathlib import Path
 from types import FrameType
 from typing import Any
 
+from torch._dynamo import exc
 from torch._inductor import config
 
 from . import channel, failure, native, phases, record, scenario, subject, toolchain, trial
@@ -78,6 +79,9 @@ def run(job: int, folder: str) -> None:
             _perform(request)
         except Exception as error:
             _check_toolchain_if_at_fault(error)
+            if isinstance(error, exc.Unsupported) and phases.current() == "trace":
+                cause = str(error).partition("\n")[0]
+                raise channel.UnsupportedError(f"Dynamo cannot trace it again: {cause}") from error
             raise
     except channel.UnsupportedError as error:
         channel.finish(unsupported=str(error))

@@ -67,7 +67,8 @@ def _compile(command: list[str], target: Path) -> None:
 
 
 def libtorch_worker(cuda: bool) -> Path:
-    return _build("main.cpp", _cuda_flags() if cuda else [])
+    # An AOTInductor package links to libtorch, and finds it only if it is loaded already.
+    return _build("main.cpp", ["-ltorch", *(_cuda_flags() if cuda else [])])
 
 
 def read_watcher() -> Path:

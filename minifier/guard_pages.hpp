@@ -1,0 +1,20 @@
+#pragma once
+
+#include "minifier/result.hpp"
+
+/// Wrong values and aborts can be far from the overrun behind them. A guard page is not.
+namespace fxr {
+
+/// Whether trials of `program` can run under guard pages.
+bool can_guard(const Program& program);
+
+/// Tries `state`'s program under guard pages, and takes them on if it then fails as `wanted`. A
+/// kernel may read a little too far with no harm done, so a stray write is looked for first, and a
+/// read only with `reads_too`.
+bool try_guard_pages(State& state, bool reads_too,
+                     const std::function<bool(const Verdict&)>& wanted, Runner& runner);
+
+/// What the report says about a result that needs them.
+std::string guard_pages_note(const Result& result);
+
+}  // namespace fxr
