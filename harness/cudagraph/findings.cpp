@@ -73,6 +73,7 @@ void set_remedies(Finding& finding, std::vector<Remedy> remedies) {
   finding.remedy = remedies.empty() || !remedies[0].works ? "None of the usual remedies works"
                                                           : remedies[0].advice;
   std::vector<std::string> useless;
+  useless.reserve(failing.size());
   for (const auto& remedy : failing)
     useless.push_back(lower(remedy.advice.substr(0, 1)) + remedy.advice.substr(1));
   finding.remedy +=

@@ -77,7 +77,7 @@ std::string last_words(std::string_view log) {
 }
 
 void set_outcome(const Ended& ended, Verdict& verdict) {
-  const auto set = [&](Outcome outcome, std::string message) {
+  const auto set = [&](Outcome outcome, const std::string& message) {
     verdict.outcome = outcome;
     verdict.message = shorten(message, kMessageBytes);
   };

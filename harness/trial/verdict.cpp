@@ -25,7 +25,7 @@ std::optional<Outcome> outcome_named(std::string_view name) {
 }
 
 std::string Verdict::summary() const {
-  const auto said = shorten(first_line(message), 200);
+  auto said = shorten(first_line(message), 200);
   const auto cause = fmt::format("{}{}{}", signal + exception,
                                  (signal + exception).empty() || said.empty() ? "" : ": ", said);
   switch (outcome) {

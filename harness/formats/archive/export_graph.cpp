@@ -90,7 +90,8 @@ class ExportReader {
     for (std::size_t i = 0; i < inputs.size(); ++i) {
       const Json& input = inputs.at(i);
       const Json kind = input.value("kind", Json());
-      if (kind.is_null() ? i < positional : kind != 2 || input.at("name") == "") {
+      if (kind.is_null() ? i < positional
+                         : kind != 2 || input.at("name").get<std::string>().empty()) {
         node.args.push_back(argument(input.at("arg")));
       } else {
         node.kwargs.emplace_back(input.at("name"), argument(input.at("arg")));

@@ -42,7 +42,7 @@ inline Values run_captured(const Json& graph, Values& inputs, const Announce& an
   }
   Captured captured(Interpreter(graph), others, [&] { announce("capture"); });
   announce("run");
-  const Values outputs = captured.replay(inputs);
+  Values outputs = captured.replay(inputs);
   inputs = captured.inputs();
   return outputs;
 }
