@@ -244,14 +244,10 @@ class Minifier {
   void verify_and_polish() {
     const State unpolished{
         .program = search_->best().program, .recording = {}, .verdict = search_->best().verdict};
-    const bool sound = confirm(unpolished);
-    if (sound) {
-      result_.verified = true;
-      result_.seconds_to_verified = options_.clock.seconds();
-      save();
-    }
     if (settings_.simplify) search_->run(Pass::Stage::Polish);
     bool verified = confirm(search_->best());
+    // A fresh interpreter costs as much as dozens of trials, so this one is only a fallback.
+    const bool sound = !verified && confirm(unpolished);
     result_.complete = settings_.reduce && !out_of_time();
     // A trial shares a warm process's heap, so what fails there may not fail in a fresh one.
     const State smallest{
@@ -263,8 +259,7 @@ class Minifier {
     const State& chosen = verified ? search_->best() : (sound ? unpolished : smallest);
     take_best(chosen);
     result_.verified = verified || sound;
-    if (verified && (!sound || chosen.program.graph.ops() < unpolished.program.graph.ops()))
-      result_.seconds_to_verified = options_.clock.seconds();
+    if (result_.verified) result_.seconds_to_verified = options_.clock.seconds();
     if (verified) result_.variants = search_->passing_variants();
     result_.rate = search_->rate();
     if (result_.program.context.guard_memory) result_.notes.push_back(guard_pages_note(result_));

@@ -41,10 +41,10 @@ def test_libtorch_agrees_with_eager_and_aoti_failures_minify(tmp_path):
 
     body = "c = torch.full((), 3.0).cumsum(0)\nreturn ((x.sin() * c).cos(),)"
     graph = write(tmp_path / "real_bug.py", graph_text('x: "f32[4]"', body))
-    ran = fxreduce(
-        "minify", graph, "-o", tmp_path / "out", "--backend", "aoti", "--simplify", "false"
-    )
-    assert (ran["exception"], ran["ops_after"], ran["verified"]) == ("IndexError", 2, True)
+    # Left to itself, the search would find that plain Inductor fails too, and go on with that.
+    flags = ["--backend", "aoti", "--after", "dynamo", "--simplify", "false"]
+    ran = fxreduce("minify", graph, "-o", tmp_path / "out", *flags)
+    assert (ran["exception"], ran["ops_after"], ran["verified"]) == ("IndexError", 3, True)
     assert ran["stage"] == "AOTInductor"
 
 
