@@ -14,6 +14,10 @@ bool can_guard(const Program& program);
 bool try_guard_pages(State& state, bool reads_too,
                      const std::function<bool(const Verdict&)>& wanted, Runner& runner);
 
+/// A few ops around those that `state`'s failure blames, if they fail in the same way, or else all
+/// of it. Any overrun behind the failure is among them, and they are far cheaper to try.
+State near_the_blame(const State& state, const Filter& filter, Runner& runner, TensorStore& store);
+
 /// What the report says about a result that needs them.
 std::string guard_pages_note(const Result& result);
 

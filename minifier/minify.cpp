@@ -79,7 +79,12 @@ class Minifier {
 
   Culprit find() {
     make_directory(options_.folder);
-    const Json facts = lab_.facts(configured(loaded_.entries.back(), hunt_));
+    const Program last = configured(loaded_.entries.back(), hunt_);
+    lab_.start_worker(last);
+    if (!uses_command()) output_.expect_to_confirm(last);
+    const Json facts = lab_.facts(last);
+    if (settings_.guard_memory == "auto" && !uses_command() && can_guard(last))
+      lab_.pool().warm(lab_.python_worker(last), {"guard"});
     journal_.open(options_.folder / "journal.jsonl",
                   fmt::format("torch {}, timeout {} s, memory {} MiB{}{}", facts.value("torch", ""),
                               lab_.timeout(), lab_.memory_limit() >> 20U,
@@ -126,9 +131,11 @@ class Minifier {
     if (!suspect || settings_.guard_memory != "auto" || uses_command() || !can_guard(state.program))
       return;
     doing_ = "trying guard pages";
+    State guarded = near_the_blame(state, filter_, journal_, store_);
     if (!try_guard_pages(
-            state, true, [&](const Verdict& fault) { return filter_.accepts(fault); }, journal_))
+            guarded, true, [&](const Verdict& fault) { return filter_.accepts(fault); }, journal_))
       return;
+    state = std::move(guarded);
     say("it faults under guard pages, so the search goes on with them");
     culprit.flaky = false;
   }
@@ -241,12 +248,27 @@ class Minifier {
     if (rate.failures == kRuns && confirm(plain)) search_ = start_search(std::move(plain));
   }
 
+  void mark_verified() {
+    result_.verified = true;
+    const auto ops = result_.program.graph.ops();
+    if (ops != std::exchange(verified_ops_, ops)) {
+      result_.seconds_to_verified = options_.clock.seconds();
+      say(fmt::format("{}, verified", plural(ops, "op")));
+    }
+    save();
+  }
+
   void verify_and_polish() {
     const State unpolished{
         .program = search_->best().program, .recording = {}, .verdict = search_->best().verdict};
+    // Each run of a hang costs the whole time limit, so there this one is only a fallback.
+    if (settings_.simplify && unpolished.verdict.outcome != Outcome::Timeout) {
+      take_best(unpolished);
+      if (confirm(unpolished)) mark_verified();
+      if (!uses_command()) output_.expect_to_confirm(unpolished.program);
+    }
     if (settings_.simplify) search_->run(Pass::Stage::Polish);
     bool verified = confirm(search_->best());
-    // A fresh interpreter costs as much as dozens of trials, so this one is only a fallback.
     const bool sound = !verified && confirm(unpolished);
     result_.complete = settings_.reduce && !out_of_time();
     // A trial shares a warm process's heap, so what fails there may not fail in a fresh one.
@@ -258,8 +280,7 @@ class Minifier {
       verified = confirm(search_->best());
     const State& chosen = verified ? search_->best() : (sound ? unpolished : smallest);
     take_best(chosen);
-    result_.verified = verified || sound;
-    if (result_.verified) result_.seconds_to_verified = options_.clock.seconds();
+    if (verified || sound) mark_verified();
     if (verified) result_.variants = search_->passing_variants();
     result_.rate = search_->rate();
     if (result_.program.context.guard_memory) result_.notes.push_back(guard_pages_note(result_));
@@ -302,6 +323,7 @@ class Minifier {
   Filter filter_;
   Result result_;
   std::map<std::string, bool> confirmed_;
+  std::size_t verified_ops_ = SIZE_MAX;
   std::unique_ptr<Search> search_;
   std::string doing_ = "running the input";
   Stopwatch since_status_;

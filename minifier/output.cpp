@@ -63,12 +63,11 @@ void Output::keep_other_failure(const Program& program, const Verdict& verdict,
   kept.emplace_back(name, verdict);
 }
 
-bool Output::confirms(const Program& program, const Verdict& verdict) const {
+bool Output::confirms(const Program& program, const Verdict& verdict) {
   const auto folder = lab_.workspace().new_folder("script");
   write_script(folder, program, verdict);
   const double limit = std::max(lab_.timeout(), hang_limit) + kScriptStartSeconds;
-  const Ticket ticket = lab_.start_script(program, folder, "repro.py", limit);
-  Ended ended = lab_.pool().wait({&ticket, 1}).second;
+  Ended ended = fresh_.run(program, folder, limit);
   // A compiler's warnings can push the error far from the end.
   ended.log = read_tail(folder / "log", kScriptLogBytes);
   return script_reproduces(ended, verdict);

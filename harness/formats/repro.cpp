@@ -171,7 +171,7 @@ std::string imports_and_settings(const Context& context, const ReproNotes& notes
   out += out.empty() ? "import torch\n" : "\nimport torch\n";
   const bool inductor_ops = contains_any(code, {"torch.ops.prims.", "torch.ops.higher_order.",
                                                 "torch.ops.inductor.", "c10d_functional"});
-  if ((inductor_ops && !contains(code, "compile_aten(")) || !context.config.empty() ||
+  if (imports_inductor(context) || inductor_ops || !context.config.empty() ||
       notes.signal == "SIGFPE" || notes.memory_limit > 0 || !context.kernels.empty()) {
     out += "import torch._inductor.compile_fx\n";
   }
@@ -207,6 +207,10 @@ std::vector<std::string> data_files_of(const std::string& script) {
 }
 
 }  // namespace
+
+bool imports_inductor(const Context& context) {
+  return one_of(context.backend, {"inductor", "aoti"});
+}
 
 std::string graph_source(const Graph& graph) {
   std::string out;

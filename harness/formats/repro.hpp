@@ -21,4 +21,7 @@ std::string write_repro(const Program& program, const ReproNotes& notes, const f
 /// The graph's functions, as they stand in a repro.py.
 std::string graph_source(const Graph& graph);
 
+/// Whether every repro in this context starts by importing torch and torch._inductor.compile_fx.
+bool imports_inductor(const Context& context);
+
 }  // namespace fxr

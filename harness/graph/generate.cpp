@@ -13,7 +13,30 @@ constexpr std::int64_t kFreeRange = 10;
 struct Demand {
   bool nonzero = false;
   std::int64_t below = kUnbounded;
+  std::optional<std::int64_t> exactly{};
 };
+
+/// Inductor saves a max-pool's choices as offsets into each window, and nothing checks them. This
+/// one lies past the padding in every window.
+std::int64_t safe_window_offset(const Node& node) {
+  const auto at = [&](std::size_t position, std::size_t dim) -> std::int64_t {
+    if (position >= node.args.size()) return 1;
+    const Arg& arg = node.args[position];
+    return dim < arg.items.size() ? arg.items[dim].integer : arg.integer;
+  };
+  constexpr std::size_t kKernel = 1;
+  constexpr std::size_t kPadding = 4;
+  constexpr std::size_t kDilation = 5;
+  constexpr std::int64_t kLargest = 127;
+  const auto bounded = [&](std::int64_t value) { return std::clamp(value, {}, kLargest); };
+  std::int64_t offset = 0;
+  for (std::size_t dim = 0; dim < node.args[kPadding].items.size(); ++dim) {
+    const auto step = std::max<std::int64_t>(bounded(at(kDilation, dim)), 1);
+    offset = bounded(offset * bounded(at(kKernel, dim)) +
+                     (bounded(at(kPadding, dim)) + step - 1) / step);
+  }
+  return offset;
+}
 
 bool keeps_values(std::string_view op) {
   return one_of(op, {"view",
@@ -80,6 +103,12 @@ class Demands {
     const auto& args = node.args;
     if (one_of(op, {"div", "remainder", "fmod", "floor_divide", "floordiv", "truediv", "mod"})) {
       demands_[args[1].text].nonzero = true;
+    } else if (op.ends_with("offsets_to_indices") && args.size() > 4) {
+      demands_[args[0].text].exactly = safe_window_offset(node);
+    } else if (contains(op, "unpool") || contains(op, "_backward")) {
+      // Such kernels trust the indices that their forward pass would have saved.
+      for (const auto& operand : node.operands())
+        demands_[operand].below = std::min(demands_[operand].below, kUnknownExtent);
     } else if (op == "embedding") {
       const bool functional = contains(node.target, "functional");
       index(args[functional ? 0 : 1], args[functional ? 1 : 0], 0);
@@ -132,6 +161,8 @@ bool choose_fills(Graph& graph, std::int64_t seed, const Recording& shapes) {
       fill.high = demand.below == kUnbounded
                       ? kFreeRange
                       : std::clamp(demand.below, fill.low + 1, representable);
+      if (demand.exactly)
+        fill = {.seed = fill.seed, .low = *demand.exactly, .high = *demand.exactly + 1};
     }
     Fill& old = input.tensor->storage.fill;
     changed |= old.low != fill.low || old.high != fill.high;

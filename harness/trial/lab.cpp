@@ -268,17 +268,4 @@ Recorded Lab::record(const Program& program, bool values) {
   return {.recording = read_recording(folder / "values.jsonl"), .verdict = verdict};
 }
 
-Ticket Lab::start_script(const Program& program, const fs::path& folder, const std::string& script,
-                         double timeout) {
-  Launch launch{.command = {python_, script}};
-  // A cached graph from another run could hide the failure. The other two only skip start-up work.
-  launch.env = {{"TORCHINDUCTOR_FX_GRAPH_CACHE", "0"},
-                {"TORCHINDUCTOR_AUTOGRAD_CACHE", "0"},
-                {"TORCHINDUCTOR_COMPILE_THREADS", "1"}};
-  if (facts(program).value("best_isa_works", false)) launch.env["TORCHINDUCTOR_VEC_ISA_OK"] = "1";
-  if (!program.context.imports.empty()) launch.env["PYTHONPATH"] = import_path();
-  return pool_.start(
-      {.launch = launch, .timeout = timeout, .memory = total_memory(), .folder = folder});
-}
-
 }  // namespace fxr

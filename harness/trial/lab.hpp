@@ -27,14 +27,12 @@ class Lab : public Runner {
   /// The same for a CPU graph, with the compiler and the vector ISA, which take time to find.
   Json toolchain_facts();
 
-  /// Runs `script` in a fresh interpreter, in `folder`.
-  Ticket start_script(const Program& program, const fs::path& folder, const std::string& script,
-                      double timeout);
-
   /// Makes `job` wait for room on one of the GPUs.
   void place_on_gpu(Job& job, const Program& program);
 
   [[nodiscard]] Launch python_worker(const Program& program) const;
+  /// The PYTHONPATH on which the user's modules are found.
+  [[nodiscard]] std::string import_path() const;
   [[nodiscard]] const std::string& python() const { return python_; }
   [[nodiscard]] const Settings& settings() const { return settings_; }
   [[nodiscard]] double timeout() const { return settings_.timeout.value_or(kDefaultTimeout); }
@@ -54,7 +52,6 @@ class Lab : public Runner {
   };
 
   const Built& libtorch_worker(const Program& program);
-  [[nodiscard]] std::string import_path() const;
   /// Why `program` cannot run here, or "".
   std::string gap(const Program& program);
   Job job_for(const Program& program, const std::string& kind, const TrialOptions& options);

@@ -116,6 +116,15 @@ Ticket Pool::start(Job job) {
   return next_++;
 }
 
+Ticket Pool::adopt(Job job, std::unique_ptr<Process> process) {
+  auto& task = tasks_[next_] = std::make_unique<Task>();
+  task->job = std::move(job);
+  task->pid = process->pid();
+  task->process = std::move(process);
+  task->state = Task::State::Running;
+  return next_++;
+}
+
 void Pool::launch_waiting() {
   const auto running = [](const auto& entry) {
     return entry.second->state == Task::State::Running;

@@ -42,6 +42,8 @@ class Pool {
   Pool& operator=(const Pool&) = delete;
 
   Ticket start(Job job);
+  /// Takes on `process` as the plain command `job`. Its time counts from now.
+  Ticket adopt(Job job, std::unique_ptr<Process> process);
   /// Blocks until one of `tickets` has ended. Throws Interrupted on a signal, and the error of a
   /// worker that cannot run the job.
   std::pair<Ticket, Ended> wait(std::span<const Ticket> tickets);

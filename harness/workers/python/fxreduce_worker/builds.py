@@ -3,7 +3,9 @@
 import hashlib
 import json
 import os
+import re
 import shlex
+import shutil
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -29,8 +31,22 @@ def install() -> None:
         # Inductor preprocesses the header again in each process, only to find the same file.
         note = channel.scratch("headers") / hashlib.sha1((header + command).encode()).hexdigest()
         if not note.exists():
+            if header_is_on_its_way():
+                return ""  # Building without it is quicker than waiting.
             write_atomically(note, json.dumps(original(header, command, **options)))
         return str(json.loads(note.read_text()))
+
+
+def header_is_on_its_way() -> bool:
+    """Whether another process is precompiling the header, as announced by announce_header()."""
+    return any(
+        int(note.name) != os.getpid() and Path(f"/proc/{note.name}/cwd").exists()
+        for note in channel.scratch("precompiling").iterdir()
+    )
+
+
+def announce_header() -> None:
+    (channel.scratch("precompiling") / str(os.getpid())).touch()
 
 
 def make_atomic() -> None:
@@ -47,7 +63,14 @@ def make_atomic() -> None:
         note = channel.scratch("partial") / partial.name
         note.write_text(str(partial))
         words[at] = str(partial)
-        output = original(shlex.join(words + _faster(words[0])), cwd)
+        words += _faster(words[0])
+        linker = _faster_linker(words)
+        try:
+            output = original(shlex.join(words + linker), cwd)
+        except Exception as error:
+            if not linker or not re.search("collect2|linker", str(error)):
+                raise
+            output = original(shlex.join(words), cwd)
         partial.rename(target)
         note.unlink()
         return output
@@ -56,6 +79,12 @@ def make_atomic() -> None:
 def _faster(compiler: str) -> list[str]:
     """Flags that leave the output as it is: no unread warnings, and less garbage collection."""
     return ["-w"] if cpp_builder._is_clang(compiler) else ["-w", "--param=ggc-min-heapsize=1048576"]
+
+
+def _faster_linker(words: list[str]) -> list[str]:
+    """The default linker spends a third of a kernel's build time on libtorch's symbols."""
+    is_kernel = "-shared" in words and not any(word.endswith(".o") for word in words)
+    return ["-fuse-ld=gold"] if is_kernel and shutil.which("ld.gold") else []
 
 
 def write_atomically(path: Path, text: str) -> None:

@@ -20,7 +20,7 @@ from torch._inductor.async_compile import AsyncCompile
 from torch._inductor.codecache import CppPythonBindingsCodeCache
 
 from . import channel
-from .builds import write_atomically
+from .builds import header_is_on_its_way, write_atomically
 from .patching import around
 
 _KERNELS_PER_BUILD = 4
@@ -87,7 +87,8 @@ def _build_together(kernels: list[Kernel]) -> None:
     new = list({k.source: k for k in kernels if k.can_share() and not k.note.exists()}.values())
     if len(new) < 2:
         return
-    count = min(len(os.sched_getaffinity(0)), math.ceil(len(new) / _KERNELS_PER_BUILD))
+    cores = max(len(os.sched_getaffinity(0)) - header_is_on_its_way(), 1)
+    count = min(cores, math.ceil(len(new) / _KERNELS_PER_BUILD))
     batches = [new[start::count] for start in range(count)]
     sources = [_batch_source(batch) for batch in batches]
     with ThreadPoolExecutor(count) as pool:

@@ -3,15 +3,19 @@
 import contextlib
 import os
 import subprocess
+from collections.abc import Callable
 from typing import Any
 
 import torch
 from torch._inductor import codecache, config, cpp_builder, cpu_vec_isa
 
+from . import builds
 from .channel import UnsupportedError
 
 _found: dict[str, Any] = {}
 
+# Inductor's own probe asks the same of the flags and of libtorch, but through a slow header.
+_LIGHT_PROBE = 'extern "C" void Sleef_expf{0}_u10();\nvoid probe() {{ Sleef_expf{0}_u10(); }}\n'
 _EMPTY_KERNEL = '#include <stdint.h>\nextern "C" void kernel(int64_t) {}\n'
 
 
@@ -31,8 +35,9 @@ def probe() -> dict[str, Any]:
     if config.cpp.vec_isa_ok is None:
         config.cpp.vec_isa_ok = True
         isa = cpu_vec_isa.pick_vec_isa()
-        _precompile_header_meanwhile()
-        if isa and not isa.check_build(cpu_vec_isa.VecISA._avx_code):
+        if hasattr(codecache, "_precompile_header"):
+            meanwhile(_precompile_header, niceness=5)
+        if isa and not isa.check_build(_LIGHT_PROBE.format(isa.nelements())):
             _forget_probes()
     isa = cpu_vec_isa.pick_vec_isa()
     if not isa:
@@ -56,6 +61,11 @@ def check_builds() -> None:
         cause = next((line for line in lines if "error:" in line), repr(error)[:300])
         hint = "; set CONDA_PREFIX" if isinstance(error, TypeError) else ""
         raise UnsupportedError(f"the C++ compiler cannot build a kernel: {cause}{hint}") from error
+    isa = cpu_vec_isa.pick_vec_isa()
+    if isa and not isa.check_build(cpu_vec_isa.VecISA._avx_code):
+        raise UnsupportedError(
+            f"the C++ compiler cannot build {isa} kernels: set ATEN_CPU_CAPABILITY=default"
+        )
 
 
 def _forget_probes() -> None:
@@ -67,13 +77,19 @@ def _forget_probes() -> None:
                 vars(kind).get("__bool__").cache_clear()  # type: ignore[union-attr]
 
 
-def _precompile_header_meanwhile() -> None:
+def _precompile_header() -> None:
     """The header takes seconds to build, and the first trial needs it only at its very end."""
-    if not hasattr(codecache, "_precompile_header") or os.fork() != 0:
+    builds.announce_header()
+    codecache.CppPythonBindingsCodeCache.load_pybinding_async(["int64_t"], _EMPTY_KERNEL)
+
+
+def meanwhile(build: Callable[[], object], niceness: int) -> None:
+    """Fills a cache from a process that nothing waits for."""
+    if os.fork() != 0:
         return
     try:
-        os.nice(5)
+        os.nice(niceness)
         os.close(1)
-        codecache.CppPythonBindingsCodeCache.load_pybinding_async(["int64_t"], _EMPTY_KERNEL)
+        build()
     finally:
         os._exit(0)

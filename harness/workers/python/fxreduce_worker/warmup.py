@@ -71,6 +71,8 @@ def _perform(step: str) -> None:
 
     if step == "cpu":
         channel.send(toolchain=toolchain.probe())
+    elif step == "guard":
+        toolchain.meanwhile(portable.guard_memory, niceness=19)
     elif step == "cuda":
         _import_triton()
     elif step == "aten":
