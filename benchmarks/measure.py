@@ -1,8 +1,11 @@
 """Timing whole commands."""
 
+import contextlib
+import ctypes
 import dataclasses
 import json
 import os
+import resource
 import signal
 import subprocess
 import sys
@@ -15,6 +18,8 @@ from typing import Any
 ROOT = Path(__file__).parents[1]
 BUGS = ROOT / "cases/bugs"
 FXREDUCE = os.environ.get("FXREDUCE", str(Path(sys.executable).parent / "fxreduce"))
+_PR_SET_CHILD_SUBREAPER = 36
+ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
 
 
 @dataclasses.dataclass
@@ -22,6 +27,7 @@ class Timed:
     wall: float
     cpu: float
     own_peak_mb: float
+    all_peak_mb: float  # how far the whole machine's private memory rose
     capped: bool
     output: str
 
@@ -29,15 +35,18 @@ class Timed:
         return dict(json.JSONDecoder().raw_decode(self.output[self.output.index("{\n") :])[0])
 
 
-def _busy_seconds() -> float:
-    """The whole machine's CPU time, which also counts processes that are killed."""
-    user, nice, system = map(int, Path("/proc/stat").read_text().split()[1:4])
-    return (user + nice + system) / os.sysconf("SC_CLK_TCK")
+def _megabytes(path: str, field: str) -> float:
+    value = Path(path).read_text().partition(f"{field}:")[2].split()
+    return int(value[0]) / 1024 if value else 0
 
 
-def _peak_mb(pid: int) -> float:
-    status = Path(f"/proc/{pid}/status").read_text()
-    return int(status.partition("VmHWM:")[2].split()[0]) / 1024 if "VmHWM:" in status else 0
+def _reaped_cpu_seconds() -> float:
+    """Of all descendants that have ended. As a subreaper, this process inherits the orphans."""
+    with contextlib.suppress(ChildProcessError):
+        while os.waitpid(-1, os.WNOHANG)[0]:
+            pass
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
 
 
 def timed(
@@ -53,7 +62,9 @@ def timed(
         if cold:
             variables |= {"TMPDIR": caches, "FXREDUCE_CACHE_DIR": caches}
             variables |= {"TORCHINDUCTOR_CACHE_DIR": f"{caches}/inductor"}
-        start, busy, peak = time.monotonic(), _busy_seconds(), 0.0
+            variables |= {"TRITON_CACHE_DIR": f"{caches}/triton"}
+        start, busy, peak = time.monotonic(), _reaped_cpu_seconds(), 0.0
+        before = most = _megabytes("/proc/meminfo", "AnonPages")
         words = list(map(str, command))
         process = subprocess.Popen(
             words, stdout=output, stderr=output, cwd=cwd, env=variables, start_new_session=True
@@ -61,12 +72,14 @@ def timed(
         killer = threading.Timer(cap, os.killpg, (process.pid, signal.SIGKILL))
         killer.start()
         while process.poll() is None:
-            peak = max(peak, _peak_mb(process.pid))
-            time.sleep(0.005)
+            peak = max(peak, _megabytes(f"/proc/{process.pid}/status", "VmHWM"))
+            most = max(most, _megabytes("/proc/meminfo", "AnonPages"))
+            time.sleep(min(0.05, (time.monotonic() - start) / 200))
         killer.cancel()
         wall = time.monotonic() - start
         output.seek(0)
-        return Timed(wall, _busy_seconds() - busy, peak, wall >= cap, output.read())
+        cpu = _reaped_cpu_seconds() - busy
+        return Timed(wall, cpu, peak, most - before, wall >= cap, output.read())
 
 
 def fxreduce(name: str, *args: Any, cold: bool = False) -> Timed:

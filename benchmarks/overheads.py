@@ -2,6 +2,7 @@
 
 import json
 import statistics
+import subprocess
 import sys
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
@@ -60,7 +61,7 @@ def suite(_folder: Path) -> str:
     ours = min(fxreduce("suite", *cases, "-j", 2).wall for _ in range(2))
     start = monotonic()
     with ThreadPoolExecutor(2) as pool:
-        list(pool.map(lambda path: timed(sys.executable, path), scripts))
+        list(pool.map(lambda p: subprocess.run([sys.executable, p], capture_output=True), scripts))
     fresh = monotonic() - start
     return f"{len(cases)} cases: {ours:.1f} s, or {fresh:.1f} s fresh: {fresh / ours:.1f} times"
 
@@ -75,8 +76,51 @@ def suite_memory(folder: Path) -> str:
     return "{:.1f} MB with 100 cases, {:.1f} MB with 1,000".format(*peaks)
 
 
+def stack(layers: int, width: int) -> str:
+    """Layers of 8 ops, each with its own weight, around a real bug in one of Inductor's passes."""
+    layer = """
+        mean{i} = torch.ops.aten.mean.dim(h{i}, [1], True)
+        centred{i} = torch.ops.aten.sub.Tensor(h{i}, mean{i})
+        weight{i} = torch.ops.aten.permute.default(w{i}, [1, 0])
+        mm{i} = torch.ops.aten.mm.default(centred{i}, weight{i})
+        gate{i} = torch.ops.aten.sigmoid.default(mm{i})
+        gated{i} = torch.ops.aten.mul.Tensor(mm{i}, gate{i})
+        sum{i} = torch.ops.aten.add.Tensor(gated{i}, {added})
+        h{j} = torch.ops.aten.tanh.default(sum{i})"""
+    bug = """
+        full = torch.ops.aten.full.default([], 3.0, dtype=torch.float32, device=device(type='cpu'))
+        cumsum = torch.ops.aten.cumsum.default(full, 0)"""
+    body = [
+        bug * (i == layers // 2)
+        + layer.format(i=i, j=i + 1, added="cumsum" if i == layers // 2 else f"h{i}")
+        for i in range(layers)
+    ]
+    weights = ", ".join(f'w{i}: "f32[{width}, {width}]"' for i in range(layers))
+    header = f'class G(torch.nn.Module):\n    def forward(self, h0: "f32[2, {width}]", {weights}):'
+    return f"{header}{''.join(body)}\n        return (h{layers},)\n"
+
+
+def minify_stack(folder: Path, layers: int, width: int) -> str:
+    (folder / "g.py").write_text(stack(layers, width))
+    run = fxreduce("minify", folder / "g.py", "-o", folder / "out")
+    result = run.json()
+    return (
+        f"\n  {result['ops_before']} -> {result['ops_after']} ops, {result['trials']} trials, "
+        f"{run.wall:.1f} s, {run.own_peak_mb:.0f} MB in fxreduce, {run.all_peak_mb:.0f} MB in all"
+    )
+
+
+def scale(folder: Path) -> str:
+    return "".join(minify_stack(folder, layers, 32) for layers in (2, 250, 2500))
+
+
+def weights(folder: Path) -> str:
+    """The same graph with 64 KiB of weights, and with 4 GiB."""
+    return "".join(minify_stack(folder, 16, width) for width in (32, 8192))
+
+
 def main() -> None:
-    for measure in (reading, capture, check, libtorch, suite, suite_memory):
+    for measure in (reading, capture, check, libtorch, suite, suite_memory, scale, weights):
         if measure.__name__ in sys.argv[1:] or not sys.argv[1:]:
             with tempfile.TemporaryDirectory() as folder:
                 print(f"{measure.__name__}: {measure(Path(folder))}", flush=True)

@@ -46,6 +46,7 @@ class Hunter {
 
   Culprit run() {
     const auto order = order_of_trial(loaded_, hunt_.settings);
+    if (hunt_.only_overruns) return find_overrun(order);
     for (const auto index : order) {
       // Damage to memory that a plain trial misses is looked for at the lowest level first.
       if (hunt_.guard_all && loaded_.entries[index].program.context.level == Level::Torch &&
@@ -67,6 +68,23 @@ class Hunter {
   }
 
  private:
+  [[nodiscard]] Culprit find_overrun(const std::vector<std::size_t>& order) const {
+    const Settings& settings = hunt_.settings;
+    const Filter filter(settings.match, settings.check_str);
+    for (const auto index : order) {
+      Program program = configured(loaded_.entries[index], hunt_);
+      if (program.context.level != Level::Aten || program.context.backend != "inductor" ||
+          program.graph.uses_device("cuda"))
+        continue;
+      say("looking for a stray write in " + loaded_.entries[index].label);
+      State state = prepare(std::move(program), hunt_.runner, settings.seed, true);
+      const auto wanted = [&](const Verdict& fault) { return filter.accepts(fault); };
+      if (can_try(state) && try_guard_pages(state, false, wanted, hunt_.runner))
+        return {.entry = index, .state = std::move(state), .filter = filter};
+    }
+    return {.state = {}};
+  }
+
   bool first_look(std::size_t index) {
     const Entry& entry = loaded_.entries[index];
     const Settings& settings = hunt_.settings;

@@ -23,9 +23,10 @@ struct Culprit {
 struct Hunt {
   const Settings& settings;
   Runner& runner;
-  bool to_reduce = false;  ///< record all values, and look harder before giving up
-  bool guard_all = false;  ///< the program died of what could be damaged memory
-  fs::path lower_to{};     ///< where a torch-level graph's trial saves its ATen graphs
+  bool to_reduce = false;      ///< record all values, and look harder before giving up
+  bool guard_all = false;      ///< the program died of what could be damaged memory
+  bool only_overruns = false;  ///< the program did not fail, so only a stray write counts
+  fs::path lower_to{};         ///< where a torch-level graph's trial saves its ATen graphs
 };
 
 /// The program of `entry` as the settings want it.

@@ -55,12 +55,19 @@ Result minify_program(const std::vector<std::string>& command, MinifyOptions opt
   const auto& entries = captured.loaded.entries;
   const auto suspect = std::ranges::find_if(entries, &Entry::suspect);
   const bool failed = captured.ending.failed() || suspect != entries.end();
-  if (entries.empty() || (!failed && !one_of(settings.accuracy, {"on", "strict"}))) {
+  const auto give_up = [&](std::string why) {
     if (!settings.keep_bundle) remove_bundle(capture.bundle);
-    return nothing_to_reduce(
-        options, entries.empty()
-                     ? "The program gave torch.compile no graph that could be saved."
-                     : "The program did not fail. To look for wrong results, pass --accuracy.");
+    return nothing_to_reduce(options, std::move(why));
+  };
+  if (entries.empty())
+    return give_up("The program gave torch.compile no graph that could be saved.");
+  // Whether an overrun kills a process depends on its heap, which capturing cannot help changing.
+  options.only_overruns = !failed && !one_of(settings.accuracy, {"on", "strict"});
+  if (options.only_overruns) {
+    if (settings.guard_memory != "off") {
+      if (Result result = minify(captured.loaded, options, lab); result.reduced) return result;
+    }
+    return give_up("The program did not fail. To look for wrong results, pass --accuracy.");
   }
   options.guard_all = one_of(captured.ending.signal, {"SIGSEGV", "SIGABRT", "SIGBUS"});
   Result result = minify(captured.loaded, options, lab);

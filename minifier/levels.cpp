@@ -1,5 +1,7 @@
 #include "minifier/levels.hpp"
 
+#include <set>
+
 #include "minifier/passes/passes.hpp"
 
 namespace fxr {
@@ -38,6 +40,15 @@ std::optional<State> lower_failure(const State& above, Loaded graphs, const Filt
     if (Target{above.verdict, filter}.hit_by(state.verdict)) return state;
   }
   return std::nullopt;
+}
+
+bool may_be_shorter_above(const State& below) {
+  const Graph& graph = below.program.graph;
+  std::set<std::string> origins;
+  for (const auto& node : graph.nodes) {
+    if (!node.is_getitem()) origins.insert(node.origin);
+  }
+  return graph.ops() > 2 && (origins.size() < graph.ops() || origins.contains(""));
 }
 
 std::optional<State> lift_failure(const State& below, State above, const Filter& filter,

@@ -15,4 +15,7 @@ std::optional<State> lower_failure(const State& above, Loaded graphs, const Filt
 std::optional<State> lift_failure(const State& below, State above, const Filter& filter,
                                   double timeout, Runner& runner, TensorStore& store);
 
+/// Whether some of these ATen ops may stand for the same torch-level op.
+bool may_be_shorter_above(const State& below);
+
 }  // namespace fxr

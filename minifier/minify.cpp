@@ -35,7 +35,8 @@ class Minifier {
         hunt_{.settings = settings_,
               .runner = journal_,
               .to_reduce = true,
-              .guard_all = options.guard_all} {
+              .guard_all = options.guard_all,
+              .only_overruns = options.only_overruns} {
     lab_.pool().on_tick = [this] { show_progress(); };
   }
   ~Minifier() {
@@ -199,7 +200,7 @@ class Minifier {
     // Each step of a hang costs the whole time limit, and a torch-level graph needs fewer steps.
     if (may_lift && hangs && lift()) return;
     search_->run(Pass::Stage::Ops);
-    if (may_lift && !hangs && search_->best().program.graph.ops() > 2) lift();
+    if (may_lift && !hangs && may_be_shorter_above(search_->best())) lift();
   }
 
   /// One torch-level op can stand for many ATen ops. If those behind the result fail too, and are

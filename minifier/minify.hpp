@@ -9,7 +9,8 @@ namespace fxr {
 struct MinifyOptions {
   std::string input;  ///< for messages
   fs::path folder;
-  bool guard_all = false;  ///< as in Hunt
+  bool guard_all = false;      ///< as in Hunt
+  bool only_overruns = false;  ///< as in Hunt
   bool resume = false;
   std::string
       test_command{};         ///< a shell command that decides what fails, in place of the compiler

@@ -92,7 +92,7 @@ std::optional<Oracle::Hit> Oracle::first_hit(const Proposals& proposals, std::si
       slots.push_back({.index = index, .program = std::move(*program), .ticket = ticket});
     } else {
       auto [slot, verdict] = slots.wait();
-      judge(slot, std::move(verdict));
+      judge(slot, target_.aligned(std::move(verdict)));
     }
   }
   return std::nullopt;
@@ -109,7 +109,7 @@ Rate Oracle::measure(const Program& program, int runs) {
            .ticket = runner_.start(program, trial_options(kFirstMeasuringAttempt + started++))});
       continue;
     }
-    rate.failures += target_.hit_by(slots.wait().second) ? 1 : 0;
+    rate.failures += target_.hit_by(target_.aligned(slots.wait().second)) ? 1 : 0;
     ++rate.runs;
   }
   return rate;
@@ -117,7 +117,7 @@ Rate Oracle::measure(const Program& program, int runs) {
 
 void Oracle::expect_rate(double rate) {
   constexpr double kChanceOfAMiss = 0.005;
-  const double needed = std::log(kChanceOfAMiss) / std::log1p(-std::clamp(rate, 0.01, 0.9));
+  const double needed = std::log(kChanceOfAMiss) / std::log1p(-std::clamp(rate, 0.01, 0.95));
   attempts_ = std::min(static_cast<int>(std::ceil(needed)), kMostAttempts);
 }
 

@@ -13,7 +13,7 @@ std::span<const Pass> passes() {
       {"blamed ops", Stage::Ops, Then::FirstPass, false, propose_blamed},
       {"unusual ops", Stage::Ops, Then::FirstPass, false, propose_unusual},
       {"halves", Stage::Ops, Then::FirstPass, false, propose_halves},
-      {"chunks", Stage::Ops, Then::FirstPass, false, propose_chunks},
+      {"chunks", Stage::Ops, Then::NextProposal, false, propose_chunks},
       {"single ops", Stage::Ops, Then::NextProposal, false, propose_single_ops},
       {"outputs", Stage::Ops, Then::NextProposal, false, propose_outputs},
       {"inlining", Stage::Ops, Then::FirstPass, true, propose_inlining},

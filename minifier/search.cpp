@@ -1,6 +1,7 @@
 #include "minifier/search.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 #include "harness/graph/validate.hpp"
@@ -101,7 +102,9 @@ bool Search::turns_out_flaky() {
 void Search::assume_flaky() {
   first_rate_ = rate_ = oracle_.measure(best_.program, kMeasuringRuns);
   // The estimate is rough, and too few trials cost more than too many.
-  oracle_.expect_rate(std::max(rate_->failures, 1) * 0.75 / kMeasuringRuns);
+  const double rate = std::max(rate_->failures, 1) / double{kMeasuringRuns};
+  const double error = std::sqrt(rate * (1 - rate) / kMeasuringRuns);
+  oracle_.expect_rate(std::max(rate - error, 0.75 * rate));
 }
 
 bool Search::has_taken_wrong_turn() {

@@ -28,6 +28,16 @@ bool Filter::accepts(const Verdict& verdict) const {
   return contains(said, text_) && (!matches_ || matches_(said));
 }
 
+Verdict Target::aligned(Verdict other) const {
+  const auto wild = [](const Verdict& of) { return one_of(of.signal, {"SIGSEGV", "SIGBUS"}); };
+  if (wild(verdict) && wild(other) &&
+      replace_all(other.signature, other.signal, verdict.signal) == verdict.signature) {
+    other.signal = verdict.signal;
+    other.signature = verdict.signature;
+  }
+  return other;
+}
+
 std::string Target::last_phase() const {
   // Time and memory run out a phase sooner or later, depending on the graph and the machine.
   const bool exhausted = verdict.outcome == Outcome::Timeout || verdict.outcome == Outcome::Oom;

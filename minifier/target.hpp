@@ -30,6 +30,9 @@ struct Target {
     return other.outcome == verdict.outcome && other.signature == verdict.signature &&
            filter.accepts(other);
   }
+  /// A wild address gives SIGSEGV or SIGBUS by what happens to lie there. If that is all that sets
+  /// `other` apart, this gives it the target's signal.
+  [[nodiscard]] Verdict aligned(Verdict other) const;
   /// The phase after which a trial can no longer hit it, or "".
   [[nodiscard]] std::string last_phase() const;
 };

@@ -50,7 +50,9 @@ def test_programs_are_checked_on_the_gpu(tmp_path):
 
 
 def test_a_silent_overwrite_minifies_to_a_script_that_fails(tmp_path):
-    ran = fxreduce("minify", SCENARIOS / "slice_warm.yaml", "-o", tmp_path, "--remedies", "false")
+    spare = "  - {call: cube, args: [x], out: [spare]}\n  - {read: spare}\n"
+    padded = write(tmp_path / "padded.yaml", (SCENARIOS / "slice_warm.yaml").read_text() + spare)
+    ran = fxreduce("minify", padded, "-o", tmp_path, "--remedies", "false")
     assert "no-silent-overwrite" in ran["signature"]
-    assert ran["steps_after"] < ran["steps_before"] and ran["verified"]
+    assert ran["steps_after"] <= ran["steps_before"] - 2 and ran["verified"]
     assert fxreduce("check", "--", sys.executable, tmp_path / "repro.py")["findings"]

@@ -29,6 +29,13 @@ def test_a_segfault_keeps_its_zero_tensor(tmp_path):
     assert "_efficientzerotensor" in (tmp_path / "repro.py").read_text()
 
 
+def test_an_injected_overrun_is_found_though_the_program_survives_it(tmp_path):
+    code = "import faulty_ops, torch; x = torch.ones(4); torch.compile(torch.ops.faulty.overrun)(x)"
+    flags = ["--import", FIXTURES / "faulty_ops.py", *QUICK]
+    ran = fxreduce("minify", "-o", tmp_path, *flags, "--", sys.executable, "-c", code, cwd=FIXTURES)
+    assert (ran["signal"], ran["guard_memory"], ran["verified"]) == ("SIGSEGV", True, True)
+
+
 def test_an_injected_wrong_result_gives_a_script_that_passes_once_it_is_fixed(tmp_path):
     launcher = FIXTURES / "dumps/2.14.1/mlp_aot_accuracy_store/minifier_launcher.py"
     ran = fxreduce("minify", launcher, "-o", tmp_path, "--no-guard-memory", *QUICK)

@@ -191,4 +191,23 @@ TEST_CASE("generated integers are valid as indices and divisors") {
   CHECK(graph.inputs[2].tensor->storage.fill.low == 1);
 }
 
+TEST_CASE("generated integers are valid as what a forward pass saved") {
+  Scratch scratch;
+  Graph graph =
+      scratch
+          .read_text(annotated(
+              R"(x: "f32[1, 1, 2, 2]", offsets: "i8[1, 1, 1, 1]", indices: "i64[1, 1, 1, 1]")",
+              "i = torch.ops.prims._low_memory_max_pool_offsets_to_indices.default(offsets, "
+              "[3, 3], [2, 2], [2, 2], [1, 1], [1, 1])\n"
+              "g = torch.ops.aten.adaptive_max_pool2d_backward.default(x, x, indices)\n"
+              "return (i, g)"))
+          .entries[0]
+          .program.graph;
+  choose_fills(graph, 0, {});
+  // The middle of a window of 3 by 3 is never in the padding.
+  CHECK(graph.inputs[1].tensor->storage.fill.low == 4);
+  CHECK(graph.inputs[1].tensor->storage.fill.high == 5);
+  CHECK(graph.inputs[2].tensor->storage.fill.high <= 4);
+}
+
 }  // namespace fxr

@@ -45,6 +45,17 @@ TEST_CASE("--match and --check-str narrow a failure") {
   CHECK_CONTAINS(error_of([] { return Filter("(", ""); }), "--match");
 }
 
+TEST_CASE("a wild address is the same failure whether it gives SIGSEGV or SIGBUS") {
+  const auto crash = [](const std::string& signal, const std::string& phase) {
+    return Verdict{
+        .outcome = Outcome::Crash, .signal = signal, .signature = signal + " in " + phase};
+  };
+  const Target target{crash("SIGSEGV", "run")};
+  CHECK(target.hit_by(target.aligned(crash("SIGBUS", "run"))));
+  CHECK(!target.hit_by(target.aligned(crash("SIGBUS", "codegen"))));
+  CHECK(!target.hit_by(target.aligned(crash("SIGFPE", "run"))));
+}
+
 TEST_CASE("text stays text") {
   CHECK(python_string("a\"\\\n") == R"("a\"\\\x0a")");
   CHECK(shell_quote("it's $(x)") == R"('it'\''s $(x)')");

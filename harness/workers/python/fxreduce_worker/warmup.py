@@ -103,7 +103,12 @@ def _compile_until_built(compile_sample: Any) -> None:
 
 
 def _import_triton() -> None:
-    with contextlib.suppress(ImportError):
+    with contextlib.suppress(ImportError, AttributeError):
         importlib.import_module("torch._inductor.codegen.cuda_combined_scheduling")
         importlib.import_module("torch._inductor.runtime.triton_heuristics")
+        importlib.import_module("sympy.tensor.tensor")
+        importlib.import_module("torch._inductor.codegen.common").init_backend_registration()
+        importlib.import_module("torch._inductor.codecache").torch_key()
+        importlib.import_module("triton.compiler.code_generator")
         importlib.import_module("triton.runtime.cache").triton_key()
+        importlib.import_module("triton.experimental.gluon.nvidia.hopper")
