@@ -50,7 +50,7 @@ function(fxreduce_library name folder)
 endfunction()
 
 fxreduce_library(base harness/base fmt::fmt-header-only nlohmann_json::nlohmann_json xxHash::xxHash)
-fxreduce_library(graph harness/graph base)
+fxreduce_library(graph harness/graph base Boost::headers)
 fxreduce_library(formats harness/formats graph Minizip::Minizip ZLIB::ZLIB)
 fxreduce_library(config harness/config formats YamlCpp::YamlCpp)
 fxreduce_library(trial harness/trial config Boost::filesystem Threads::Threads)

@@ -13,17 +13,18 @@ from measure import BUGS, FXREDUCE, ROOT, bug_program, fxreduce, timed
 
 
 def chain(ops: int) -> str:
-    lines = [f"        x{i + 1} = torch.ops.aten.add.Tensor(x{i}, {i})\n" for i in range(ops)]
+    line = "        x{1} = torch.ops.aten.add.Tensor(x{0}, {0});  x{0} = None\n"
+    lines = [line.format(i, i + 1) for i in range(ops)]
     header = 'class G(torch.nn.Module):\n    def forward(self, x0: "f32[4]"):\n'
     return f"{header}{''.join(lines)}        return (x{ops},)\n"
 
 
 def reading(folder: Path) -> str:
-    seconds = []
-    for ops in (1, 10_000, 100_000):
-        (folder / "g.py").write_text(chain(ops))
-        seconds.append(min(fxreduce("show", folder / "g.py").wall for _ in range(5)))
-    start, small, large = seconds
+    paths = [folder / f"{ops}.py" for ops in (1, 10_000, 100_000)]
+    for path in paths:
+        path.write_text(chain(int(path.stem)))
+    rounds = [[fxreduce("show", path).wall for path in paths] for _ in range(21)]
+    start, small, large = map(statistics.median, zip(*rounds))
     return f"start-up {start:.3f} s, 10,000 ops {small:.3f} s, 100,000 ops {large:.3f} s"
 
 

@@ -78,7 +78,7 @@ def compare(launcher: Path, options: argparse.Namespace, folder: Path) -> tuple[
     signature = first.json()["signature"]
     isolated = run_theirs(launcher, folder / "isolated", signature, options.cap)
     # Where it is slower than fxreduce in all, how much slower matters little.
-    cap = min(options.cap, 2 * ours.wall)
+    cap = min(options.cap, max(100, 1.5 * ours.wall))
     in_process = run_theirs(launcher, folder / "in_process", signature, cap, "--no-isolate")
     ratio = isolated.timed.wall / verified * isolated.has_result
     shown = f"{'over ' * isolated.timed.capped}{ratio:.1f}" if ratio else ""

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <boost/unordered/unordered_flat_map.hpp>
 #include <optional>
 #include <string>
 #include <unordered_map>
@@ -90,9 +91,10 @@ void retarget(Graph& graph, const std::string& device);
 class Namer {
  public:
   std::string unique(const std::string& wanted);
+  void reserve(std::size_t count) { taken_.reserve(count); }
 
  private:
-  std::unordered_map<std::string, int> taken_;
+  boost::unordered_flat_map<std::string, int> taken_;
 };
 
 /// The same graph, in the same order, with names that depend only on its structure and are safe

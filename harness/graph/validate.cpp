@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <boost/unordered/unordered_flat_set.hpp>
+
 #include "harness/base/error.hpp"
 #include "harness/base/text.hpp"
 #include "harness/graph/allow.hpp"
@@ -25,7 +27,8 @@ void validate_literal(const Arg& arg) {
 }
 
 void validate_scope(const Graph& graph) {
-  std::unordered_set<std::string_view> defined;
+  boost::unordered_flat_set<std::string_view, std::hash<std::string_view>> defined;
+  defined.reserve(graph.inputs.size() + graph.nodes.size());
   const auto define = [&](const std::string& name) {
     require(defined.insert(name).second, "is defined twice", name);
   };

@@ -1,6 +1,7 @@
 """Real processes become the right verdicts, and none outlives fxreduce."""
 
 import os
+import resource
 import signal
 import subprocess
 import time
@@ -65,6 +66,25 @@ def test_each_injected_fault_becomes_its_verdict(tmp_path):
     assert cases["compiled"]["outcome"] == "invalid"
     assert (tmp_path / "killed").exists()
     assert processes_with(tag) == []
+
+
+def test_an_injected_shortage_of_memory_is_retried_alone(tmp_path):
+    for name in "ab":
+        write_case(tmp_path, name, input=faulty_graph(tmp_path, "need_all_memory"))
+    flags = ["--backend", "eager", "--import", FAULTS, "-j", 2, "--retries", 0]
+    ran = fxreduce("suite", tmp_path, *flags, env={"SHARED": str(tmp_path)})
+    assert [case["status"] for case in ran["cases"]] == ["PASS", "PASS"]
+    assert (tmp_path / "refused").exists()
+
+
+def test_a_run_does_not_write_large_values_to_disk(tmp_path):
+    body = "big = torch.ops.aten.full.default([200, 1048576], 1, dtype=torch.uint8)\n"
+    graph = write(tmp_path / "g.py", graph_text('x: "f32[1]"', body + "return (big.amax(), x)"))
+
+    def limit_files():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (100 << 20, 100 << 20))
+
+    assert fxreduce("run", graph, "--backend", "eager", preexec_fn=limit_files)["outcome"] == "pass"
 
 
 @pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGINT])

@@ -28,10 +28,44 @@ std::string source_from_comment(std::string_view comment) {
                                         : fmt::format("{}: {}", place, comment.substr(code + 8));
 }
 
+/// A function's variables. Values lie in order of definition and the table holds only positions,
+/// so that a graph of any size is read mostly from the processor's cache.
+class Scope {
+ public:
+  void reserve(std::size_t count) {
+    positions_.reserve(count);
+    variables_.reserve(count);
+  }
+
+  [[nodiscard]] const Arg* find(const std::string& name) const {
+    const auto found = positions_.find(name);
+    return found == positions_.end() ? nullptr : &variables_[found->second];
+  }
+
+  [[nodiscard]] bool contains(const std::string& name) const { return positions_.contains(name); }
+
+  /// A new variable is None.
+  Arg& operator[](const std::string& name) {
+    const auto [found, is_new] = positions_.try_emplace(name, variables_.size());
+    return is_new ? variables_.emplace_back() : variables_[found->second];
+  }
+
+ private:
+  boost::unordered_flat_map<std::string, std::size_t> positions_;
+  std::vector<Arg> variables_;
+};
+
 class FunctionReader {
  public:
   FunctionReader(const Surroundings& surroundings, Reading& reading)
       : surroundings_(surroundings), reading_(reading) {}
+
+  /// Growing the tables step by step would make large graphs disproportionately slow.
+  void reserve(std::size_t statements) {
+    graph_.nodes.reserve(statements);
+    namer_.reserve(statements);
+    scope_.reserve(statements);
+  }
 
   void declare(const Parameter& parameter) {
     Input input{.name = namer_.unique(parameter.name)};
@@ -85,7 +119,7 @@ class FunctionReader {
       throw Malformed("a graph may only assign to variables");
     } else if (result.is(Arg::Kind::None)) {
       // `a = None` only frees a value. Keeping the binding lets a reordered script still be read.
-      scope_.try_emplace(target.text);
+      scope_[target.text];
     } else if (!result.items.empty()) {
       // Copying containers at each use would let a short script grow exponentially.
       throw Malformed("a graph's variables hold the results of calls, not lists");
@@ -95,7 +129,8 @@ class FunctionReader {
   }
 
   Arg value(const Expr& expr) {
-    if (expr.is(Expr::Kind::Name) && scope_.contains(expr.text)) return scope_[expr.text];
+    if (const Arg* known = expr.is(Expr::Kind::Name) ? scope_.find(expr.text) : nullptr)
+      return *known;
     return literal(expr, [this](const Expr& part) { return computed(part); });
   }
 
@@ -112,7 +147,7 @@ class FunctionReader {
   }
 
   Arg lookup(const std::string& name) {
-    if (const auto found = scope_.find(name); found != scope_.end()) return found->second;
+    if (const Arg* known = scope_.find(name)) return *known;
     if (const auto body = surroundings_.bodies.find(name); body != surroundings_.bodies.end()) {
       return Arg::named(Arg::Kind::Body, body->second);
     }
@@ -192,7 +227,7 @@ class FunctionReader {
   Reading& reading_;
   Graph graph_;
   Namer namer_;
-  std::unordered_map<std::string, Arg> scope_;
+  Scope scope_;
   std::string wanted_name_;
   std::string source_;
 };
@@ -207,6 +242,7 @@ Graph read_function(Lines all, std::size_t header, const Surroundings& surroundi
     reader.declare(parameter);
   }
   const Lines block = block_under(all, header);
+  reader.reserve(block.size());
   for (const Line& line : block) {
     if (at_line(reading.file, line, [&] { return reader.read(line); })) return reader.finish();
   }

@@ -17,6 +17,7 @@ from .decode import Json
 from .subject import Subject
 
 _SMALL_BYTES = 1 << 16
+_MOST_INDEX_BYTES = 64 << 20
 _MOST_BYTES = 16 << 30
 _ALIGNMENT = 64
 
@@ -48,8 +49,8 @@ class _Pack:
             name = self._ids.setdefault(key, f"{self.owner}.{len(self._ids)}")
             saved = self._saved[key] = {"id": name, "bytes": storage.nbytes()}
             # Made-up floats still make a valid graph. Made-up indices would not.
-            needed = storage.nbytes() <= _SMALL_BYTES or not value.is_floating_point()
-            if needed or self._file.tell() + storage.nbytes() <= self._room:
+            always = _SMALL_BYTES if value.is_floating_point() else _MOST_INDEX_BYTES
+            if storage.nbytes() <= always or self._file.tell() + storage.nbytes() <= self._room:
                 offset = self._file.seek(-self._file.tell() % _ALIGNMENT, os.SEEK_CUR)
                 on_cpu = storage.cpu()
                 self._file.write(tensors.raw_bytes(on_cpu))
