@@ -63,8 +63,6 @@ class Bisection {
   Verdict last_;
 };
 
-}  // namespace
-
 std::string stage_at_fault(const Program& program, const Target& target, Runner& runner) {
   const Context& context = program.context;
   if (one_of(context.backend, {"eager", "libtorch"})) return "eager";
@@ -99,6 +97,27 @@ Program without_vector_kernels(Program program) {
   program.context.config["torch._inductor.config.cpp_cache_precompile_headers"] =
       Arg::boolean(false);
   return program;
+}
+
+}  // namespace
+
+void explain_result(Result& result, const Filter& filter, Runner& runner, double seconds) {
+  const Program& program = result.program;
+  const Target target{result.verdict, filter};
+  if (result.stage.empty()) result.stage = stage_at_fault(program, target, runner);
+  if (result.stage != "Inductor" || seconds <= 0 || result.rate ||
+      result.verdict.outcome == Outcome::Timeout)
+    return;
+  const bool vectorised =
+      !result.facts.value("isa", "").empty() && !program.graph.uses_device("cuda");
+  const auto scalar =
+      vectorised
+          ? std::optional(runner.start(without_vector_kernels(program),
+                                       {.stop_after = target.last_phase(), .timeout = seconds}))
+          : std::nullopt;
+  result.inductor_part = inductor_part_at_fault(program, target, runner, seconds);
+  if (scalar && runner.wait({&*scalar, 1}).second.outcome == Outcome::Pass)
+    result.variants.emplace_back("without vector kernels");
 }
 
 }  // namespace fxr

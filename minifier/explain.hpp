@@ -2,17 +2,10 @@
 
 #include "minifier/result.hpp"
 
-/// Finding out more about a failure once it is small.
 namespace fxr {
 
-/// The earliest stage of torch.compile that is enough to make `program` fail.
-std::string stage_at_fault(const Program& program, const Target& target, Runner& runner);
-
-/// The pass or lowering that PyTorch's compiler bisector names, or "". It gives up after `seconds`.
-std::string inductor_part_at_fault(const Program& program, const Target& target, Runner& runner,
-                                   double seconds);
-
-/// A variant to try besides those of the passes: the same program with scalar CPU kernels.
-Program without_vector_kernels(Program program);
+/// Adds the stage at fault to `result`. Within `seconds` it also asks PyTorch's compiler bisector
+/// for the Inductor pass or lowering, and tries the program without vector kernels.
+void explain_result(Result& result, const Filter& filter, Runner& runner, double seconds);
 
 }  // namespace fxr

@@ -12,6 +12,7 @@
 #include "minifier/output.hpp"
 #include "minifier/search.hpp"
 #include "minifier/test_command.hpp"
+#include "minifier/verifier.hpp"
 
 namespace fxr {
 namespace {
@@ -32,6 +33,7 @@ class Minifier {
         command_(options.test_command, lab),
         journal_(uses_command() ? static_cast<Runner&>(command_) : lab, store_),
         output_(options.folder, lab),
+        verifier_(output_, lab, uses_command() ? &command_ : nullptr),
         hunt_{.settings = settings_,
               .runner = journal_,
               .to_reduce = true,
@@ -82,7 +84,7 @@ class Minifier {
     make_directory(options_.folder);
     const Program last = configured(loaded_.entries.back(), hunt_);
     lab_.start_worker(last);
-    if (!uses_command()) output_.expect_to_confirm(last);
+    verifier_.expect(last);
     const Json facts = lab_.facts(last);
     if (settings_.guard_memory == "auto" && !uses_command() && can_guard(last))
       lab_.pool().warm(lab_.python_worker(last), {"guard"});
@@ -121,7 +123,7 @@ class Minifier {
   void take_best(const State& state) {
     result_.program = state.program;
     result_.verdict = state.verdict;
-    result_.verified = false;
+    result_.verified = verifier_.has_confirmed(state.program);
     save();
   }
 
@@ -161,6 +163,7 @@ class Minifier {
         std::move(state), target, timeout, journal_, store_,
         SearchEvents{.on_pass = [this](std::string_view pass) { doing_ = pass; },
                      .on_best = on_best,
+                     .on_settled = [this] { verify_early(); },
                      .on_other_failure =
                          [this](const Program& program, const Verdict& verdict) {
                            output_.keep_other_failure(program, verdict, result_);
@@ -226,16 +229,9 @@ class Minifier {
     return true;
   }
 
-  /// Whether the script fails in a fresh interpreter. A flaky one gets several runs.
   bool confirm(const State& state) {
-    if (uses_command()) return Target{state.verdict}.hit_by(command_.run(state.program));
-    const auto [known, is_new] = confirmed_.try_emplace(program_key(state.program, store_), false);
-    const int runs =
-        search_->rate() ? static_cast<int>(5 / std::max(search_->rate()->value(), 0.1)) : 1;
     doing_ = "verifying";
-    for (int run = 0; is_new && run < runs && !known->second; ++run)
-      known->second = output_.confirms(state.program, state.verdict);
-    return known->second;
+    return verifier_.confirms(state.program, state.verdict, search_->rate());
   }
 
   /// A null pointer, or an overrun that reaches unmapped memory, faults with no guard pages.
@@ -259,16 +255,24 @@ class Minifier {
     save();
   }
 
+  /// Gives the user a verified repro while the search goes on, if none is as small.
+  void verify_early() {
+    // Each run of a hang costs the whole time limit.
+    if (result_.program.graph.ops() >= verified_ops_ || result_.verdict.outcome == Outcome::Timeout)
+      return;
+    if (confirm({.program = result_.program, .recording = {}, .verdict = result_.verdict}))
+      mark_verified();
+    if (settings_.simplify) verifier_.expect(result_.program);
+  }
+
   void verify_and_polish() {
     const State unpolished{
         .program = search_->best().program, .recording = {}, .verdict = search_->best().verdict};
-    // Each run of a hang costs the whole time limit, so there this one is only a fallback.
-    if (settings_.simplify && unpolished.verdict.outcome != Outcome::Timeout) {
+    if (settings_.simplify) {
       take_best(unpolished);
-      if (confirm(unpolished)) mark_verified();
-      if (!uses_command()) output_.expect_to_confirm(unpolished.program);
+      verify_early();
+      search_->run(Pass::Stage::Polish);
     }
-    if (settings_.simplify) search_->run(Pass::Stage::Polish);
     bool verified = confirm(search_->best());
     const bool sound = !verified && confirm(unpolished);
     result_.complete = settings_.reduce && !out_of_time();
@@ -290,26 +294,10 @@ class Minifier {
 
   void explain() {
     if (uses_command() || out_of_time()) return;
-    doing_ = "finding the stage at fault";
-    const Program& program = result_.program;
-    const Target target{result_.verdict, filter_};
-    if (result_.stage.empty()) result_.stage = stage_at_fault(program, target, journal_);
-    const double seconds = std::min(settings_.explain_budget,
-                                    settings_.budget.value_or(1e9) - options_.clock.seconds());
-    if (result_.stage != "Inductor" || seconds <= 0 || result_.rate ||
-        result_.verdict.outcome == Outcome::Timeout || !settings_.reduce)
-      return;
-    doing_ = "finding the pass at fault";
-    const bool vectorised =
-        !result_.facts.value("isa", "").empty() && !program.graph.uses_device("cuda");
-    const auto scalar =
-        vectorised
-            ? std::optional(journal_.start(without_vector_kernels(program),
-                                           {.stop_after = target.last_phase(), .timeout = seconds}))
-            : std::nullopt;
-    result_.inductor_part = inductor_part_at_fault(program, target, journal_, seconds);
-    if (scalar && journal_.wait({&*scalar, 1}).second.outcome == Outcome::Pass)
-      result_.variants.emplace_back("without vector kernels");
+    doing_ = "finding what is at fault";
+    const double left = settings_.budget.value_or(1e9) - options_.clock.seconds();
+    explain_result(result_, filter_, journal_,
+                   settings_.reduce ? std::min(settings_.explain_budget, left) : 0);
   }
 
   const Loaded& loaded_;
@@ -320,10 +308,10 @@ class Minifier {
   TestCommand command_;
   Journal journal_;
   Output output_;
+  Verifier verifier_;
   Hunt hunt_;
   Filter filter_;
   Result result_;
-  std::map<std::string, bool> confirmed_;
   std::size_t verified_ops_ = SIZE_MAX;
   std::unique_ptr<Search> search_;
   std::string doing_ = "running the input";

@@ -4,16 +4,12 @@
 
 #include "harness/base/hash.hpp"
 #include "harness/formats/repro.hpp"
-#include "harness/trial/classify.hpp"
 #include "minifier/report.hpp"
 
 namespace fxr {
 namespace {
 
 constexpr std::size_t kMostOtherFailures = 10;
-constexpr std::size_t kScriptLogBytes = 8U << 20U;
-/// A script also has to import torch, and may have to build what a trial found built.
-constexpr double kScriptStartSeconds = 120;
 
 }  // namespace
 
@@ -61,16 +57,6 @@ void Output::keep_other_failure(const Program& program, const Verdict& verdict,
     return;
   write_beside(name, program, verdict);
   kept.emplace_back(name, verdict);
-}
-
-bool Output::confirms(const Program& program, const Verdict& verdict) {
-  const auto folder = lab_.workspace().new_folder("script");
-  write_script(folder, program, verdict);
-  const double limit = std::max(lab_.timeout(), hang_limit) + kScriptStartSeconds;
-  Ended ended = fresh_.run(program, folder, limit);
-  // A compiler's warnings can push the error far from the end.
-  ended.log = read_tail(folder / "log", kScriptLogBytes);
-  return script_reproduces(ended, verdict);
 }
 
 }  // namespace fxr

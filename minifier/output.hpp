@@ -1,14 +1,14 @@
 #pragma once
 
-#include "harness/trial/fresh.hpp"
+#include "harness/trial/lab.hpp"
 #include "minifier/result.hpp"
 
 namespace fxr {
 
-/// Writes results to a folder, and confirms scripts in a fresh interpreter.
+/// Writes results to a folder.
 class Output {
  public:
-  Output(fs::path folder, Lab& lab) : folder_(std::move(folder)), lab_(lab), fresh_(lab) {}
+  Output(fs::path folder, Lab& lab) : folder_(std::move(folder)), lab_(lab) {}
 
   /// Replaces repro.py, report.md and case.yaml, each in one step.
   void write(const Result& result) const;
@@ -16,22 +16,16 @@ class Output {
   void keep_other_failure(const Program& program, const Verdict& verdict, Result& result) const;
   /// Writes only the script, to a folder inside this one.
   void write_beside(const std::string& name, const Program& program, const Verdict& verdict) const;
-
-  /// Whether the script for `program` fails as `verdict` says, in a fresh interpreter.
-  [[nodiscard]] bool confirms(const Program& program, const Verdict& verdict);
-  /// Gets an interpreter ready for that, in the background.
-  void expect_to_confirm(const Program& like) { fresh_.expect(like); }
+  /// The same, to any folder. Returns its text.
+  std::string write_script(const fs::path& folder, const Program& program,
+                           const Verdict& verdict) const;
 
   /// The limit that a repro of a hang is given.
   double hang_limit = 0;
 
  private:
-  std::string write_script(const fs::path& folder, const Program& program,
-                           const Verdict& verdict) const;
-
   fs::path folder_;
   Lab& lab_;
-  FreshRuns fresh_;
 };
 
 }  // namespace fxr

@@ -56,7 +56,9 @@ void Search::run_to_fixpoint(Pass::Stage stage) {
     const Pass& pass = chosen[at];
     const bool progress = run_pass(pass);
     idle = progress ? 0 : idle + 1;
-    at = progress && pass.then == Pass::Then::FirstPass ? 0 : (at + 1) % chosen.size();
+    const bool again = progress && pass.then == Pass::Then::FirstPass;
+    at = again ? 0 : (at + 1) % chosen.size();
+    if (at == 0 && !again && stage == Pass::Stage::Ops && !oracle_.flaky()) events_.on_settled();
   }
 }
 

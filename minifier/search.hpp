@@ -10,6 +10,8 @@ namespace fxr {
 struct SearchEvents {
   std::function<void(std::string_view pass)> on_pass = [](auto) {};
   std::function<void(const State&, std::string_view pass)> on_best = [](auto&&...) {};
+  /// Each pass that removes ops has had a turn. What follows mostly shows that none can do more.
+  std::function<void()> on_settled = [] {};
   /// A candidate failed, but not as the target does.
   std::function<void(const Program&, const Verdict&)> on_other_failure = [](auto&&...) {};
   /// Asked before each candidate. Once it is true, the search ends with what it has.

@@ -25,6 +25,33 @@ bool make_static(Program& program) {
   return true;
 }
 
+/// The order that inputs had in the model would make one bug give several scripts.
+bool order_inputs_by_use(Program& program) {
+  std::unordered_map<std::string, std::size_t> first_use;
+  walk_graph(program.graph, [&](const Arg& arg) {
+    if (arg.is(Arg::Kind::Ref)) first_use.try_emplace(arg.text, first_use.size());
+  });
+  const auto place = [&](const Input& input) {
+    return first_use.contains(input.name) ? first_use.at(input.name) : SIZE_MAX;
+  };
+  if (std::ranges::is_sorted(program.graph.inputs, {}, place)) return false;
+  std::ranges::stable_sort(program.graph.inputs, {}, place);
+  return true;
+}
+
+void propose_static_dimensions(const State& state, const Graph& shown, Proposals& proposals) {
+  for (std::size_t i = 0; i < shown.inputs.size(); ++i) {
+    const auto& tensor = shown.inputs[i].tensor;
+    for (const auto dim : tensor ? tensor->dynamic : Sizes{}) {
+      const auto fix = [i, dim](Program& program) {
+        return std::erase(program.graph.inputs[i].tensor.value().dynamic, dim) > 0;
+      };
+      proposals.push_back(changing(
+          state, fix, fmt::format("when dimension {} of {} is static", dim, shown.inputs[i].name)));
+    }
+  }
+}
+
 struct InputEdit {
   std::string_view variant;
   bool (*apply)(Input&, const Graph&, TensorStore&);
@@ -63,6 +90,12 @@ bool make_dense(Input& input, const Graph& graph, TensorStore& store) {
   return (spare || is_aliased(input, graph)) && repack(tensor, input.name, Order::AsItIs, store);
 }
 
+bool trim_storage(Input& input, const Graph& graph, TensorStore& /*store*/) {
+  Tensor& tensor = input.tensor.value();
+  const auto needed = tensor.extent();
+  return !is_aliased(input, graph) && std::exchange(tensor.storage.bytes, needed) > needed;
+}
+
 bool make_float32(Input& input, const Graph& graph, TensorStore& store) {
   return !is_aliased(input, graph) && convert_to_float32(input.tensor.value(), store);
 }
@@ -81,6 +114,7 @@ constexpr auto kInputEdits = std::to_array<InputEdit>({
     {"when {} is an ordinary argument", make_argument},
     {"when {} is contiguous, in memory of its own", make_contiguous},
     {"when {} is dense, in memory of its own", make_dense},
+    {"when the memory of {} ends where it does", trim_storage},
     {"when {} is float32", make_float32},
     {"when {} has one dimension fewer", drop_leading_dimension},
 });
@@ -90,7 +124,9 @@ constexpr auto kInputEdits = std::to_array<InputEdit>({
 Proposals propose_layouts(const State& state, TensorStore& store) {
   if (state.verdict.outcome == Outcome::Timeout) return {};
   const Graph shown = canonical(state.program.graph);
-  Proposals proposals{changing(state, make_static, "with static shapes")};
+  Proposals proposals{changing(state, make_static, "with static shapes"),
+                      changing(state, order_inputs_by_use)};
+  propose_static_dimensions(state, shown, proposals);
   for (const InputEdit& edit : kInputEdits) {
     const auto on = [&state, &store, edit](std::size_t from, std::size_t to) {
       return [&state, &store, edit, from, to](Program& program) {

@@ -23,7 +23,8 @@ Proposals propose_inlining(const State& state, TensorStore& store);
 Proposals propose_bypasses(const State& state, TensorStore& store);
 /// Settings and modes put back to their defaults.
 Proposals propose_settings(const State& state, TensorStore& store);
-/// Inputs made static, contiguous, unaliased, float32, lower in rank, or free of gradients.
+/// Inputs put in order of use, or made static, contiguous, unaliased, float32, lower in rank, or
+/// free of gradients.
 Proposals propose_layouts(const State& state, TensorStore& store);
 /// A size made smaller wherever it occurs.
 Proposals propose_sizes(const State& state, TensorStore& store);

@@ -194,6 +194,35 @@ TEST_CASE("polishing finds a size threshold, and says what passes") {
                                  "without `torch._inductor.config.needed = True`"});
 }
 
+TEST_CASE("one bug gives one program, whatever the order and spare memory of its inputs") {
+  Scratch scratch;
+  const auto polished = [&](bool from_another_model) {
+    Program program = random_program(1, 1, 1);
+    Graph& graph = program.graph;
+    graph.nodes[0].args = {Arg::ref("a"), Arg::ref("b")};
+    graph.outputs = {Arg::ref(graph.nodes[0].name)};
+    graph.inputs[0].tensor->strides = {0};
+    if (from_another_model) {
+      graph.inputs[0].tensor->storage.bytes = 400;
+      std::swap(graph.inputs[0], graph.inputs[1]);
+    }
+    FakeRunner runner(
+        [](const Program& candidate, int) {
+          const auto broadcast = [](const Input& input) {
+            return input.tensor->strides == Sizes{0} && input.tensor->sizes[0] > 1;
+          };
+          return std::ranges::any_of(candidate.graph.inputs, broadcast) ? crash("the bug")
+                                                                        : Verdict{};
+        },
+        2);
+    Search search({program, runner.record(program, true).recording, crash("the bug")},
+                  {crash("the bug")}, 0, runner, scratch.store);
+    search.run(Pass::Stage::Polish);
+    return program_key(search.best().program, scratch.store);
+  };
+  CHECK(polished(false) == polished(true));
+}
+
 TEST_CASE("a cut value keeps its strides, offset and aliasing") {
   const Program program = random_program(3, 4, 4);
   Recording recording = FakeRunner(needing(4), 1).record(program, true).recording;
