@@ -1,6 +1,10 @@
 #include "harness/config/yaml.hpp"
 
 #include <fmt/format.h>
+#include <yaml-cpp/eventhandler.h>
+
+#include <sstream>
+#include <utility>
 
 #include "harness/base/error.hpp"
 #include "harness/base/json.hpp"
@@ -23,6 +27,37 @@ void refuse_tab_indents(std::string_view text, const std::string& file) {
   }
 }
 
+/// At a stray comma or bracket, yaml-cpp starts one empty document after another, without end.
+class StallCheck : public YAML::EventHandler {
+ public:
+  void OnDocumentStart(const YAML::Mark& mark) override {
+    if (mark.pos == std::exchange(last_start_, mark.pos))
+      throw YAML::ParserException(mark, "unexpected punctuation");
+  }
+  void OnDocumentEnd() override {}
+  void OnNull(const YAML::Mark& /*mark*/, YAML::anchor_t /*anchor*/) override {}
+  void OnAlias(const YAML::Mark& /*mark*/, YAML::anchor_t /*anchor*/) override {}
+  void OnScalar(const YAML::Mark& /*mark*/, const std::string& /*tag*/, YAML::anchor_t /*anchor*/,
+                const std::string& /*value*/) override {}
+  void OnSequenceStart(const YAML::Mark& /*mark*/, const std::string& /*tag*/,
+                       YAML::anchor_t /*anchor*/, YAML::EmitterStyle::value /*style*/) override {}
+  void OnSequenceEnd() override {}
+  void OnMapStart(const YAML::Mark& /*mark*/, const std::string& /*tag*/, YAML::anchor_t /*anchor*/,
+                  YAML::EmitterStyle::value /*style*/) override {}
+  void OnMapEnd() override {}
+
+ private:
+  int last_start_ = -1;
+};
+
+std::vector<YAML::Node> load_documents(const std::string& text) {
+  std::istringstream stream(text);
+  YAML::Parser parser(stream);
+  for (StallCheck check; parser.HandleNextDocument(check);) {
+  }
+  return YAML::LoadAll(text);
+}
+
 }  // namespace
 
 Yaml Yaml::load(const fs::path& path) { return parse(read_file(path, kMaxYamlBytes), path); }
@@ -31,7 +66,7 @@ Yaml Yaml::parse(std::string text, const std::string& file) {
   text = decode_text(std::move(text), file);
   refuse_tab_indents(text, file);
   try {
-    auto documents = YAML::LoadAll(text);
+    auto documents = load_documents(text);
     std::vector<YAML::Node> filled;
     std::ranges::copy_if(documents, std::back_inserter(filled),
                          [](const YAML::Node& node) { return !node.IsNull(); });

@@ -45,6 +45,8 @@ TEST_CASE("a bad config names its line") {
   CHECK_CONTAINS(error("\njobs: many\n"), "c.yaml:2: jobs: expected a whole number");
   CHECK_CONTAINS(error("jobs: 1\njobs: 2\n"),
                  "c.yaml:2: the key \"jobs\" was already given on line 1");
+  CHECK_CONTAINS(error("# note\n, jobs: 2\n"), "c.yaml:2: not valid YAML");
+  CHECK_CONTAINS(error("{jobs: 2}\n,\n"), "c.yaml:2: not valid YAML");
   CHECK_CONTAINS(error("extends: c.yaml\n"), "in a circle");
   CHECK_CONTAINS(error("version: 2\n"), "newer than this fxreduce");
   CHECK_CONTAINS(error("torch_config:\n  inductor.cpp.cxx: evil\n"),
