@@ -19,8 +19,9 @@ def stack(layers: int, width: int) -> str:
         gated{i} = torch.ops.aten.mul.Tensor(mm{i}, gate{i})
         sum{i} = torch.ops.aten.add.Tensor(gated{i}, {added})
         h{j} = torch.ops.aten.tanh.default(sum{i})"""
-    bug = """
-        full = torch.ops.aten.full.default([], 3.0, dtype=torch.float32, device=device(type='cpu'))
+    options = "dtype=torch.float32, layout=torch.strided, device=device(type='cpu')"
+    bug = f"""
+        full = torch.ops.aten.full.default([], 3.0, {options}, pin_memory=False)
         cumsum = torch.ops.aten.cumsum.default(full, 0)"""
     body = [
         bug * (i == layers // 2)

@@ -10,7 +10,7 @@ from pathlib import Path
 from time import monotonic
 
 from graphs import chain, stack
-from measure import BUGS, FXREDUCE, ROOT, bug_program, fxreduce, timed
+from measure import BUGS, FXREDUCE, ROOT, Timed, bug_program, fxreduce, timed
 
 
 def reading(folder: Path) -> str:
@@ -61,14 +61,19 @@ def suite(_folder: Path) -> str:
     return f"{len(cases)} cases: {ours:.1f} s, or {fresh:.1f} s fresh: {fresh / ours:.1f} times"
 
 
+def memory(run: Timed) -> str:
+    return f"{run.own_peak_mb:.1f} MB in fxreduce, {run.all_peak_mb:.0f} MB in all"
+
+
 def suite_memory(folder: Path) -> str:
     (folder / "g.py").write_text(chain(3))
-    peaks = []
+    lines = []
     for count in (100, 1000):
         for i in range(count):
             (folder / f"{i}.case.yaml").write_text("input: g.py\nsettings: {backend: eager}\n")
-        peaks.append(fxreduce("suite", folder, "-o", folder / "out").own_peak_mb)
-    return "{:.1f} MB with 100 cases, {:.1f} MB with 1,000".format(*peaks)
+        run = fxreduce("suite", folder, "-o", folder / "out")
+        lines.append(f"\n  {run.json()['counts']['PASS']} cases passed, {memory(run)}")
+    return "".join(lines)
 
 
 def minify_stack(folder: Path, layers: int, width: int) -> str:
@@ -77,7 +82,7 @@ def minify_stack(folder: Path, layers: int, width: int) -> str:
     result = run.json()
     return (
         f"\n  {result['ops_before']} -> {result['ops_after']} ops, {result['trials']} trials, "
-        f"{run.wall:.1f} s, {run.own_peak_mb:.0f} MB in fxreduce, {run.all_peak_mb:.0f} MB in all"
+        f"{run.wall:.1f} s, {memory(run)}"
     )
 
 
