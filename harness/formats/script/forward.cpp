@@ -188,10 +188,7 @@ class FunctionReader {
       node.target = callee.substr(dot);
       node.args.push_back(lookup(callee.substr(0, dot)));
     } else if (callee.starts_with("self.")) {
-      throw Malformed(
-          fmt::format("{} is a module, whose weights the script does not hold; capture the program "
-                      "instead: fxreduce minify -o out -- python app.py",
-                      shorten(callee, 60)));
+      return call_layer(callee, expr);
     }
     for (std::size_t i = 1; i < expr.items.size(); ++i) {
       const Expr& item = expr.items[i];
@@ -201,6 +198,24 @@ class FunctionReader {
         node.args.push_back(value(item));
       }
     }
+    return emit(std::move(node));
+  }
+
+  Arg call_layer(const std::string& callee, const Expr& expr) {
+    const auto layer = surroundings_.layers.find(callee);
+    if (layer == surroundings_.layers.end()) {
+      throw Malformed(
+          fmt::format("{} is a module that cannot be rebuilt from this script; capture the program "
+                      "instead: fxreduce minify -o out -- python app.py",
+                      shorten(callee, 60)));
+    }
+    Arg input = value(expr.required(0, "input"));
+    Node node = layer->second;
+    if (node.target.empty()) return input;
+    for (auto& arg : node.args) {
+      if (arg.is(Arg::Kind::Ref)) arg = lookup(arg.text);
+    }
+    node.args.insert(node.args.begin(), std::move(input));
     return emit(std::move(node));
   }
 

@@ -8,6 +8,7 @@ namespace fxr {
 struct Surroundings {
   Variables constants;                        ///< `self._tensor_constant0`, `c0`
   std::map<std::string, std::string> bodies;  ///< `self.true_graph_0` to the sub-graph's name
+  std::map<std::string, Node> layers{};       ///< `self.linear` to the call of a Layer
 };
 
 /// Reads the function whose `def` line is `all[header]`. The graph's inputs are its parameters,

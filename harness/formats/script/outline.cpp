@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "harness/base/text.hpp"
+#include "harness/formats/script/layers.hpp"
 #include "harness/formats/script/literal.hpp"
 
 namespace fxr {
@@ -101,6 +102,13 @@ class ModuleReader {
       surroundings.bodies[attribute] = namer_.unique(name);
       reading_.loaded.warn(
           fmt::format("{}: the body of the sub-graph {} is missing", reading_.place(line), name));
+    } else if (auto layer = read_layer(attribute, value, reading_)) {
+      surroundings.layers[attribute] = std::move(layer->call);
+      for (auto& [key, weight] : layer->weights) {
+        // Nothing passes a sub-graph its weights.
+        if (depth > 0) weight.role = Input::Role::Constant;
+        surroundings.constants[key] = std::move(weight);
+      }
     }
   }
 

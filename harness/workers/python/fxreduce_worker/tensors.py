@@ -5,6 +5,7 @@ import hashlib
 import json
 import mmap
 import os
+from collections import Counter
 from typing import Any
 
 import torch
@@ -79,8 +80,7 @@ def _is_plain(spec: Json, dtype: torch.dtype) -> bool:
 
 def build(inputs: list[Json], may_map: bool = True) -> list[Any]:
     """New values for `inputs`. Tensors that share a storage in the IR share one here."""
-    ids = [item["tensor"]["storage"]["id"] for item in inputs if "tensor" in item]
-    shared = {name for name in set(ids) if ids.count(name) > 1} if len(set(ids)) < len(ids) else ()
+    users = Counter(item["tensor"]["storage"]["id"] for item in inputs if "tensor" in item)
     bases: dict[str, torch.Tensor] = {}
 
     def tensor(spec: Json, role: str) -> torch.Tensor:
@@ -88,7 +88,7 @@ def build(inputs: list[Json], may_map: bool = True) -> list[Any]:
         name = spec["storage"]["id"]
         if spec["zero"]:
             return torch._efficientzerotensor(spec["sizes"], dtype=dtype, device=spec["device"])
-        plain = name not in shared and _is_plain(spec, dtype)
+        plain = users[name] == 1 and _is_plain(spec, dtype)
         if name not in bases:
             base = torch.empty(0, dtype=dtype).set_(_storage(spec["storage"], dtype, may_map))
             if plain:
