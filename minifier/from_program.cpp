@@ -59,8 +59,12 @@ Result minify_program(const std::vector<std::string>& command, MinifyOptions opt
     if (!settings.keep_bundle) remove_bundle(capture.bundle);
     return nothing_to_reduce(options, std::move(why));
   };
-  if (entries.empty())
-    return give_up("The program gave torch.compile no graph that could be saved.");
+  if (entries.empty()) {
+    Result result = give_up("The program gave torch.compile no graph that could be saved.");
+    if (const auto& skipped = captured.loaded.warnings; !skipped.empty())
+      result.first = result.verdict = {.outcome = Outcome::Unsupported, .message = skipped.back()};
+    return result;
+  }
   // Whether an overrun kills a process depends on its heap, which capturing cannot help changing.
   options.only_overruns = !failed && !one_of(settings.accuracy, {"on", "strict"});
   if (options.only_overruns) {

@@ -23,6 +23,29 @@ def test_a_buried_exception_goes_from_a_program_to_two_ops(tmp_path):
     assert fxreduce("suite", tmp_path / "case.yaml")["cases"][0]["status"] == "XFAIL"
 
 
+NESTED = """
+import sys, torch
+
+def f(nested):
+    x = nested.sin().values()
+    return x * x.new_full((), 3.0).cumsum(0)
+
+rows = torch.nested.nested_tensor([torch.ones(4, 8), torch.ones(2, 8)], layout=torch.jagged)
+torch.compile(f, backend=sys.argv[1])(rows)
+"""
+
+
+def test_a_program_on_nested_tensors_is_reduced_from_its_aten_graph(tmp_path):
+    ran = fxreduce("minify", "-o", tmp_path, *QUICK, "--", sys.executable, "-c", NESTED, "inductor")
+    assert (ran["exception"], ran["ops_after"], ran["verified"]) == ("IndexError", 2, True)
+
+
+def test_a_program_whose_graphs_cannot_be_saved_has_not_passed(tmp_path):
+    ran = fxreduce("minify", "-o", tmp_path, "--", sys.executable, "-c", NESTED, "eager")
+    assert (ran.code, ran["outcome"]) == (125, "unsupported")
+    assert "NestedTensor" in ran["message"]
+
+
 def test_a_segfault_keeps_its_zero_tensor(tmp_path):
     ran = fxreduce("minify", BUGS / "zerotensor_input_segv/repro.py", "-o", tmp_path, *QUICK)
     assert (ran["signal"], ran["ops_after"], ran["verified"]) == ("SIGSEGV", 1, True)

@@ -22,6 +22,9 @@ def hint(size: Any) -> Any:
     """The concrete value of a size, without making torch guard on it."""
     if not isinstance(size, (torch.SymInt, torch.SymFloat, torch.SymBool)):
         return size
+    if size.node.is_nested_int():
+        # The ragged size of a nested tensor is a label, which an ATen graph only passes along.
+        return 1
     return 8 if size.node.hint is None else size.node.hint
 
 
