@@ -6,6 +6,7 @@
 #include "harness/base/progress.hpp"
 #include "harness/base/text.hpp"
 #include "harness/graph/generate.hpp"
+#include "harness/graph/inline.hpp"
 #include "minifier/guard_pages.hpp"
 
 namespace fxr {
@@ -47,14 +48,19 @@ class Hunter {
   Culprit run() {
     const auto order = order_of_trial(loaded_, hunt_.settings);
     if (hunt_.only_overruns) return find_overrun(order);
+    std::optional<Culprit> unlike;
     for (const auto index : order) {
+      if (unlike && !loaded_.entries[index].suspect) break;
       // Damage to memory that a plain trial misses is looked for at the lowest level first.
       if (hunt_.guard_all && loaded_.entries[index].program.context.level == Level::Torch &&
           look_again())
         return std::move(*best_);
       if (order.size() > 1) say("trying " + loaded_.entries[index].label);
-      if (first_look(index)) return std::move(*best_);
+      if (!first_look(index)) continue;
+      if (best_->program_raised.empty()) return std::move(*best_);
+      if (!unlike) unlike = best_;
     }
+    if (unlike) return std::move(*unlike);
     if (look_again()) return std::move(*best_);
     const Stopwatch clock;
     for (int attempt = 1; attempt <= kMostReruns; ++attempt) {
@@ -107,6 +113,8 @@ class Hunter {
                     .lower_to = lowers ? hunt_.lower_to : ""});
     }
     const bool found = culprit.found();
+    if (found && culprit.state.verdict.exception != entry.raised)
+      culprit.program_raised = entry.raised;
     if (hunt_.to_reduce && culprit.state.verdict.outcome == Outcome::Pass)
       passed_.push_back(culprit);
     if (found || !best_ || interest(culprit.state.verdict) > interest(best_->state.verdict))
@@ -164,6 +172,14 @@ Program configured(const Entry& entry, const Hunt& hunt) {
   Program program = entry.program;
   program.context.accuracy.check = true;
   apply_settings(hunt.settings, program);
+  // Dynamo cannot trace its own form of a Function. The ATen graphs hold the real backward.
+  if (program.context.level == Level::Torch && !program.graph.bodies.empty() &&
+      program.context.backend != "eager") {
+    if (Graph plain = program.graph; inline_autograd_functions(plain)) {
+      warn("custom autograd Functions are replaced by their forward ops in the torch-level graph");
+      program.graph = std::move(plain);
+    }
+  }
   return program;
 }
 

@@ -14,6 +14,9 @@ struct Culprit {
   Filter filter{};
   bool flaky = false;  ///< it passed before it failed
 
+  /// The exception that it gave its program, if it fails in another way alone.
+  std::string program_raised{};
+
   /// If not, this is the most telling of the graphs that were tried.
   [[nodiscard]] bool found() const {
     return state.verdict.failed() && filter.accepts(state.verdict);
@@ -33,6 +36,7 @@ struct Hunt {
 Program configured(const Entry& entry, const Hunt& hunt);
 
 /// Tries suspects before the rest, ATen graphs before torch-level ones, and later before earlier.
+/// Of the suspects, it prefers one that fails as it did in its program.
 Culprit find_culprit(const Loaded& loaded, const Hunt& hunt);
 
 }  // namespace fxr

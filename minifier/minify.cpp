@@ -182,6 +182,13 @@ class Minifier {
 
   void reduce_ops(Culprit culprit) {
     filter_ = culprit.filter;
+    if (!culprit.program_raised.empty()) {
+      result_.notes.push_back(
+          fmt::format("In the program this graph raised {}. Alone it fails in another way, so this "
+                      "may be another bug.",
+                      culprit.program_raised));
+      warn(result_.notes.back());
+    }
     guard_if_memory_is_suspect(culprit);
     const Entry& entry = loaded_.entries[culprit.entry];
     std::optional<State> above;

@@ -64,7 +64,8 @@ std::string read_bundled_graph(const fs::path& path, const fs::path& folder,
   try {
     if (json.contains("error"))
       throw Malformed("could not be saved: " + json.at("error").get<std::string>());
-    Entry entry{.program = decode_program(json), .id = path.stem()};
+    Entry entry{
+        .program = decode_program(json), .id = path.stem(), .raised = json.value("raised", "")};
     entry.label = fmt::format("{} ({})", entry.id, json.value("label", "graph"));
     resolve_data(entry.program.graph, folder);
     admit_context(entry.program.context, path, options, loaded);

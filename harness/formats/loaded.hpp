@@ -25,6 +25,7 @@ struct Entry {
   bool suspect = false;                 ///< it was compiling or running when its program failed
   std::string id{};                     ///< in a bundle
   std::int64_t failing_call = 0;        ///< in a bundle: which call of it failed, from 1
+  std::string raised{};                 ///< in a bundle: the type of exception that came out of it
   double timeout = 0;                   ///< the limit that a repro.py of a hang holds
 };
 

@@ -1,5 +1,6 @@
 """Real bugs in the real compiler, from a file or a program to a verified repro."""
 
+import json
 import shutil
 import subprocess
 import sys
@@ -7,6 +8,7 @@ import sys
 from support import CASES, ENV, FIXTURES, fxreduce, graph_text, marked_line, write
 
 BUGS = CASES / "bugs"
+PROGRAMS = FIXTURES / "programs"
 QUICK = ["--explain-budget", 0, "--simplify", "false"]
 
 
@@ -23,27 +25,54 @@ def test_a_buried_exception_goes_from_a_program_to_two_ops(tmp_path):
     assert fxreduce("suite", tmp_path / "case.yaml")["cases"][0]["status"] == "XFAIL"
 
 
-NESTED = """
-import sys, torch
-
-def f(nested):
-    x = nested.sin().values()
-    return x * x.new_full((), 3.0).cumsum(0)
-
-rows = torch.nested.nested_tensor([torch.ones(4, 8), torch.ones(2, 8)], layout=torch.jagged)
-torch.compile(f, backend=sys.argv[1])(rows)
-"""
-
-
 def test_a_program_on_nested_tensors_is_reduced_from_its_aten_graph(tmp_path):
-    ran = fxreduce("minify", "-o", tmp_path, *QUICK, "--", sys.executable, "-c", NESTED, "inductor")
+    ran = fxreduce(
+        "minify", "-o", tmp_path, *QUICK, "--", sys.executable, PROGRAMS / "nested.py", "inductor"
+    )
     assert (ran["exception"], ran["ops_after"], ran["verified"]) == ("IndexError", 2, True)
 
 
 def test_a_program_whose_graphs_cannot_be_saved_has_not_passed(tmp_path):
-    ran = fxreduce("minify", "-o", tmp_path, "--", sys.executable, "-c", NESTED, "eager")
+    ran = fxreduce("minify", "-o", tmp_path, "--", sys.executable, PROGRAMS / "nested.py", "eager")
     assert (ran.code, ran["outcome"]) == (125, "unsupported")
     assert "NestedTensor" in ran["message"]
+
+
+def test_a_custom_autograd_function_does_not_hide_a_bug_above_inductor(tmp_path):
+    ran = fxreduce("minify", "-o", tmp_path, *QUICK, "--", sys.executable, PROGRAMS / "function.py")
+    assert (ran["stage"], ran["ops_after"], ran["verified"]) == ("AOTAutograd", 1, True)
+
+
+def test_a_failure_of_flex_attention_is_the_one_that_the_program_had(tmp_path):
+    ran = fxreduce(
+        "minify",
+        "-o",
+        tmp_path,
+        "--reduce",
+        "false",
+        *QUICK,
+        "--",
+        sys.executable,
+        PROGRAMS / "flex.py",
+    )
+    assert (ran["exception"], ran["verified"]) == ("NotImplementedError", True)
+    assert "another bug" not in ran.stderr
+
+
+def test_a_graph_that_fails_in_another_way_than_it_did_in_its_program_is_flagged(tmp_path):
+    bundle, bug = tmp_path / "bundle", BUGS / "scalar_constant_cumsum/bug.py"
+    fxreduce("capture", "-o", bundle, "--", sys.executable, BUGS / "run_bug.py", bug)
+    above, below = sorted((bundle / "graphs").glob("*.json"))
+
+    def minify_after_injecting_a_key_error(graph):
+        saved = json.loads(graph.read_text())
+        assert saved["raised"] == "IndexError"
+        graph.write_text(json.dumps(saved | {"raised": "KeyError"}))
+        return fxreduce("minify", bundle, "-o", tmp_path / graph.stem, "--reduce", "false", *QUICK)
+
+    ran = minify_after_injecting_a_key_error(below)
+    assert ran["after"] == "dynamo" and "another bug" not in str(ran["notes"])
+    assert "raised KeyError" in str(minify_after_injecting_a_key_error(above)["notes"])
 
 
 def test_a_segfault_keeps_its_zero_tensor(tmp_path):

@@ -18,6 +18,7 @@ from torch.utils._python_dispatch import _disable_current_modes
 from . import encode, settings, tensors
 from .encode import Json, Provenance
 from .patching import around
+from .wrappers import innermost
 
 _ACTIVITY_BYTES = 1024
 _MOST_RAISED = 8
@@ -70,6 +71,10 @@ class _Saved:
         if "error" not in self._data and wanted and not (first_is_known and self.calls == 1):
             with self._updating():
                 self._set_inputs(inputs)
+
+    def note_raised(self, error: Exception) -> None:
+        with self._updating():
+            self._data["raised"] = type(innermost(error)).__name__
 
     def _set_inputs(self, values: Any) -> None:
         items = [item for item in self._data["graph"]["inputs"] if item.get("role") != "constant"]
@@ -134,6 +139,7 @@ class Capture:
             # Dynamo restarts its analysis by raising through the backend.
             if "Restart" not in type(error).__name__:
                 activity["raised"] = [*activity["raised"][-_MOST_RAISED:], graph.name]
+                graph.note_raised(error)
             raise
         finally:
             activity["open"].remove(graph.name)

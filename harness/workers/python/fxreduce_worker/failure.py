@@ -5,19 +5,9 @@ from types import FrameType
 from typing import Any
 
 from . import blame
+from .wrappers import innermost
 
-# These only carry another exception, which is the one that says what went wrong.
-_WRAPPERS = ("BackendCompilerFailed", "InductorError", "LoweringException", "TorchRuntimeError")
 _MOST_FRAMES = 40
-
-
-def _innermost(error: BaseException) -> BaseException:
-    while type(error).__name__ in (*_WRAPPERS, "InternalTorchDynamoError"):
-        inner = getattr(error, "inner_exception", None) or error.__cause__ or error.__context__
-        if inner is None:
-            break
-        error = inner
-    return error
 
 
 def _stack(places: list[tuple[FrameType, int]]) -> dict[str, Any]:
@@ -29,7 +19,7 @@ def _stack(places: list[tuple[FrameType, int]]) -> dict[str, Any]:
 
 
 def of_exception(error: BaseException) -> dict[str, Any]:
-    inner = _innermost(error)
+    inner = innermost(error)
     places = list(traceback.walk_tb(inner.__traceback__))
     if inner is not error:
         outer = list(traceback.walk_tb(error.__traceback__))

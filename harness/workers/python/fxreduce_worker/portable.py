@@ -54,6 +54,9 @@ def compile_aten(forward: Fn, inputs: list[Any], **options: Any) -> Fn:
     from torch.fx.experimental.proxy_tensor import make_fx
 
     gm = make_fx(forward, tracing_mode="fake", _allow_non_fake_inputs=True)(*inputs)
+    # Tracing unpacks every result of an op, even those that its lowering does not give.
+    gm.graph.eliminate_dead_code(lambda node: getattr(node.target, "__name__", "") != "getitem")
+    gm.recompile()
     fakes = [node.meta.get("val") for node in gm.graph.nodes][: len(inputs)]
     mode = detect_fake_mode([node.meta.get("val") for node in gm.graph.nodes])
     with tracing(TracingContext(mode)):
