@@ -54,9 +54,17 @@ def test_a_failure_of_flex_attention_is_the_one_that_the_program_had(tmp_path):
         "--",
         sys.executable,
         PROGRAMS / "flex.py",
+        "inductor",
     )
     assert (ran["exception"], ran["verified"]) == ("NotImplementedError", True)
     assert "another bug" not in ran.stderr
+
+
+def test_a_graph_that_dynamo_cannot_trace_again_is_not_taken_for_a_bug(tmp_path):
+    fxreduce("capture", "-o", tmp_path, "--", sys.executable, PROGRAMS / "flex.py", "eager")
+    ran = fxreduce("run", tmp_path)
+    assert (ran.code, ran["outcome"]) == (125, "unsupported")
+    assert "Dynamo cannot trace it again" in ran["message"]
 
 
 def test_a_graph_that_fails_in_another_way_than_it_did_in_its_program_is_flagged(tmp_path):

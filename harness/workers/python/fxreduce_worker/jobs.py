@@ -52,6 +52,14 @@ def _check_toolchain_if_at_fault(error: Exception) -> None:
         toolchain.check_builds()
 
 
+def _is_limit_of_retracing(error: Exception) -> bool:
+    """Dynamo writes some higher-order ops in a form that it cannot read."""
+    files = (frame.f_code.co_filename for frame, _ in traceback.walk_tb(error.__traceback__))
+    return isinstance(error, exc.Unsupported) or any(
+        file.endswith("_dynamo/variables/higher_order_ops.py") for file in files
+    )
+
+
 def _perform(request: dict[str, Any]) -> None:
     if request["job"] == "build":
         channel.finish(path=str(native.libtorch_worker(request["cuda"])))
@@ -79,7 +87,7 @@ def run(job: int, folder: str) -> None:
             _perform(request)
         except Exception as error:
             _check_toolchain_if_at_fault(error)
-            if isinstance(error, exc.Unsupported) and phases.current() == "trace":
+            if phases.current() == "trace" and _is_limit_of_retracing(error):
                 cause = str(error).partition("\n")[0]
                 raise channel.UnsupportedError(f"Dynamo cannot trace it again: {cause}") from error
             raise
