@@ -134,6 +134,8 @@ class GraphEncoder:
                 graph["single_output"] = not isinstance(node.args[0], (list, tuple))
                 outputs = node.args[:1] if graph["single_output"] else node.args[0]
                 graph["outputs"] = argument(list(outputs), refer)
+            elif node.target is torch.autograd.function.FunctionCtx and not node.users:
+                continue  # torch 2.5 leaves one beside each custom Function.
             elif node.op != "get_attr":
                 graph["nodes"].append(self._call(node, refer))
             elif isinstance(held := _attribute(module, node.target), fx.GraphModule):
