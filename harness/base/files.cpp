@@ -89,6 +89,11 @@ void make_directory(const fs::path& path) {
   if (error) fail_to_write(path, error.value());
 }
 
+bool is_present(const fs::path& path) {
+  std::error_code ignored;
+  return fs::exists(path, ignored);
+}
+
 bool is_file(const fs::path& path) {
   std::error_code ignored;
   return fs::is_regular_file(path, ignored);

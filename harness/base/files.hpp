@@ -26,6 +26,8 @@ void append_file(const fs::path& path, std::string_view content);
 /// Creates `path` and its parents. Throws InputError if that cannot be done.
 void make_directory(const fs::path& path);
 
+/// These three are false for a path that cannot be examined, such as one that is too long.
+bool is_present(const fs::path& path);
 bool is_file(const fs::path& path);
 bool is_folder(const fs::path& path);
 /// Every regular file under `root`, sorted.

@@ -128,7 +128,7 @@ Settings merge_settings(const Flags& flags, const std::string& case_config,
   Settings settings;
   for (const auto& file : {flags.config, case_config}) {
     if (file.empty()) continue;
-    const auto named = fs::exists(file) ? std::nullopt : shipped(file);
+    const auto named = is_present(file) ? std::nullopt : shipped(file);
     read_config(named ? *named : Yaml::load(file), settings, 0);
   }
   if (case_settings) read_config(*case_settings, settings, 0);

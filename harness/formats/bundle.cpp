@@ -100,7 +100,7 @@ void remove_bundle(const fs::path& folder) {
 void start_bundle(const fs::path& folder, const std::vector<std::string>& command) {
   remove_bundle(folder);
   for (const auto* name : kBundleFolders) {
-    if (fs::exists(folder / name))
+    if (is_present(folder / name))
       throw InputError(folder / name, "is in the way of the bundle; choose another output folder");
   }
   make_directory(folder);

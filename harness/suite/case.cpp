@@ -58,7 +58,7 @@ void read_subject(const Yaml& root, Case& out) {
   const Yaml path = graph ? *graph : scenario.value();
   out.input = out.file.parent_path() / path.text();
   out.kind = scenario || is_scenario_file(out.input) ? Case::Kind::Scenario : Case::Kind::Graph;
-  if (!fs::exists(out.input)) path.fail("there is no file " + out.input.string());
+  if (!is_present(out.input)) path.fail("there is no file " + out.input.string());
 }
 
 /// Scenarios and configs are YAML too, and may lie among the cases.
@@ -136,7 +136,7 @@ std::vector<Listed> find_cases(const std::vector<std::string>& roots, const Sele
   std::map<std::string, fs::path> owners;
   std::set<fs::path> seen;
   for (const fs::path root : roots) {
-    if (!fs::exists(root)) throw InputError(root, "no such file or folder");
+    if (!is_present(root)) throw InputError(root, "no such file or folder");
     for (const auto& file : is_folder(root) ? files_under(root) : std::vector{root}) {
       if ((file != root && !is_case_file(file)) || !seen.insert(fs::weakly_canonical(file)).second)
         continue;

@@ -95,6 +95,12 @@ TEST_CASE("an expected failure must have a signature") {
       "case.yaml:3: an expected failure needs its signature");
 }
 
+TEST_CASE("a case whose input has an impossible name gets its line") {
+  const Scratch scratch;
+  const auto file = scratch.write("case.yaml", "version: 1\ninput: " + std::string(300, 'x'));
+  CHECK_CONTAINS(error_of([&] { read_case(file, ""); }), "case.yaml:2: there is no file");
+}
+
 TEST_CASE("a case's shard never changes") {
   // XXH3 of the empty string is 0x2D06800538D394C2.
   CHECK(shard_of("", 256) == 0xC2 + 1);
