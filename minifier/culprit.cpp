@@ -94,7 +94,7 @@ class Hunter {
   bool first_look(std::size_t index) {
     const Entry& entry = loaded_.entries[index];
     const Settings& settings = hunt_.settings;
-    Program program = configured(entry, hunt_);
+    Program program = traceable(configured(entry, hunt_));
     const auto guessed = count_guessed(program.graph);
     if (guessed > 0) {
       say(fmt::format("no saved data for {} of {}; generated from seed {}", guessed,
@@ -172,13 +172,16 @@ Program configured(const Entry& entry, const Hunt& hunt) {
   Program program = entry.program;
   program.context.accuracy.check = true;
   apply_settings(hunt.settings, program);
-  // Dynamo cannot trace its own form of a Function. The ATen graphs hold the real backward.
-  if (program.context.level == Level::Torch && !program.graph.bodies.empty() &&
-      program.context.backend != "eager") {
-    if (Graph plain = program.graph; inline_autograd_functions(plain)) {
-      warn("custom autograd Functions are replaced by their forward ops in the torch-level graph");
-      program.graph = std::move(plain);
-    }
+  return program;
+}
+
+Program traceable(Program program) {
+  if (program.context.level != Level::Torch || program.context.backend == "eager" ||
+      program.graph.bodies.empty())
+    return program;
+  if (Graph plain = program.graph; inline_autograd_functions(plain)) {
+    warn("custom autograd Functions are replaced by their forward ops in the torch-level graph");
+    program.graph = std::move(plain);
   }
   return program;
 }

@@ -34,6 +34,9 @@ struct Hunt {
 
 /// The program of `entry` as the settings want it.
 Program configured(const Entry& entry, const Hunt& hunt);
+/// Dynamo cannot trace its own form of a custom autograd.Function, so this inlines their forward
+/// ops, with a warning. The ATen graphs hold the real backward.
+Program traceable(Program program);
 
 /// Tries suspects before the rest, ATen graphs before torch-level ones, and later before earlier.
 /// Of the suspects, it prefers one that fails as it did in its program.

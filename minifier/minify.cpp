@@ -203,9 +203,10 @@ class Minifier {
     search_ = start_search(std::move(culprit.state));
     if (culprit.flaky) search_->assume_flaky();
     const auto lift = [&] {
-      return try_torch_level(above ? std::move(*above)
-                                   : prepare(configured(loaded_.entries[*entry.parent], hunt_),
-                                             journal_, settings_.seed, true));
+      return try_torch_level(
+          above ? std::move(*above)
+                : prepare(traceable(configured(loaded_.entries[*entry.parent], hunt_)), journal_,
+                          settings_.seed, true));
     };
     // Each step of a hang costs the whole time limit, and a torch-level graph needs fewer steps.
     if (may_lift && hangs && lift()) return;

@@ -51,7 +51,8 @@ class LayerReader {
   void convolution(std::size_t rank, bool transposed) {
     const auto in = size(0, "in_channels");
     const auto out = size(1, "out_channels");
-    const auto groups = repr_.keyword("groups") == nullptr ? 1 : size(SIZE_MAX, "groups");
+    const Expr* grouped = repr_.keyword("groups");
+    const auto groups = grouped == nullptr ? 1 : reading_.symbols.evaluate(*grouped);
     if (groups < 1) throw Malformed("groups must be at least 1");
     if (repr_.keyword("padding_mode") != nullptr)
       throw Malformed("a convolution with a padding_mode cannot be read; capture the program");

@@ -73,8 +73,10 @@ class _Saved:
                 self._set_inputs(inputs)
 
     def note_raised(self, error: Exception) -> None:
-        with self._updating():
-            self._data["raised"] = type(innermost(error)).__name__
+        name = type(innermost(error)).__name__
+        if name != self._data.get("raised"):
+            with self._updating():
+                self._data["raised"] = name
 
     def _set_inputs(self, values: Any) -> None:
         items = [item for item in self._data["graph"]["inputs"] if item.get("role") != "constant"]
