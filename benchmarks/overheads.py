@@ -5,6 +5,7 @@ import statistics
 import subprocess
 import sys
 import tempfile
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from time import monotonic
@@ -13,13 +14,21 @@ from graphs import chain, stack
 from measure import BUGS, FXREDUCE, ROOT, Timed, bug_program, fxreduce, timed
 
 
-def reading(folder: Path) -> str:
-    paths = [folder / f"{ops}.py" for ops in (1, 10_000, 100_000)]
+def read_times(folder: Path, graph: Callable[[int], str]) -> str:
+    paths = [folder / f"{ops}.py" for ops in (8, 10_000, 100_000)]
     for path in paths:
-        path.write_text(chain(int(path.stem)))
+        path.write_text(graph(int(path.stem)))
     rounds = [[fxreduce("show", path).wall for path in paths] for _ in range(21)]
     start, small, large = map(statistics.median, zip(*rounds))
-    return f"start-up {start:.3f} s, 10,000 ops {small:.3f} s, 100,000 ops {large:.3f} s"
+    return (
+        f"start-up {start:.3f} s, 10,000 ops {small:.3f} s, 100,000 ops {large:.3f} s: "
+        f"{large / small:.1f} times"
+    )
+
+
+def reading(folder: Path) -> str:
+    layers = read_times(folder, lambda ops: stack(ops // 8, 32))
+    return f"\n  chain: {read_times(folder, chain)}\n  layers: {layers}"
 
 
 def compare(plain: list[object], wrapped: list[object]) -> str:

@@ -20,8 +20,8 @@ Json summary_of(const Entry& entry) {
           {"suspect", entry.suspect}};
 }
 
-std::string listing_of(const Program& program) {
-  const Graph graph = canonical(program.graph);
+std::string listing_of(Program program) {
+  const Graph graph = canonical(std::move(program.graph));
   std::string out;
   for (const auto& [key, value] : program.context.config)
     out += fmt::format("{} = {}\n", key, to_python(value));
@@ -44,9 +44,10 @@ int show_command(const Arguments& arguments) {
   for (const auto& entry : loaded.entries) {
     const Graph& graph = entry.program.graph;
     graphs.push_back(summary_of(entry));
-    text += fmt::format("graph {}: {}, {}, {}: {}{}\n", graphs.size(), plural(graph.ops(), "op"),
-                        plural(graph.arguments(), "input"), plural(graph.outputs.size(), "output"),
-                        entry.label, entry.suspect ? " (in use when the program failed)" : "");
+    text += fmt::format("graph {}: {}, {}, {}: {}{}\n", graphs.size(),
+                        plural(graphs.back()["ops"], "op"), plural(graph.arguments(), "input"),
+                        plural(graph.outputs.size(), "output"), entry.label,
+                        entry.suspect ? " (in use when the program failed)" : "");
     if (const auto guessed = count_guessed(graph); guessed > 0) {
       loaded.warn(fmt::format("{}: no saved data for {}; values are generated from a seed",
                               entry.label, plural(guessed, "input")));
@@ -56,7 +57,7 @@ int show_command(const Arguments& arguments) {
   json.update({{"format", loaded.format}, {"warnings", loaded.warnings}, {"graphs", graphs}});
   if (!arguments.json) {
     print_warnings(loaded);
-    text += loaded.entries.size() == 1 ? "\n" + listing_of(loaded.entries[0].program)
+    text += loaded.entries.size() == 1 ? "\n" + listing_of(std::move(loaded.entries[0].program))
                                        : "\n--graph N shows one of them.";
   }
   print_result(arguments, json, text);

@@ -1,5 +1,6 @@
 #include "harness/base/text.hpp"
 
+#include <array>
 #include <charconv>
 #include <numeric>
 
@@ -58,6 +59,7 @@ std::string_view trim(std::string_view text) {
 
 std::vector<std::string_view> split(std::string_view text, char separator) {
   std::vector<std::string_view> parts;
+  parts.reserve(std::ranges::count(text, separator) + 1);
   for (auto end = text.find(separator); end != std::string_view::npos; end = text.find(separator)) {
     parts.push_back(text.substr(0, end));
     text.remove_prefix(end + 1);
@@ -123,12 +125,14 @@ std::string plural(std::size_t count, std::string_view noun) {
 }
 
 bool is_identifier(std::string_view text) {
-  return !text.empty() && !is_digit(text[0]) && std::ranges::all_of(text, is_word) &&
-         !one_of(text, {"False",  "None",   "True",    "and",      "as",       "assert", "async",
-                        "await",  "break",  "class",   "continue", "def",      "del",    "elif",
-                        "else",   "except", "finally", "for",      "from",     "global", "if",
-                        "import", "in",     "is",      "lambda",   "nonlocal", "not",    "or",
-                        "pass",   "raise",  "return",  "try",      "while",    "with",   "yield"});
+  static constexpr auto kKeywords = std::to_array<std::string_view>(
+      {"False", "None",     "True",  "and",    "as",   "assert", "async",  "await",    "break",
+       "class", "continue", "def",   "del",    "elif", "else",   "except", "finally",  "for",
+       "from",  "global",   "if",    "import", "in",   "is",     "lambda", "nonlocal", "not",
+       "or",    "pass",     "raise", "return", "try",  "while",  "with",   "yield"});
+  return !text.empty() && !is_digit(text[0]) &&
+         std::ranges::all_of(text, [](char c) { return is_word(c); }) &&
+         std::ranges::none_of(kKeywords, [&](std::string_view word) { return same(word, text); });
 }
 
 std::optional<std::int64_t> to_integer(std::string_view text) {

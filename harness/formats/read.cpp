@@ -45,7 +45,7 @@ std::string read_one_file(const fs::path& path, const ReadOptions& options, Load
     read_trace_log(text, name, options, loaded);
     return "trace-log";
   }
-  text = unwrap_paste(text);
+  text = unwrap_paste(std::move(text));
   const auto readable = readable_twin(path);
   return read_script(
       {.file = name, .folder = path.parent_path(), .text = text, .readable = readable}, options,

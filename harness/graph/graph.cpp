@@ -20,7 +20,8 @@ std::string variable_for(const Node& node) {
 void rename_values(Graph& graph, const std::unordered_map<std::string, std::string>& bodies) {
   Namer namer;
   for (const auto& entry : bodies) namer.unique(entry.second);
-  std::unordered_map<std::string, std::string> names;
+  NameTable<std::string> names;
+  names.reserve(graph.inputs.size() + graph.nodes.size());
   std::unordered_map<std::string, std::string> storages;
   int arguments = 0;
   int constants = 0;
@@ -79,10 +80,10 @@ bool Graph::is_dynamic() const {
   });
 }
 
-std::unordered_set<std::string> used_names(const Graph& graph) {
-  std::unordered_set<std::string> used;
+NameSet used_names(const Graph& graph) {
+  NameSet used;
   walk_graph(graph, [&](const Arg& arg) {
-    if (arg.is(Arg::Kind::Ref)) used.insert(arg.text);
+    if (arg.is(Arg::Kind::Ref)) used.add(arg.text);
   });
   return used;
 }
@@ -111,8 +112,7 @@ void drop_unused(Graph& graph) {
 
 std::string Namer::unique(const std::string& wanted) {
   std::string name = wanted;
-  while (!taken_.try_emplace(name, 0).second)
-    name = wanted + "_" + std::to_string(++taken_[wanted]);
+  while (!taken_.add(name)) name = wanted + "_" + std::to_string(++taken_[wanted]);
   return name;
 }
 

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <boost/unordered/unordered_flat_map.hpp>
 #include <optional>
 #include <string>
 #include <unordered_map>
@@ -8,6 +7,7 @@
 #include <vector>
 
 #include "harness/graph/arg.hpp"
+#include "harness/graph/name_table.hpp"
 #include "harness/graph/tensor.hpp"
 
 namespace fxr {
@@ -78,7 +78,7 @@ void walk_graph(G& graph, const Visit& visit) {
 }
 
 /// The names that some node or output reads.
-std::unordered_set<std::string> used_names(const Graph& graph);
+NameSet used_names(const Graph& graph);
 /// Replaces each reference that has an entry in `replacements`.
 void substitute(Graph& graph, const std::unordered_map<std::string, Arg>& replacements);
 /// Removes the inputs and sub-graphs that nothing uses.
@@ -91,10 +91,9 @@ void retarget(Graph& graph, const std::string& device);
 class Namer {
  public:
   std::string unique(const std::string& wanted);
-  void reserve(std::size_t count) { taken_.reserve(count); }
 
  private:
-  boost::unordered_flat_map<std::string, int> taken_;
+  NameTable<int> taken_;  ///< with the last suffix tried for each
 };
 
 /// The same graph, in the same order, with names that depend only on its structure and are safe

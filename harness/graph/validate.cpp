@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <boost/unordered/unordered_flat_set.hpp>
-
 #include "harness/base/error.hpp"
 #include "harness/base/text.hpp"
 #include "harness/graph/allow.hpp"
@@ -26,15 +24,22 @@ void validate_literal(const Arg& arg) {
   }
 }
 
-void validate_scope(const Graph& graph) {
-  boost::unordered_flat_set<std::string_view, std::hash<std::string_view>> defined;
-  defined.reserve(graph.inputs.size() + graph.nodes.size());
+using BodyNames = std::unordered_set<std::string_view>;
+
+/// `pending` are the sub-graphs that come later. One that is not declared at all was lost by
+/// whoever wrote the file; that graph can be shown, though not run.
+void validate_scope(const Graph& graph, const BodyNames& pending) {
+  NameSet defined;
   const auto define = [&](const std::string& name) {
-    require(defined.insert(name).second, "is defined twice", name);
+    require(defined.add(name), "is defined twice", name);
   };
   const auto check_use = [&](const Arg& arg) {
     if (arg.is(Arg::Kind::Ref))
       require(defined.contains(arg.text), "is used before it is defined", arg.text);
+    if (arg.is(Arg::Kind::Body)) {
+      require(is_identifier(arg.text), "is not a sub-graph name", arg.text);
+      require(!pending.contains(arg.text), "is used before it is defined", arg.text);
+    }
   };
   for (const auto& input : graph.inputs) {
     if (input.tensor) validate(*input.tensor);
@@ -92,26 +97,15 @@ void validate(const Node& node) {
 }
 
 void validate(const Graph& graph) {
-  std::unordered_set<std::string_view> available;
-  std::unordered_set<std::string_view> declared;
+  BodyNames pending;
   for (const auto& body : graph.bodies)
-    require(declared.insert(body.name).second, "is defined twice", body.name);
-  // A sub-graph that is not declared at all was lost by whoever wrote the file. That graph can be
-  // shown, though not run.
-  const auto check_bodies = [&](const Arg& arg) {
-    if (!arg.is(Arg::Kind::Body)) return;
-    require(is_identifier(arg.text), "is not a sub-graph name", arg.text);
-    require(available.contains(arg.text) || !declared.contains(arg.text),
-            "is used before it is defined", arg.text);
-  };
+    require(pending.insert(body.name).second, "is defined twice", body.name);
   for (const auto& body : graph.bodies) {
     require(body.bodies.empty(), "holds sub-graphs of its own", body.name);
-    validate_scope(body);
-    walk_graph(body, check_bodies);
-    available.insert(body.name);
+    validate_scope(body, pending);
+    pending.erase(body.name);
   }
-  validate_scope(graph);
-  walk_graph(graph, check_bodies);
+  validate_scope(graph, pending);
 }
 
 void validate(const Program& program) {

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "harness/base/memory.hpp"
 #include "harness/base/text.hpp"
 #include "harness/formats/script/literal.hpp"
 #include "harness/graph/validate.hpp"
@@ -28,43 +29,15 @@ std::string source_from_comment(std::string_view comment) {
                                         : fmt::format("{}: {}", place, comment.substr(code + 8));
 }
 
-/// A function's variables. Values lie in order of definition and the table holds only positions,
-/// so that a graph of any size is read mostly from the processor's cache.
-class Scope {
- public:
-  void reserve(std::size_t count) {
-    positions_.reserve(count);
-    variables_.reserve(count);
-  }
-
-  [[nodiscard]] const Arg* find(const std::string& name) const {
-    const auto found = positions_.find(name);
-    return found == positions_.end() ? nullptr : &variables_[found->second];
-  }
-
-  [[nodiscard]] bool contains(const std::string& name) const { return positions_.contains(name); }
-
-  /// A new variable is None.
-  Arg& operator[](const std::string& name) {
-    const auto [found, is_new] = positions_.try_emplace(name, variables_.size());
-    return is_new ? variables_.emplace_back() : variables_[found->second];
-  }
-
- private:
-  boost::unordered_flat_map<std::string, std::size_t> positions_;
-  std::vector<Arg> variables_;
-};
-
 class FunctionReader {
  public:
   FunctionReader(const Surroundings& surroundings, Reading& reading)
       : surroundings_(surroundings), reading_(reading) {}
 
-  /// Growing the tables step by step would make large graphs disproportionately slow.
+  /// Call it after `declare`. Growing the tables step by step would copy them many times.
   void reserve(std::size_t statements) {
-    graph_.nodes.reserve(statements);
-    namer_.reserve(statements);
-    scope_.reserve(statements);
+    reserve_to_fill(graph_.nodes, statements);
+    scope_.reserve(graph_.inputs.size() + statements);
   }
 
   void declare(const Parameter& parameter) {
@@ -190,6 +163,7 @@ class FunctionReader {
     } else if (callee.starts_with("self.")) {
       return call_layer(callee, expr);
     }
+    node.args.reserve(node.args.size() + expr.items.size() - 1);
     for (std::size_t i = 1; i < expr.items.size(); ++i) {
       const Expr& item = expr.items[i];
       if (item.is(Expr::Kind::Keyword)) {
@@ -242,7 +216,7 @@ class FunctionReader {
   Reading& reading_;
   Graph graph_;
   Namer namer_;
-  Scope scope_;
+  NameTable<Arg> scope_;
   std::string wanted_name_;
   std::string source_;
 };

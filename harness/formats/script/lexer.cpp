@@ -33,24 +33,23 @@ std::size_t unescape(std::string_view text, std::string& out) {
 }
 
 std::size_t symbol_length(std::string_view text) {
+  const char second = text.size() > 1 ? text[1] : ' ';
+  if (second != text[0] && second != '=' && second != '>') return 1;
   if (one_of(text.substr(0, 3), {"...", "//=", "**=", "<<=", ">>="})) return 3;
-  const auto pair = text.substr(0, 2);
-  const bool compound = pair.ends_with('=') && contains("+-*/%&|^@<>=!", pair.substr(0, 1));
-  return pair.size() == 2 && (compound || one_of(pair, {"//", "**", "<<", ">>", "->"})) ? 2 : 1;
+  const bool compound = second == '=' && contains("+-*/%&|^@<>=!", text.substr(0, 1));
+  return compound || one_of(text.substr(0, 2), {"//", "**", "<<", ">>", "->"}) ? 2 : 1;
+}
+
+bool starts_gap(char c) {
+  return c == ' ' || c == '\t' || c == '\n' || c == '\f' || c == '\\' || c == '#';
 }
 
 }  // namespace
 
-Token Lexer::take() {
-  Token token = std::move(token_);
+Arg Lexer::take_value() {
+  Arg value = std::move(token_.value);
   advance();
-  return token;
-}
-
-bool Lexer::accept(std::string_view text) {
-  if (!at(text)) return false;
-  advance();
-  return true;
+  return value;
 }
 
 void Lexer::expect(std::string_view text) {
@@ -64,20 +63,21 @@ void Lexer::unexpected(std::string_view wanted) const {
 }
 
 void Lexer::advance() {
-  while (!rest_.empty() && contains(" \t\n\f\\#", rest_.substr(0, 1))) {
+  while (!rest_.empty() && starts_gap(rest_[0])) {
     rest_.remove_prefix(rest_[0] == '#' ? std::min(rest_.find('\n'), rest_.size()) : 1);
   }
-  token_ = {};
-  if (rest_.empty()) return;
+  if (token_.kind == Token::Kind::Literal) token_.value = {};
   std::size_t length = 0;
   token_.kind = Token::Kind::Literal;
-  if (is_digit(rest_[0]) || (rest_[0] == '.' && rest_.size() > 1 && is_digit(rest_[1]))) {
+  if (rest_.empty()) {
+    token_.kind = Token::Kind::End;
+  } else if (is_digit(rest_[0]) || (rest_[0] == '.' && rest_.size() > 1 && is_digit(rest_[1]))) {
     length = read_number();
   } else if (rest_[0] == '"' || rest_[0] == '\'') {
     length = read_string();
   } else if (is_word(rest_[0])) {
     token_.kind = Token::Kind::Word;
-    length = std::ranges::find_if_not(rest_, is_word) - rest_.begin();
+    while (length < rest_.size() && is_word(rest_[length])) ++length;
   } else {
     token_.kind = Token::Kind::Symbol;
     length = symbol_length(rest_);

@@ -2,6 +2,7 @@
 
 #include <string_view>
 
+#include "harness/base/text.hpp"
 #include "harness/graph/arg.hpp"
 
 namespace fxr {
@@ -19,18 +20,23 @@ class Lexer {
   explicit Lexer(std::string_view text) : rest_(text) { advance(); }
 
   [[nodiscard]] const Token& peek() const { return token_; }
-  Token take();
+  void advance();
+  /// Takes a Literal.
+  Arg take_value();
   /// Takes the next token if it is the word or symbol `text`.
-  bool accept(std::string_view text);
+  bool accept(std::string_view text) {
+    if (!at(text)) return false;
+    advance();
+    return true;
+  }
   void expect(std::string_view text);
   [[nodiscard]] bool at(std::string_view text) const {
-    return token_.kind != Token::Kind::Literal && token_.text == text;
+    return token_.kind != Token::Kind::Literal && same(token_.text, text);
   }
   [[nodiscard]] bool done() const { return token_.kind == Token::Kind::End; }
   [[noreturn]] void unexpected(std::string_view wanted) const;
 
  private:
-  void advance();
   std::size_t read_number();
   std::size_t read_string();
 

@@ -86,15 +86,17 @@ std::string decode_text(std::string bytes, const std::string& file) {
   return bytes;
 }
 
-std::string unwrap_paste(std::string_view text) {
+std::string unwrap_paste(std::string text) {
   auto all = lines(text);
   const std::size_t anchor = find_anchor(all);
-  if (anchor == all.size()) return std::string(text);
+  if (anchor == all.size()) return text;
   auto prefix = all[anchor].substr(0, all[anchor].find(kAnchor));
   prefix = prefix.substr(0, prefix.find_last_not_of(" \t") + 1);
+  if (prefix.empty() && std::ranges::none_of(all, is_fence)) return text;
   for (auto& line : all) line = without_prefix(line, prefix);
   keep_fenced(all, anchor);
   std::string out;
+  out.reserve(text.size() + 1);
   for (const auto line : all) out.append(line).push_back('\n');
   return out;
 }

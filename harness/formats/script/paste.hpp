@@ -10,6 +10,6 @@ std::string decode_text(std::string bytes, const std::string& file);
 
 /// Strips what surrounds a pasted script: Markdown fences and the prose outside them, and any
 /// prefix that its lines share, such as `> ` or a log header. Line numbers do not change.
-std::string unwrap_paste(std::string_view text);
+std::string unwrap_paste(std::string text);
 
 }  // namespace fxr

@@ -17,6 +17,7 @@ struct Infix {
   int power;
 };
 
+constexpr std::size_t kUsualItems = 4;
 constexpr int kUnaryPower = 8;
 constexpr auto kInfixes = std::to_array<Infix>({
     {"==", "eq", 1},  {"!=", "ne", 1},     {"<", "lt", 1},      {"<=", "le", 1},
@@ -27,7 +28,8 @@ constexpr auto kInfixes = std::to_array<Infix>({
 });
 
 const Infix* find_infix(std::string_view symbol) {
-  const auto* found = std::ranges::find(kInfixes, symbol, &Infix::symbol);
+  const auto* found = std::ranges::find_if(
+      kInfixes, [&](const Infix& infix) { return same(infix.symbol, symbol); });
   return found == kInfixes.end() ? nullptr : found;
 }
 
@@ -37,9 +39,10 @@ void check_nesting(int depth) {
         fmt::format("an expression is nested over the limit of {} levels", kMaxNesting));
 }
 
-void adopt(Expr& parent, Expr child) {
+void adopt(Expr& parent, Expr&& child) {
   parent.depth = std::max(parent.depth, child.depth + 1);
   check_nesting(parent.depth);
+  if (parent.items.empty()) parent.items.reserve(kUsualItems);
   parent.items.push_back(std::move(child));
 }
 
@@ -62,7 +65,7 @@ class Parser {
     while (lexer_.peek().kind == Token::Kind::Symbol) {
       const Infix* infix = find_infix(lexer_.peek().text);
       if (infix == nullptr || infix->power <= power) break;
-      lexer_.take();
+      lexer_.advance();
       left = wrap(Expr::Kind::Operator, infix->name, std::move(left));
       adopt(left, expression(infix->name == "pow" ? kUnaryPower : infix->power));
     }
@@ -91,7 +94,7 @@ class Parser {
     const auto symbol = lexer_.peek().text;
     if (const Infix* infix =
             symbol.ends_with('=') ? find_infix(symbol.substr(0, symbol.size() - 1)) : nullptr) {
-      lexer_.take();
+      lexer_.advance();
       out.targets.push_back(out.value);
       out.value = wrap(Expr::Kind::Operator, "i" + replace_all(std::string(infix->name), "_", ""),
                        out.value);
@@ -105,9 +108,11 @@ class Parser {
     return out;
   }
 
-  std::string word() {
+  std::string_view word() {
     if (lexer_.peek().kind != Token::Kind::Word) lexer_.unexpected("a name");
-    return std::string(lexer_.take().text);
+    const auto text = lexer_.peek().text;
+    lexer_.advance();
+    return text;
   }
 
  private:
@@ -124,7 +129,7 @@ class Parser {
     while (true) {
       if (lexer_.accept(".")) {
         if (expr.is(Expr::Kind::Name)) {
-          expr.text += "." + word();
+          expr.text.append(".").append(word());
         } else {
           expr = wrap(Expr::Kind::Attribute, word(), std::move(expr));
         }
@@ -142,9 +147,9 @@ class Parser {
 
   Expr atom() {
     if (lexer_.peek().kind == Token::Kind::Literal) {
-      Expr literal{.value = lexer_.take().value};
+      Expr literal{.value = lexer_.take_value()};
       while (literal.value.is(Arg::Kind::Text) && lexer_.peek().value.is(Arg::Kind::Text)) {
-        literal.value.text += lexer_.take().value.text;
+        literal.value.text += lexer_.take_value().text;
       }
       return literal;
     }
@@ -159,7 +164,7 @@ class Parser {
       return list;
     }
     if (lexer_.peek().kind != Token::Kind::Word) lexer_.unexpected("a value");
-    return {.kind = Expr::Kind::Name, .text = word()};
+    return {.kind = Expr::Kind::Name, .text = std::string(word())};
   }
 
   using Item = Expr (Parser::*)();
@@ -256,6 +261,7 @@ Expr parse_expression(std::string_view text) {
 std::vector<Statement> parse_statements(std::string_view text) {
   Parser parser(text);
   std::vector<Statement> statements;
+  statements.reserve(2);  // FX follows most calls with `; a = None`
   while (!parser.lexer().done()) {
     statements.push_back(parser.statement());
     if (!parser.lexer().done() && !parser.lexer().accept(";"))
@@ -272,7 +278,7 @@ std::vector<Parameter> parse_parameters(std::string_view text) {
   lexer.expect("(");
   std::vector<Parameter> parameters;
   while (!lexer.accept(")")) {
-    Parameter parameter{.name = parser.word(), .annotation = {}};
+    Parameter parameter{.name = std::string(parser.word()), .annotation = {}};
     if (lexer.accept(":")) {
       const Expr annotation = parser.expression();
       parameter.annotation =
