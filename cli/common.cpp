@@ -21,6 +21,7 @@ Loaded load_input(const Arguments& arguments, const Settings& settings, TensorSt
   if (arguments.graph > 0) {
     loaded.entries = {loaded.entries[arguments.graph - 1]};
     loaded.entries[0].parent.reset();
+    loaded.lost_suspect.clear();
   }
   return loaded;
 }

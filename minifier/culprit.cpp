@@ -186,6 +186,15 @@ Program traceable(Program program) {
   return program;
 }
 
-Culprit find_culprit(const Loaded& loaded, const Hunt& hunt) { return Hunter(loaded, hunt).run(); }
+Culprit find_culprit(const Loaded& loaded, const Hunt& hunt) {
+  Culprit culprit = Hunter(loaded, hunt).run();
+  if (!loaded.lost_suspect.empty() && culprit.state.verdict.outcome == Outcome::Pass) {
+    culprit.state.verdict = {
+        .outcome = Outcome::Unsupported,
+        .message =
+            "a graph that was in use when the program failed is lost: " + loaded.lost_suspect};
+  }
+  return culprit;
+}
 
 }  // namespace fxr

@@ -54,7 +54,8 @@ Result minify_program(const std::vector<std::string>& command, MinifyOptions opt
   }
   const auto& entries = captured.loaded.entries;
   const auto suspect = std::ranges::find_if(entries, &Entry::suspect);
-  const bool failed = captured.ending.failed() || suspect != entries.end();
+  const bool failed =
+      captured.ending.failed() || suspect != entries.end() || !captured.loaded.lost_suspect.empty();
   const auto give_up = [&](std::string why) {
     if (!settings.keep_bundle) remove_bundle(capture.bundle);
     return nothing_to_reduce(options, std::move(why));
@@ -81,7 +82,7 @@ Result minify_program(const std::vector<std::string>& command, MinifyOptions opt
                     capture.call));
     result = minify(capture_and_read(capture, lab).loaded, options, lab);
   }
-  if (!result.reduced && failed)
+  if (!result.reduced && failed && result.verdict.outcome != Outcome::Unsupported)
     result.notes.push_back(fmt::format("The program {}, but none of its graphs fails alone.",
                                        captured.ending.describe()));
   if (!failed && !result.reduced && !settings.keep_bundle) remove_bundle(capture.bundle);

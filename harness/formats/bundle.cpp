@@ -137,6 +137,7 @@ std::vector<Activity> read_activity(const fs::path& folder) {
 Ending read_bundle(const fs::path& folder, const ReadOptions& options, Loaded& loaded) {
   const Json ending = read_manifest(folder).value("ending", Json::object());
   std::map<std::string, std::size_t> index;
+  std::map<std::string, std::string> skipped;
   for (const auto& path : files_under(folder / "graphs")) {
     if (path.extension() != ".json") continue;
     try {
@@ -145,11 +146,13 @@ Ending read_bundle(const fs::path& folder, const ReadOptions& options, Loaded& l
       index[path.stem()] = loaded.entries.size() - 1;
     } catch (const InputError& fault) {
       loaded.warn(std::string("skipped a graph: ") + fault.what());
+      skipped[path.stem()] = fault.what();
     }
   }
   for (const auto& activity : read_activity(folder)) {
     for (const auto* ids : {&activity.open, &activity.raised}) {
       for (const auto& id : *ids) {
+        if (skipped.contains(id)) loaded.lost_suspect = skipped[id];
         if (!index.contains(id)) continue;
         loaded.entries[index[id]].suspect = true;
         loaded.entries[index[id]].failing_call = activity.call;

@@ -34,6 +34,7 @@ struct Loaded {
   std::string format{};
   std::vector<Entry> entries{};
   std::vector<std::string> warnings{};
+  std::string lost_suspect{};  ///< in a bundle: why a graph that was a suspect is not an entry
 
   void warn(std::string message) {
     constexpr std::size_t kMostWarnings = 100;

@@ -4,6 +4,7 @@ import json
 import shutil
 import subprocess
 import sys
+import textwrap
 
 from support import CASES, ENV, FIXTURES, fxreduce, graph_text, marked_line, write
 
@@ -36,6 +37,23 @@ def test_a_program_whose_graphs_cannot_be_saved_has_not_passed(tmp_path):
     ran = fxreduce("minify", "-o", tmp_path, "--", sys.executable, PROGRAMS / "nested.py", "eager")
     assert (ran.code, ran["outcome"]) == (125, "unsupported")
     assert "NestedTensor" in ran["message"]
+
+
+def test_other_graphs_do_not_pass_for_one_that_failed_and_was_not_saved(tmp_path):
+    program = """
+        import torch
+        torch.compile(lambda x: x + 1, backend="eager")(torch.ones(2))
+        rows = torch.nested.nested_tensor([torch.ones(4), torch.ones(2)], layout=torch.jagged)
+        torch.compile(lambda n, i: n.values()[i], backend="eager")(rows, torch.tensor([99]))
+    """
+    app = write(tmp_path / "app.py", textwrap.dedent(program))
+    for ran in (
+        fxreduce("minify", "-o", tmp_path, "--", sys.executable, app),
+        fxreduce("run", tmp_path / "bundle"),
+    ):
+        assert (ran.code, ran["outcome"]) == (125, "unsupported")
+        assert "NestedTensor" in ran["message"]
+    assert fxreduce("run", tmp_path / "bundle", "--graph", 1)["outcome"] == "pass"
 
 
 def test_a_custom_autograd_function_does_not_hide_a_bug_above_inductor(tmp_path):
