@@ -27,24 +27,25 @@ std::string without_annotations(std::string_view header) {
   return replace_all(out, "= ", "=") + ":";
 }
 
-std::vector<Helper> all_helpers() {
-  std::vector<Helper> helpers;
-  for (auto line : lines(resource("harness/workers/python/fxreduce_worker/portable.py"))) {
+void add_helpers(const std::string& module, std::vector<Helper>& helpers) {
+  const auto before = helpers.size();
+  for (auto line : lines(resource("harness/workers/python/fxreduce_worker/" + module))) {
     if (line.starts_with("def "))
       helpers.push_back({.name = std::string(line.substr(4, line.find('(') - 4)), .source = {}});
-    if (helpers.empty()) continue;
+    if (helpers.size() == before) continue;
     helpers.back().source += trim(line).starts_with("def ")
                                  ? without_annotations(line)
                                  : replace_all(std::string(line), ": Any =", " =");
     helpers.back().source += '\n';
   }
-  return helpers;
 }
 
+/// Finds `name(...)` and `f(name)`.
 bool calls(std::string_view source, const std::string& name) {
-  for (auto at = source.find(name + "("); at != std::string_view::npos;
-       at = source.find(name + "(", at + 1)) {
-    if (at > 0 && !is_word(source[at - 1]) && source[at - 1] != '.') return true;
+  for (auto at = source.find(name); at != std::string_view::npos; at = source.find(name, at + 1)) {
+    const bool starts = at > 0 && !is_word(source[at - 1]) && source[at - 1] != '.';
+    const auto after = source.substr(at + name.size(), 1);
+    if (starts && (after == "(" || (source[at - 1] == '(' && after == ")"))) return true;
   }
   return false;
 }
@@ -52,7 +53,9 @@ bool calls(std::string_view source, const std::string& name) {
 }  // namespace
 
 std::string portable_functions(const std::string& script) {
-  auto helpers = all_helpers();
+  std::vector<Helper> helpers;
+  add_helpers("portable.py", helpers);
+  add_helpers("comparison.py", helpers);
   std::string callers = script;
   // A helper calls only those above it.
   for (auto helper = helpers.rbegin(); helper != helpers.rend(); ++helper) {

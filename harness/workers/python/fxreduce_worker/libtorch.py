@@ -41,7 +41,7 @@ def _load(saved: Any, data: torch.Tensor) -> Any:
 
 
 def observe(request: Json) -> dict[str, Any]:
-    """The outputs and mutated inputs, under the names that portable.observe() gives them."""
+    """The outputs and mutated inputs, under the names that comparison.observe() gives them."""
     result, folder = run(request, request["cuda"])
     if "values" not in result:
         return {}

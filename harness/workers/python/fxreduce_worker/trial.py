@@ -12,7 +12,7 @@ import torch
 from torch import fx
 from torch.fx import traceback as fx_traceback
 
-from . import blame, capture, channel, decode, libtorch, phases, portable
+from . import blame, capture, channel, comparison, decode, libtorch, phases, portable
 from .decode import Json
 from .patching import around
 from .subject import Subject
@@ -97,7 +97,7 @@ def run(subject: Subject, request: Json) -> None:
     phases.enter("eager")
     inputs = subject.make_inputs()
     before = [getattr(x, "_version", 0) for x in inputs]
-    portable.observe(subject.module, inputs, backward)
+    comparison.observe(subject.module, inputs, backward)
     _synchronize()
     if subject.context["backend"] == "eager":
         return
@@ -112,7 +112,7 @@ def run(subject: Subject, request: Json) -> None:
         got |= _run_in_libtorch(subject, request | {"mutated": mutated})
     else:
         del inputs
-        got = portable.observe(_compile(subject), subject.make_inputs(), backward)
+        got = comparison.observe(_compile(subject), subject.make_inputs(), backward)
     _synchronize()
     if accuracy["check"]:
         _compare(subject, got, accuracy)
@@ -123,7 +123,7 @@ def _compare(subject: Subject, got: dict[str, Any], accuracy: Json) -> None:
     phases.set_backward(False)
     phases.enter("compare")
     try:
-        portable.assert_matches_eager(
+        comparison.assert_matches_eager(
             subject.module, got, subject.make_inputs, backward=backward, **accuracy
         )
     except AssertionError as error:
