@@ -4,7 +4,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from support import CASES, FIXTURES, fxreduce, graph_text, unexpected, write, write_case
+from support import CASES, FIXTURES, by_name, fxreduce, graph_text, unexpected, write, write_case
 
 FAULT = CASES / "zero_dim/put_fault_back.py"
 # More graphs, such as real models' dumps, separated by colons. They must pass on every backend.
@@ -73,6 +73,28 @@ def test_backends_agree_with_eager(backend, tmp_path):
         )
         == []
     )
+
+
+def test_attention_neither_fakes_nor_hides_a_wrong_result(tmp_path):
+    """Its seed outputs are unwritten, and it has no fp64 kernel. The wrong result is injected."""
+    body = """
+        a = torch.ops.aten.mul.Tensor(x, 1.7)
+        q = torch.ops.aten.add.Tensor(a, x)
+        r = torch.ops.aten._scaled_dot_product_{}_attention.default(q, x, q{})
+        y = torch.ops.awkward.only_bf16.default(r[0], {})
+        return (y, r[1], r[{seed}], r[{offset}])
+    """
+    kernels = {"flash": ("", 6), "cudnn": (", None, True", 6), "efficient": (", None, True", 2)}
+    expected = {}
+    for kernel, (more, seed) in kernels.items():
+        for wrong in (False, True):
+            name = f"{kernel}_{wrong}"
+            text = body.format(kernel, more, wrong, seed=seed, offset=seed + 1)
+            graph = graph_text('x: "bf16[2, 2, 19, 16][608, 304, 16, 1]cuda:0"', text)
+            write_case(tmp_path, name, input=write(tmp_path / f"{name}.py", graph))
+            expected[name] = "mismatch" if wrong else "pass"
+    ran = fxreduce("suite", tmp_path, "--import", FIXTURES / "awkward_ops.py", "--retries", 0)
+    assert {name: case["outcome"] for name, case in by_name(ran).items()} == expected
 
 
 def test_a_graph_that_cannot_be_captured_minifies_to_the_op_at_fault(tmp_path):

@@ -9,6 +9,18 @@ ONLY_BF16 = """
     b = torch.ops.aten.add.Tensor(a, x)
     return (torch.ops.awkward.only_bf16.default(b, {}),)
 """
+ROUNDED = """
+    a = torch.ops.aten.mm.default(x, x)
+    b = torch.ops.aten.div.Tensor(a, 0.3)
+    c = torch.ops.aten.sin.default(b)
+    return (torch.ops.aten.le.Scalar(c, 0),)
+"""
+
+
+def test_truth_values_that_rounding_decides_count_only_when_strict(tmp_path):
+    graph = write(tmp_path / "g.py", graph_text('x: "bf16[64, 64]"', ROUNDED))
+    assert fxreduce("run", graph)["outcome"] == "pass"
+    assert fxreduce("run", graph, "--strict-accuracy")["outcome"] == "mismatch"
 
 
 def test_unwritten_memory_and_ops_without_fp64_are_allowed_for(tmp_path):

@@ -75,6 +75,8 @@ def observe_in_fp64(forward: Fn, make_inputs: Fn, backward: bool) -> dict[str, A
     class Widen(torch.overrides.TorchFunctionMode):
         def __torch_function__(self, func: Fn, _: Any, args: Any = (), kwargs: Any = None) -> Any:
             call, own = (args, kwargs or {}), dtypes.pop(0) if dtypes else []
+            if "cudnn_attention" in str(func):  # It would read doubles as halves, with no error.
+                return call_narrow(func, call, own)
             args, kwargs = tree_map(widen, call)
             try:
                 return widen(func(*args, **kwargs))
@@ -127,7 +129,10 @@ def difference(got: Any, eager: Any, again: Fn, tolerance: float, strict: bool) 
             if not ours > 3 * theirs + tolerance / 10:
                 wrong &= ~finite & ~torch.isclose(got.to(wide), wide, 0.04, 0.04, True)
         elif not strict:
-            wrong &= wide == eager
+            flipped = defined & (wide != eager)
+            wrong &= ~flipped
+            if flipped.any() and wrong.sum() <= 3 * flipped.sum() + 3:
+                return ""
     if not wrong.any():
         return ""
     first = f"first {got[wrong][0].item()}, not {eager[wrong][0].item()}"
