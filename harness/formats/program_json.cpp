@@ -20,7 +20,7 @@ NLOHMANN_JSON_SERIALIZE_ENUM(Level, {{Level::Aten, "aten"}, {Level::Torch, "torc
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Fill, kind, seed, low, high)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Accuracy, check, strict, fp64, ignore_non_fp,
                                                 tolerance)
-// Context::config is not here, since its values need encode() and decode_arg().
+// Context::config and switches are not here, since their values need encode() and decode_arg().
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Context, level, backend, env, grad, backward, role,
                                                 autocast, matmul_precision, cudnn_tf32, seed,
                                                 groups, imports, kernels, guard_memory, guard_reads,
@@ -209,14 +209,22 @@ Json encode(const Program& program) {
   Json context = program.context;
   context["config"] = Json::object();
   for (const auto& [key, value] : program.context.config) context["config"][key] = encode(value);
+  // Absent if empty, since journals know a program by the hash of this.
+  for (const auto& [setter, value] : program.context.switches)
+    context["switches"][setter] = encode(value);
   return {{"graph", encode(program.graph)}, {"context", std::move(context)}};
 }
 
 Program decode_program(const Json& json) {
   Program program{.graph = decode_graph(json.at("graph")), .context = json.at("context")};
-  const Json config = json.at("context").value("config", Json::object());
-  for (const auto& item : config.items())
-    program.context.config[item.key()] = decode_arg(item.value());
+  const auto arguments = [&](const char* key) {
+    const Json object = json.at("context").value(key, Json::object());
+    std::map<std::string, Arg> out;
+    for (const auto& item : object.items()) out[item.key()] = decode_arg(item.value());
+    return out;
+  };
+  program.context.config = arguments("config");
+  program.context.switches = arguments("switches");
   return program;
 }
 

@@ -136,6 +136,8 @@ std::vector<std::string> setup_statements(const Context& context, const ReproNot
     out.push_back("torch.set_float32_matmul_precision(" + python_string(context.matmul_precision) +
                   ")");
   if (!context.cudnn_tf32) out.emplace_back("torch.backends.cudnn.allow_tf32 = False");
+  for (const auto& [setter, value] : context.switches)
+    out.push_back(fmt::format("{}({})", setter, to_python(value)));
   if (!context.groups.empty()) {
     Arg groups = Arg::of(Arg::Kind::Dict, {});
     for (const auto& [name, size] : context.groups)
@@ -221,7 +223,7 @@ std::string graph_source(const Graph& graph) {
 std::string write_repro(const Program& program, const ReproNotes& notes, const fs::path& folder,
                         TensorStore& store) {
   Graph graph = canonical(program.graph);
-  InputWriter inputs(store);
+  InputWriter inputs(store, program.context.switches.contains(kSetDefaultDtype));
   const auto constants = inputs.statements(gather_constants(graph), "");
   const auto definitions =
       fmt::format("{}\n\n{}\n\ndef make_inputs():\n{}    return [{}]\n\n\n",

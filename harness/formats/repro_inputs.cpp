@@ -11,31 +11,6 @@ namespace {
 
 constexpr std::size_t kLineWidth = 100;
 
-std::string dtype_argument(const Tensor& tensor) {
-  return tensor.dtype == "float32" ? "" : ", dtype=torch." + tensor.dtype;
-}
-
-std::string generated(const Tensor& tensor, const Sizes& shape) {
-  const Fill& fill = tensor.storage.fill;
-  const auto size = python_tuple(shape);
-  const auto converted = [&](std::string_view natural) {
-    return tensor.dtype == natural ? "" : ".to(torch." + tensor.dtype + ")";
-  };
-  if (fill.kind == Fill::Kind::Constant)
-    return fmt::format("torch.{}({}{})", fill.low == 0 ? "zeros" : "ones", size,
-                       dtype_argument(tensor));
-  if (fill.kind == Fill::Kind::Ramp) {
-    return fmt::format("torch.arange(1, {}){}{}", tensor.storage.bytes / tensor.type().size + 1,
-                       converted("int64"), shape.size() == 1 ? "" : ".view(" + size + ")");
-  }
-  const auto generator = fmt::format("generator=torch.Generator().manual_seed({})", fill.seed);
-  if (tensor.type().is_integer() || one_of(tensor.dtype, {"bool", "uint64"})) {
-    return fmt::format("torch.randint({}, {}, {}, {}){}", fill.low, fill.high, size, generator,
-                       converted("int64"));
-  }
-  return fmt::format("torch.randn({}, {}){}", size, generator, converted("float32"));
-}
-
 /// Takes the elements of one sub-tensor off the front of `bytes`.
 Arg nested_list(const Dtype& dtype, std::span<const std::int64_t> shape, std::string_view& bytes) {
   if (shape.empty()) {
@@ -80,12 +55,38 @@ std::string finishing_touches(std::string text, const Input& input) {
 
 }  // namespace
 
+std::string InputWriter::dtype_argument(const std::string& dtype) const {
+  return dtype == "float32" && !name_float32_ ? "" : ", dtype=torch." + dtype;
+}
+
+std::string InputWriter::generated(const Tensor& tensor, const Sizes& shape) const {
+  const Fill& fill = tensor.storage.fill;
+  const auto size = python_tuple(shape);
+  const auto converted = [&](std::string_view natural) {
+    return tensor.dtype == natural ? "" : ".to(torch." + tensor.dtype + ")";
+  };
+  if (fill.kind == Fill::Kind::Constant)
+    return fmt::format("torch.{}({}{})", fill.low == 0 ? "zeros" : "ones", size,
+                       dtype_argument(tensor.dtype));
+  if (fill.kind == Fill::Kind::Ramp) {
+    return fmt::format("torch.arange(1, {}){}{}", tensor.storage.bytes / tensor.type().size + 1,
+                       converted("int64"), shape.size() == 1 ? "" : ".view(" + size + ")");
+  }
+  const auto generator = fmt::format("generator=torch.Generator().manual_seed({})", fill.seed);
+  if (tensor.type().is_integer() || one_of(tensor.dtype, {"bool", "uint64"})) {
+    return fmt::format("torch.randint({}, {}, {}, {}){}", fill.low, fill.high, size, generator,
+                       converted("int64"));
+  }
+  return fmt::format("torch.randn({}, {}{}){}", size, generator, dtype_argument("float32"),
+                     converted("float32"));
+}
+
 std::string InputWriter::saved(const Tensor& tensor, const Sizes& shape) {
   const Dtype& dtype = tensor.type();
   const auto count = tensor.storage.bytes / dtype.size;
   const auto view = ".view(" + python_tuple(shape) + ")";
   if (count == 0)
-    return fmt::format("torch.zeros({}{})", python_tuple(shape), dtype_argument(tensor));
+    return fmt::format("torch.zeros({}{})", python_tuple(shape), dtype_argument(tensor.dtype));
   if (count > kMostInlineElements) {
     const auto name = fmt::format("input-{}.bin", store_.fingerprint(tensor.storage).substr(0, 12));
     files_[name] = tensor.storage;
@@ -102,7 +103,7 @@ std::string InputWriter::saved(const Tensor& tensor, const Sizes& shape) {
   }
   const bool inferred = one_of(tensor.dtype, {"int64", "bool"});
   return fmt::format("torch.tensor({}{})", to_python(nested_list(dtype, shape, bytes)),
-                     inferred ? "" : dtype_argument(tensor));
+                     inferred ? "" : dtype_argument(tensor.dtype));
 }
 
 std::string InputWriter::base(const Tensor& tensor, const Sizes& shape) {
@@ -130,7 +131,7 @@ std::string InputWriter::statements(const std::vector<Input>& inputs, const std:
     std::string text;
     if (tensor.zero) {
       text = fmt::format("torch._efficientzerotensor({}{}, device={})", python_tuple(tensor.sizes),
-                         dtype_argument(tensor), python_string(tensor.device));
+                         dtype_argument(tensor.dtype), python_string(tensor.device));
     } else if (tensor.is_plain() && !shared) {
       text = base(tensor, tensor.sizes);
     } else {

@@ -14,7 +14,8 @@ inline constexpr std::int64_t kMostInlineElements = 512;
 /// Writes the Python statements that build inputs, exactly.
 class InputWriter {
  public:
-  explicit InputWriter(TensorStore& store) : store_(store) {}
+  /// `name_float32` is for a script that changes torch's default dtype.
+  InputWriter(TensorStore& store, bool name_float32) : store_(store), name_float32_(name_float32) {}
 
   /// One or two statements for each input, each starting with `indent`.
   std::string statements(const std::vector<Input>& inputs, const std::string& indent);
@@ -22,10 +23,13 @@ class InputWriter {
   [[nodiscard]] const std::map<std::string, Storage>& files() const { return files_; }
 
  private:
+  [[nodiscard]] std::string dtype_argument(const std::string& dtype) const;
+  [[nodiscard]] std::string generated(const Tensor& tensor, const Sizes& shape) const;
   std::string base(const Tensor& tensor, const Sizes& shape);
   std::string saved(const Tensor& tensor, const Sizes& shape);
 
   TensorStore& store_;
+  bool name_float32_;
   std::map<std::string, Storage> files_;
 };
 

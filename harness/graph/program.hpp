@@ -23,6 +23,8 @@ struct Accuracy {
   double tolerance = 1e-3;
 };
 
+inline constexpr auto kSetDefaultDtype = "torch.set_default_dtype";
+
 /// The state around a graph that decides how it is compiled and run.
 struct Context {
   Level level = Level::Aten;
@@ -35,6 +37,7 @@ struct Context {
   std::map<std::string, std::string> autocast{};  ///< device type to dtype
   std::string matmul_precision = "highest";       ///< anything else allows TF32
   bool cudnn_tf32 = true;
+  std::map<std::string, Arg> switches{};  ///< other state of torch: each setter with its argument
   std::int64_t seed = 0;
   std::map<std::string, std::int64_t> groups{};  ///< process group name to size
   std::vector<std::string> imports{};            ///< modules that the user named

@@ -113,6 +113,9 @@ void validate(const Program& program) {
   const Context& context = program.context;
   for (const auto& [key, value] : context.config)
     require(is_config_key(key), "is not a torch config key", key);
+  for (const auto& [setter, value] : context.switches)
+    require(allowed_switch(setter, value), "is not an allowed switch, or not with this value",
+            setter);
   for (const auto& [device, dtype] : context.autocast) {
     require(allowed_device(device), "is not a device", device);
     require(dtype_named(dtype).name == dtype, "is not a dtype's full name", dtype);

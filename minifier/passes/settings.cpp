@@ -23,8 +23,10 @@ void propose_reset(const State& state, T Context::*field, std::string variant,
 /// Drops what most failures do not need, in one step.
 bool drop_usual_extras(Program& program) {
   Context& context = program.context;
-  const bool any = !context.config.empty() || !context.role.empty() || context.seed != 0;
+  const bool any = !context.config.empty() || !context.switches.empty() || !context.role.empty() ||
+                   context.seed != 0;
   context.config.clear();
+  context.switches.clear();
   context.role.clear();
   context.seed = 0;
   return any;
@@ -49,6 +51,13 @@ Proposals propose_settings(const State& state, TensorStore& /*store*/) {
     };
     proposals.push_back(changing(
         state, drop, fmt::format("without `{} = {}`", entry.first, to_python(entry.second))));
+  }
+  for (const auto& entry : context.switches) {
+    const auto drop = [key = entry.first](Program& program) {
+      return program.context.switches.erase(key) > 0;
+    };
+    proposals.push_back(changing(
+        state, drop, fmt::format("without `{}({})`", entry.first, to_python(entry.second))));
   }
   propose_reset(state, &Context::backward, "without the backward pass", proposals);
   if (!context.backward) propose_reset(state, &Context::grad, "under `torch.no_grad()`", proposals);

@@ -56,6 +56,30 @@ def test_other_graphs_do_not_pass_for_one_that_failed_and_was_not_saved(tmp_path
     assert fxreduce("run", tmp_path / "bundle", "--graph", 1)["outcome"] == "pass"
 
 
+def test_a_repro_keeps_just_the_switches_that_its_failure_needs(tmp_path):
+    program = """
+        import torch
+        torch.set_default_dtype(torch.float64)
+        torch.use_deterministic_algorithms(True, warn_only=True)
+        f = torch.compile(lambda x: torch.ops.faulty.throw_for_double(x.sin()), backend="eager")
+        f(torch.randn(4, dtype=torch.float32))
+    """
+    faults = FIXTURES / "faulty_ops.py"
+    app = write(tmp_path / "app.py", faults.read_text() + textwrap.dedent(program))
+    flags = ["--backend", "eager", "--import", faults]
+    ran = fxreduce("minify", "-o", tmp_path, *flags, "--", sys.executable, app)
+    assert (ran["exception"], ran["ops_after"], ran["verified"]) == ("ValueError", 1, True)
+    assert "without `torch.set_default_dtype(torch.float64)`" in ran["passes"]
+    assert "deterministic_debug" in next((tmp_path / "bundle/graphs").iterdir()).read_text()
+    assert "deterministic_debug" not in (tmp_path / "repro.py").read_text()
+
+
+def test_the_cpp_worker_has_the_programs_default_dtype(tmp_path):
+    text = graph_text('x: "i64[4]"', "return (torch.ops.aten.div.Scalar(x, 3),)")
+    graph = write(tmp_path / "g.py", "torch.set_default_dtype(torch.float64)\n" + text)
+    assert fxreduce("run", graph, "--backend", "libtorch")["outcome"] == "pass"
+
+
 def test_a_custom_autograd_function_does_not_hide_a_bug_above_inductor(tmp_path):
     ran = fxreduce("minify", "-o", tmp_path, *QUICK, "--", sys.executable, PROGRAMS / "function.py")
     assert (ran["stage"], ran["ops_after"], ran["verified"]) == ("AOTAutograd", 1, True)

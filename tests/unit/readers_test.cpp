@@ -4,6 +4,7 @@
 
 #include "harness/formats/repro.hpp"
 #include "harness/graph/generate.hpp"
+#include "harness/graph/validate.hpp"
 #include "minifier/journal.hpp"
 #include "tests/unit/support.hpp"
 
@@ -158,6 +159,27 @@ TEST_CASE("a written repro reads back as the same program") {
   }
   CHECK_CONTAINS(error_of([&] { scratch.read_text("# fxreduce repro, format 2\n"); }),
                  "newer than this fxreduce");
+}
+
+TEST_CASE("a repro keeps torch's switches, and its inputs their dtype under another default") {
+  Scratch scratch;
+  Program program = scratch.read(dump("2.14.1/mlp_runnable.py")).entries[0].program;
+  program.context.switches = {{kSetDefaultDtype, Arg::named(Arg::Kind::Name, "torch.float64")},
+                              {"torch.set_num_threads", Arg::number(3)},
+                              {"torch.backends.cuda.enable_flash_sdp", Arg::boolean(false)}};
+  const auto folder = scratch.folder.path() / "out";
+  const auto script = write_repro(program, {}, folder, scratch.store);
+  CHECK_CONTAINS(script, "torch.set_num_threads(3)");
+  CHECK_CONTAINS(script, "dtype=torch.float32");
+  const Loaded again = scratch.read(folder / "repro.py");
+  CHECK(again.warnings.empty());
+  CHECK(write_repro(again.entries[0].program, {}, folder, scratch.store) == script);
+
+  const Loaded flood = scratch.read_text(replace_all(script, "threads(3)", "threads(99999999)"));
+  CHECK(flood.entries[0].program.context.switches.size() == 2);
+  CHECK_CONTAINS(flood.warnings.at(0), "ignored torch.set_num_threads");
+  program.context.switches["torch.load"] = Arg::boolean(true);
+  CHECK_THROWS_AS(validate(program), Malformed);
 }
 
 TEST_CASE("every 16-bit float is written so that it reads back exactly") {

@@ -164,6 +164,8 @@ class PreambleReader {
           dtype_named(call.required(1, "dtype").text).name;
     } else if (callee == "torch.set_float32_matmul_precision") {
       context_.matmul_precision = text_literal(call.required(0, "precision"));
+    } else if (is_switch(callee)) {
+      set_switch(std::string(callee), literal(call.required(0, "value")));
     } else if (callee == "torch.manual_seed") {
       context_.seed = call.required(0, "seed").value.integer;
     } else if (callee == "faulthandler.dump_traceback_later") {
@@ -175,6 +177,15 @@ class PreambleReader {
       return false;
     }
     return true;
+  }
+
+  void set_switch(const std::string& setter, const Arg& value) {
+    if (allowed_switch(setter, value)) {
+      context_.switches[setter] = value;
+    } else {
+      reading_.loaded.warn(fmt::format("{}: ignored {}({}): that value is not allowed", place_,
+                                       setter, shorten(to_python(value), 60)));
+    }
   }
 
   void set_backend(const std::string& name) {

@@ -61,6 +61,9 @@ inline Json run_trial(const Json& request, const Announce& announce) {
   at::globalContext().setFloat32MatmulPrecision(context.at("matmul_precision").get<std::string>());
   at::globalContext().setAllowTF32CuDNN(context.at("cudnn_tf32"));
   Values inputs = build_inputs(graph.at("inputs"));
+  const Json::json_pointer default_dtype("/switches/torch.set_default_dtype/name");
+  const std::string name = context.value(default_dtype, "torch.float32");
+  c10::set_default_dtype(c10::scalarTypeToTypeMeta(dtype_named(name.substr(name.find('.') + 1))));
   Values outputs;
   announce(context.at("backend") == "aoti" ? "run" : "eager");
   if (context.at("backend") == "aoti") {

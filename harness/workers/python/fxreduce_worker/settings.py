@@ -51,6 +51,28 @@ def _config(options: dict[str, Any], warnings: list[str]) -> Json:
     return encoded
 
 
+def _switches() -> Json:
+    """The setters of process-wide state that the program has changed, each with its argument."""
+    cuda = torch.backends.cuda
+    now_and_usual = {
+        "torch.set_default_dtype": (torch.get_default_dtype(), torch.float32),
+        # Both counts start as the number of cores, and programs seldom change the second.
+        "torch.set_num_threads": (torch.get_num_threads(), torch.get_num_interop_threads()),
+        "torch.set_deterministic_debug_mode": (torch.get_deterministic_debug_mode(), 0),
+        "torch._C._set_mkldnn_enabled": (torch._C._get_mkldnn_enabled(), True),
+        "torch._C._set_cudnn_enabled": (torch._C._get_cudnn_enabled(), True),
+        "torch.backends.cuda.enable_flash_sdp": (cuda.flash_sdp_enabled(), True),
+        "torch.backends.cuda.enable_mem_efficient_sdp": (cuda.mem_efficient_sdp_enabled(), True),
+        "torch.backends.cuda.enable_math_sdp": (cuda.math_sdp_enabled(), True),
+        "torch.backends.cuda.enable_cudnn_sdp": (cuda.cudnn_sdp_enabled(), True),
+    }
+    return {
+        setter: encode.argument(now)
+        for setter, (now, usual) in now_and_usual.items()
+        if now != usual
+    }
+
+
 def _groups() -> dict[str, int]:
     if not (torch.distributed.is_available() and torch.distributed.is_initialized()):
         return {}
@@ -98,6 +120,7 @@ def context(module: fx.GraphModule, options: dict[str, Any], warnings: list[str]
         "config": _config(options, warnings),
         "env": {key: value for key, value in os.environ.items() if key.startswith(prefixes)},
         "seed": torch.initial_seed() % (1 << 63),
+        "switches": _switches(),
         "groups": _groups(),
         "kernels": _kernels(module),
     }

@@ -50,6 +50,8 @@ class Subject:
             torch.set_float32_matmul_precision(context["matmul_precision"])
         if not context["cudnn_tf32"]:
             torch.backends.cudnn.allow_tf32 = False
+        for setter, value in context.get("switches", {}).items():
+            _flip_switch(setter, decode.argument(value))
         if context["groups"]:
             portable.fake_process_groups(context["groups"])
         if context["kernels"]:
@@ -70,6 +72,11 @@ def _set_config(key: str, value: Any) -> None:
         setattr(functools.reduce(getattr, path[1:], torch), name, value)
     except AttributeError:
         unknown_config.append(key)
+
+
+def _flip_switch(setter: str, value: Any) -> None:
+    function: Any = functools.reduce(getattr, setter.split(".")[1:], torch)
+    function(value)
 
 
 def _define_kernels(source: str) -> None:

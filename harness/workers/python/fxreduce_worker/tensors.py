@@ -47,7 +47,7 @@ def _generate(fill: Json, count: int, dtype: torch.dtype) -> torch.Tensor:
         return torch.arange(1, count + 1).to(dtype)
     generator = torch.Generator().manual_seed(fill["seed"])
     if dtype.is_floating_point or dtype.is_complex:
-        return torch.randn(count, generator=generator).to(dtype)
+        return torch.randn(count, generator=generator, dtype=torch.float32).to(dtype)
     return torch.randint(fill["low"], fill["high"], (count,), generator=generator).to(dtype)
 
 
