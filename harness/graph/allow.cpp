@@ -102,7 +102,9 @@ bool allowed_target(std::string_view target) {
   }
   if (module == "math") return !one_of(name, {"factorial", "comb", "perm"});
   if (module == "builtins") return one_of(name, {"abs", "round", "int", "float", "min", "max"});
-  if (module == "torch._C") return name == "_set_grad_enabled";
+  if (module == "torch._C")
+    return one_of(name, {"_set_grad_enabled", "_set_deterministic_algorithms"});
+  if (module == "torch.nn.attention") return one_of(name, {"_backend_from_string", "_sdpa_kernel"});
   if (one_of(module, {"torch.amp", "torch.amp.autocast_mode"})) {
     return one_of(name, {"_enter_autocast", "_exit_autocast"});
   }

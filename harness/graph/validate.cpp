@@ -90,6 +90,13 @@ void validate(const Node& node) {
     require(!node.args.empty() && node.args[0].is(Arg::Kind::Ref), "needs a value to act on",
             node.target);
   }
+  if (node.target == "torch.nn.attention._backend_from_string") {
+    // It is a getattr, so any other text would reach into the class.
+    require(node.args.size() == 1 && node.args[0].is(Arg::Kind::Text) &&
+                one_of(node.args[0].text, {"MATH", "FLASH_ATTENTION", "EFFICIENT_ATTENTION",
+                                           "CUDNN_ATTENTION", "OVERRIDEABLE"}),
+            "takes the name of an attention kernel", node.target);
+  }
   if (node.is_getitem()) require(node.args.size() == 2, "takes two arguments", node.target);
   for (const auto& keyword : node.kwargs)
     require(is_identifier(keyword.first), "is not a keyword name", keyword.first);

@@ -80,6 +80,11 @@ def test_the_cpp_worker_has_the_programs_default_dtype(tmp_path):
     assert fxreduce("run", graph, "--backend", "libtorch")["outcome"] == "pass"
 
 
+def test_modes_and_data_in_a_graph_do_not_hide_a_bug_above_inductor(tmp_path):
+    ran = fxreduce("minify", "-o", tmp_path, *QUICK, "--", sys.executable, PROGRAMS / "modes.py")
+    assert (ran["stage"], ran["ops_after"], ran["verified"]) == ("AOTAutograd", 1, True)
+
+
 def test_a_custom_autograd_function_does_not_hide_a_bug_above_inductor(tmp_path):
     ran = fxreduce("minify", "-o", tmp_path, *QUICK, "--", sys.executable, PROGRAMS / "function.py")
     assert (ran["stage"], ran["ops_after"], ran["verified"]) == ("AOTAutograd", 1, True)

@@ -122,6 +122,7 @@ TEST_CASE("only tensor computation passes the allow-list") {
        {"os.system('true')", "torch.load('f')", "torch.ops.aten.from_file.default('f')",
         "eval('1')", "x.__class__", "torch.ops.load_library('f')", "torch.hub.load('r')",
         "x.apply_(print)", "getattr(x, '__class__')",
+        "torch.nn.attention._backend_from_string('__class__')",
         "torch.ops.higher_order.cond(x, torch.load, torch.load, [])",
         "__import__('os').system('true')"}) {
     CAPTURE(call);

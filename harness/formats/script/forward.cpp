@@ -13,6 +13,7 @@ namespace {
 /// The name under which the IR knows a function that FX prints as `callee`.
 std::string normal_target(std::string_view callee) {
   if (callee.starts_with("_operator.")) callee.remove_prefix(1);
+  if (callee == "torch._C._autograd._get_data_attr") return "attribute.data";
   if (one_of(callee, {"abs", "round", "int", "float", "min", "max"}))
     return "builtins." + std::string(callee);
   for (const std::string_view space : {"aten.", "prims."}) {

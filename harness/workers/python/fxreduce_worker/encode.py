@@ -101,12 +101,19 @@ def _function_name(function: Any) -> str:
     if module in ("operator", "math", "builtins"):
         return f"{module}.{function.__name__}"
     name = getattr(function, "__name__", "")
+    if name == "_get_data_attr":
+        return "attribute.data"
     if getattr(torch.Tensor, name, None) is function:
         return f".{name}"
     for public in (torch, torch.nn.functional):
         if getattr(public, name, None) is function:
             return f"{public.__name__}.{name}"
     return str(fx.node._get_qualified_name(function))
+
+
+def _is_old_constructor(function: Any) -> bool:
+    """torch.LongTensor and its kin are not allowed as they are, since they also take addresses."""
+    return function is torch.Tensor or (function in torch._tensor_classes and not function.is_cuda)
 
 
 class GraphEncoder:
@@ -150,13 +157,15 @@ class GraphEncoder:
         return graph
 
     def _call(self, node: fx.Node, refer: Callable[[fx.Node], Any]) -> Json:
-        args = list(node.args)
+        args, kwargs = list(node.args), dict(node.kwargs)
         if node.op == "call_module":
             raise NotDataError(f"the module {node.target} was not inlined")
         if node.op == "call_method":
             target = f".{node.target}"
         elif node.target is getattr:
             target = f"attribute.{args.pop()}"
+        elif _is_old_constructor(node.target) and args and isinstance(args[0], list):
+            target, kwargs["dtype"] = "torch.tensor", node.meta["example_value"].dtype
         else:
             target = _function_name(node.target)
         source, origin = self._provenance(node)
@@ -164,7 +173,7 @@ class GraphEncoder:
             "name": node.name,
             "target": target,
             "args": argument(args, refer),
-            "kwargs": [[key, argument(value, refer)] for key, value in node.kwargs.items()],
+            "kwargs": [[key, argument(value, refer)] for key, value in kwargs.items()],
             "source": source,
             "origin": origin,
         }

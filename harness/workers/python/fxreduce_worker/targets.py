@@ -31,6 +31,16 @@ _OPERATOR_TYPES = (
     torch._ops.HigherOrderOperator,
 )
 
+# What Dynamo leaves of `with torch.autocast(...)` and its kin.
+_MODE_CHANGES = (
+    "_set_grad_enabled",
+    "_set_deterministic_algorithms",
+    "_enter_autocast",
+    "_exit_autocast",
+    "_backend_from_string",
+    "_sdpa_kernel",
+)
+
 _NATIVE_MODULES = ("_VariableFunctions", "_nn", "_linalg", "_fft", "_special")
 
 
@@ -52,7 +62,7 @@ def _is_tensor_function(name: str, function: Any) -> bool:
     return (
         id(function) in _tensor_functions()
         or leaf.startswith(("sym_", "_sym_", "_check"))
-        or leaf in ("_set_grad_enabled", "_enter_autocast", "_exit_autocast", "_assert")
+        or leaf in (*_MODE_CHANGES, "_assert")
         or name.startswith("torch.nn.functional.")
         and getattr(function, "__module__", "") in ("torch.nn.functional", "torch._jit_internal")
     )
