@@ -170,8 +170,8 @@ TEST_CASE("a repro keeps torch's switches, and its inputs their dtype under anot
                               {"torch.backends.cuda.enable_flash_sdp", Arg::boolean(false)}};
   const auto folder = scratch.folder.path() / "out";
   const auto script = write_repro(program, {}, folder, scratch.store);
-  CHECK_CONTAINS(script, "torch.set_num_threads(3)");
-  CHECK_CONTAINS(script, "dtype=torch.float32");
+  CHECK(contains(script, "torch.set_num_threads(3)"));
+  CHECK(contains(script, "dtype=torch.float32"));
   const Loaded again = scratch.read(folder / "repro.py");
   CHECK(again.warnings.empty());
   CHECK(write_repro(again.entries[0].program, {}, folder, scratch.store) == script);
