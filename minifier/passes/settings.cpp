@@ -20,6 +20,19 @@ void propose_reset(const State& state, T Context::*field, std::string variant,
   proposals.push_back(changing(state, reset, std::move(variant)));
 }
 
+/// Proposes to drop each entry of one table of the context. `variant` takes its key and value.
+void propose_drops(const State& state, std::map<std::string, Arg> Context::*table,
+                   fmt::format_string<const std::string&, std::string> variant,
+                   Proposals& proposals) {
+  for (const auto& entry : state.program.context.*table) {
+    const auto drop = [table, key = entry.first](Program& program) {
+      return (program.context.*table).erase(key) > 0;
+    };
+    proposals.push_back(
+        changing(state, drop, fmt::format(variant, entry.first, to_python(entry.second))));
+  }
+}
+
 /// Drops what most failures do not need, in one step.
 bool drop_usual_extras(Program& program) {
   Context& context = program.context;
@@ -45,20 +58,8 @@ Proposals propose_settings(const State& state, TensorStore& /*store*/) {
   Proposals proposals{changing(state, drop_usual_extras)};
   // Each trial of a hang costs the whole time limit.
   if (state.verdict.outcome == Outcome::Timeout) return proposals;
-  for (const auto& entry : context.config) {
-    const auto drop = [key = entry.first](Program& program) {
-      return program.context.config.erase(key) > 0;
-    };
-    proposals.push_back(changing(
-        state, drop, fmt::format("without `{} = {}`", entry.first, to_python(entry.second))));
-  }
-  for (const auto& entry : context.switches) {
-    const auto drop = [key = entry.first](Program& program) {
-      return program.context.switches.erase(key) > 0;
-    };
-    proposals.push_back(changing(
-        state, drop, fmt::format("without `{}({})`", entry.first, to_python(entry.second))));
-  }
+  propose_drops(state, &Context::config, "without `{} = {}`", proposals);
+  propose_drops(state, &Context::switches, "without `{}({})`", proposals);
   propose_reset(state, &Context::backward, "without the backward pass", proposals);
   if (!context.backward) propose_reset(state, &Context::grad, "under `torch.no_grad()`", proposals);
   propose_reset(state, &Context::role, "unless Inductor is told that it is for " + context.role,
