@@ -29,6 +29,7 @@ find_package(CLI11 REQUIRED)
 find_package(fmt REQUIRED)
 find_package(Minizip REQUIRED)
 find_package(nlohmann_json 3.11 REQUIRED)
+find_package(Python3 3.10 REQUIRED COMPONENTS Interpreter)
 find_package(Threads REQUIRED)
 find_package(xxHash REQUIRED)
 find_package(YamlCpp REQUIRED)
@@ -42,42 +43,63 @@ elseif(FXREDUCE_STATIC)
   add_link_options(-static-libstdc++ -static-libgcc)
 endif()
 
-# Each folder is a library that links only those below it, so a use in the wrong direction fails.
-function(fxreduce_library name folder)
+# Each folder is a library. Its include path holds links to itself and to the libraries that it
+# names, and nothing else, so an include in the wrong direction fails to compile.
+function(fxreduce_library folder)
+  string(REPLACE "/" "_" name ${folder})
+  set(view "${PROJECT_BINARY_DIR}/include/${name}")
+  cmake_path(GET folder PARENT_PATH parent)
+  file(MAKE_DIRECTORY "${view}/${parent}")
+  file(CREATE_LINK "${PROJECT_SOURCE_DIR}/${folder}" "${view}/${folder}" SYMBOLIC)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS "${folder}/*.cpp")
   add_library(${name} STATIC ${sources})
-  target_link_libraries(${name} PUBLIC ${ARGN})
+  target_include_directories(${name} PUBLIC "${view}")
+  string(REPLACE "/" "_" below "${ARGN}")
+  target_link_libraries(${name} PUBLIC ${below})
 endfunction()
 
-fxreduce_library(base harness/base fmt::fmt-header-only nlohmann_json::nlohmann_json xxHash::xxHash)
-fxreduce_library(graph harness/graph base Boost::headers)
-fxreduce_library(formats harness/formats graph Minizip::Minizip ZLIB::ZLIB)
-fxreduce_library(config harness/config formats YamlCpp::YamlCpp)
-fxreduce_library(trial harness/trial config Boost::filesystem Threads::Threads)
-fxreduce_library(cudagraph harness/cudagraph trial)
-fxreduce_library(suite harness/suite cudagraph)
-fxreduce_library(minifier minifier suite)
-target_include_directories(base PUBLIC "${PROJECT_SOURCE_DIR}")
-target_compile_definitions(base PRIVATE FXREDUCE_VERSION="${PROJECT_VERSION}")
+fxreduce_library(harness/base
+  Boost::headers fmt::fmt-header-only nlohmann_json::nlohmann_json xxHash::xxHash)
+fxreduce_library(harness/process harness/base Boost::filesystem Threads::Threads)
+fxreduce_library(harness/verdict harness/process)
+fxreduce_library(harness/pool harness/verdict)
+fxreduce_library(harness/graph harness/base)
+fxreduce_library(harness/formats harness/graph Minizip::Minizip ZLIB::ZLIB)
+fxreduce_library(harness/config harness/graph YamlCpp::YamlCpp)
+fxreduce_library(harness/trial harness/config harness/formats harness/pool)
+fxreduce_library(harness/cudagraph harness/trial)
+fxreduce_library(harness/case harness/cudagraph)
+fxreduce_library(minifier/engine harness/pool)
+fxreduce_library(minifier/explain harness/trial)
+fxreduce_library(minifier/report minifier/engine harness/case)
+fxreduce_library(minifier/graph minifier/report minifier/explain)
+fxreduce_library(minifier/calls minifier/report)
+fxreduce_library(minifier/steps minifier/graph minifier/calls)
+fxreduce_library(cli/workflows minifier/steps)
+fxreduce_library(cli/commands cli/workflows)
+target_compile_definitions(harness_base PRIVATE FXREDUCE_VERSION="${PROJECT_VERSION}")
 
 # The workers and the shipped configs travel inside the executable.
 file(GLOB_RECURSE resources CONFIGURE_DEPENDS RELATIVE "${PROJECT_SOURCE_DIR}"
   harness/workers/*.py harness/workers/*.cpp harness/workers/*.hpp configs/*.yaml)
 list(JOIN resources "," resource_list)
+set(helpers "${PROJECT_SOURCE_DIR}/harness/workers/python/fxreduce_worker/repro")
 # The libtorch worker is built on the user's machine, which may not have this library.
 find_path(JSON_INCLUDE_DIR nlohmann/json.hpp REQUIRED)
 add_custom_command(OUTPUT embedded.cpp
+  COMMAND Python3::Interpreter ${PROJECT_SOURCE_DIR}/cmake/extract_helpers.py helpers.json
+          ${helpers}/portable.py ${helpers}/comparison.py
   COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} -DFILES=${resource_list}
           -DJSON_INCLUDE_DIR=${JSON_INCLUDE_DIR} -DOUTPUT=embedded.cpp -P ${PROJECT_SOURCE_DIR}/cmake/embed.cmake
-  DEPENDS ${resources} cmake/embed.cmake
+  DEPENDS ${resources} cmake/embed.cmake cmake/extract_helpers.py
   VERBATIM)
-target_sources(base PRIVATE embedded.cpp)
-set_source_files_properties("${PROJECT_BINARY_DIR}/embedded.cpp" harness/trial/spawn.cpp
-  minifier/target.cpp cli/main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+target_sources(harness_base PRIVATE embedded.cpp)
 
-file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
-add_executable(fxreduce ${cli_sources})
-target_link_libraries(fxreduce PRIVATE minifier CLI11::CLI11)
+add_executable(fxreduce cli/main.cpp)
+target_link_libraries(fxreduce PRIVATE cli_commands CLI11::CLI11)
+# These hold libraries that are slow to compile, and that nothing else in their folders needs.
+set_source_files_properties("${PROJECT_BINARY_DIR}/embedded.cpp" harness/process/spawn.cpp
+  harness/verdict/target.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 if(SKBUILD)
   install(TARGETS fxreduce DESTINATION "${SKBUILD_SCRIPTS_DIR}")

@@ -2,12 +2,15 @@
 
 #include <CLI/CLI.hpp>
 #include <csignal>
+#include <cstring>
+#include <iostream>
 
-#include "cli/common.hpp"
+#include "cli/commands/common.hpp"
 #include "harness/base/error.hpp"
 #include "harness/base/progress.hpp"
 #include "harness/base/resources.hpp"
 #include "harness/base/text.hpp"
+#include "harness/process/process.hpp"
 
 namespace fxr {
 namespace {
@@ -224,7 +227,13 @@ class CommandLine {
 int main(int argc, char** argv) try {
   // A limit on file sizes should fail a write, like a full disk, and not kill the process.
   std::signal(SIGXFSZ, SIG_IGN);
-  return fxr::CommandLine().run({argv + 1, argv + argc});
+  // These would start PyTorch's own minifier in a child.
+  for (const auto* prefix : {"TORCHDYNAMO_REPRO_", "DUMP_AOTI_MINIFIER"})
+    fxr::withhold_variables(prefix);
+  const int code = fxr::CommandLine().run({argv + 1, argv + argc});
+  if (std::cout.flush()) return code;
+  fxr::say(fmt::format("error: standard output cannot be written: {}", std::strerror(errno)));
+  return fxr::kUnavailable;
 } catch (...) {
   return fxr::kUnavailable;
 }

@@ -1,5 +1,5 @@
 # Writes OUTPUT, a C++ source that holds each of FILES (separated by commas, relative to ROOT),
-# and the headers of nlohmann_json from JSON_INCLUDE_DIR.
+# the helpers.json of the current folder, and the headers of nlohmann_json from JSON_INCLUDE_DIR.
 string(REPLACE "," ";" files "${FILES}")
 set(entries "")
 function(embed name path)
@@ -9,6 +9,7 @@ endfunction()
 foreach(name IN LISTS files)
   embed(${name} "${ROOT}/${name}")
 endforeach()
+embed(helpers.json helpers.json)
 file(GLOB_RECURSE headers RELATIVE "${JSON_INCLUDE_DIR}" "${JSON_INCLUDE_DIR}/nlohmann/*.hpp")
 foreach(name IN LISTS headers)
   embed(harness/workers/libtorch/include/${name} "${JSON_INCLUDE_DIR}/${name}")

@@ -5,12 +5,12 @@
 
 #include "harness/base/error.hpp"
 #include "harness/base/text.hpp"
+#include "harness/case/case.hpp"
 #include "harness/config/merge.hpp"
 #include "harness/cudagraph/model.hpp"
 #include "harness/formats/read.hpp"
 #include "harness/formats/repro.hpp"
 #include "harness/graph/validate.hpp"
-#include "harness/suite/case.hpp"
 
 namespace {
 
@@ -41,8 +41,8 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
     attempt([&] { loaded = fxr::read_input(folder.path(), {.store = store}); });
   }
   for (const auto& entry : loaded.entries) {
-    fxr::validate(entry.program);
-    fxr::graph_source(fxr::canonical(entry.program.graph));
+    fxr::validate(entry.runnable);
+    fxr::graph_source(fxr::canonical(entry.runnable.graph));
   }
   if (!fxr::contains(text.substr(0, 400), "version:")) return 0;
   attempt([&] { fxr::merge_settings({.config = file, .level = {}, .values = {}}); });

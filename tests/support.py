@@ -50,6 +50,11 @@ def write(path, text):
     return path
 
 
+def snapshot(folder):
+    """The content of each file under `folder`, by its name there."""
+    return {str(p.relative_to(folder)): p.read_bytes() for p in folder.rglob("*") if p.is_file()}
+
+
 def write_case(folder, name, **fields):
     """JSON is YAML."""
     return write(folder / f"{name}.case.yaml", json.dumps(fields, default=str))

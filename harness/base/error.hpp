@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <stdexcept>
 #include <string>
 
@@ -34,9 +35,14 @@ struct Malformed : InputError {
   explicit Malformed(const std::string& cause) : InputError(cause) {}
 };
 
+/// What a suite can insist on with --require.
+enum class Need : std::uint8_t { Other, Gpu, VectorIsa };
+
 /// This machine lacks something: an interpreter, torch, a compiler, disk space.
 struct Unavailable : Error {
-  explicit Unavailable(const std::string& cause) : Error(kUnavailable, cause) {}
+  explicit Unavailable(const std::string& cause, Need lacking = Need::Other)
+      : Error(kUnavailable, cause), need(lacking) {}
+  Need need;
 };
 
 struct Interrupted : Error {

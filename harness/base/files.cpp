@@ -22,12 +22,16 @@ std::ifstream open_to_read(const fs::path& path) {
   return in;
 }
 
-/// Returns errno, or 0 once all of `content` is in the file.
-int put(const fs::path& path, std::string_view content, std::ios::openmode mode) {
+/// Returns errno, or 0 once all is in the file.
+int put(const fs::path& path, const Writer& writer, std::ios::openmode mode) {
   std::ofstream out(path, std::ios::binary | mode);
-  out.write(content.data(), static_cast<std::streamsize>(content.size()));
+  if (out) writer(out);
   out.close();
   return out ? 0 : errno;
+}
+
+Writer writing(std::string_view content) {
+  return [content](std::ostream& out) { out << content; };
 }
 
 [[noreturn]] void fail_to_write(const fs::path& path, int error) {
@@ -62,6 +66,12 @@ std::string read_range(const fs::path& path, std::int64_t offset, std::int64_t c
   return bytes;
 }
 
+std::string read_head(const fs::path& path, std::size_t limit) {
+  std::error_code missing;
+  const auto size = fs::file_size(path, missing);
+  return missing ? "" : read_range(path, 0, static_cast<std::int64_t>(std::min(size, limit)));
+}
+
 std::string read_tail(const fs::path& path, std::size_t limit) {
   std::error_code missing;
   const auto size = fs::file_size(path, missing);
@@ -71,18 +81,33 @@ std::string read_tail(const fs::path& path, std::size_t limit) {
                     static_cast<std::int64_t>(count));
 }
 
-void write_file(const fs::path& path, std::string_view content) {
+void stream_file(const fs::path& path, const Writer& writer,
+                 const std::function<void(const fs::path&)>& before_replacing) {
   const auto partial =
       path.parent_path() / fmt::format(".{}.{}", path.filename().string(), getpid());
-  int error = put(partial, content, std::ios::trunc);
-  if (error == 0 && std::rename(partial.c_str(), path.c_str()) != 0) error = errno;
-  if (error == 0) return;
-  unlink(partial.c_str());
-  fail_to_write(path, error);
+  try {
+    if (const int error = put(partial, writer, std::ios::trunc)) fail_to_write(path, error);
+    if (before_replacing) before_replacing(partial);
+    if (std::rename(partial.c_str(), path.c_str()) != 0) fail_to_write(path, errno);
+  } catch (...) {
+    unlink(partial.c_str());
+    throw;
+  }
+}
+
+void write_file(const fs::path& path, std::string_view content) {
+  stream_file(path, writing(content));
+}
+
+void rewrite_file(const fs::path& path, std::string_view content) {
+  const auto real = fs::canonical(path);
+  stream_file(real, writing(content), [&](const fs::path& partial) {
+    fs::permissions(partial, fs::status(real).permissions());
+  });
 }
 
 void append_file(const fs::path& path, std::string_view content) {
-  if (const int error = put(path, content, std::ios::app)) fail_to_write(path, error);
+  if (const int error = put(path, writing(content), std::ios::app)) fail_to_write(path, error);
 }
 
 void make_directory(const fs::path& path) {
@@ -121,6 +146,12 @@ bool stays_inside(std::string_view name) {
   const std::string slashed = replace_all(std::string(name), "\\", "/");
   return !name.empty() && slashed[0] != '/' && name.find('\0') == std::string_view::npos &&
          std::ranges::count(split(slashed, '/'), "..") == 0;
+}
+
+bool lies_in(const fs::path& path, const fs::path& folder) {
+  std::error_code error;
+  const auto way = fs::relative(fs::absolute(path), fs::absolute(folder), error);
+  return !error && !way.empty() && *way.begin() != "..";
 }
 
 std::string environment(const std::string& name) {

@@ -1,6 +1,7 @@
 #include "harness/base/text.hpp"
 
 #include <array>
+#include <boost/locale/utf.hpp>
 #include <charconv>
 #include <numeric>
 
@@ -18,21 +19,12 @@ std::optional<Number> parse_whole(std::string_view text) {
 
 bool is_continuation(char c) { return (static_cast<unsigned char>(c) & 0xC0U) == 0x80U; }
 
-/// The length of the character that starts `text`, or 0 if it is malformed or a control.
-std::size_t printable_length(std::string_view text) {
-  const auto lead = static_cast<unsigned char>(text[0]);
-  if (lead < 0x80) return (lead >= 0x20 && lead != 0x7F) || lead == '\n' || lead == '\t' ? 1 : 0;
-  if (lead < 0xC2 || lead > 0xF4) return 0;
-  const std::size_t length = lead < 0xE0 ? 2 : (lead < 0xF0 ? 3 : 4);
-  if (text.size() < length) return 0;
-  std::uint32_t point = lead & (0xFFU >> (length + 1));
-  for (std::size_t i = 1; i < length; ++i) {
-    if (!is_continuation(text[i])) return 0;
-    point = (point << 6U) | (static_cast<unsigned char>(text[i]) & 0x3FU);
-  }
-  const std::uint32_t least = length == 2 ? 0xA0 : (length == 3 ? 0x800 : 0x10000);
-  const bool reserved = (point >= 0xD800 && point <= 0xDFFF) || point == 0xFFFE || point == 0xFFFF;
-  return point < least || point > 0x10FFFF || reserved ? 0 : length;
+using Utf8 = boost::locale::utf::utf_traits<char>;
+
+/// XML forbids the control characters, and U+FFFE and U+FFFF.
+bool is_printable(std::uint32_t point) {
+  if (point < 0x80) return (point >= 0x20 && point != 0x7F) || point == '\n' || point == '\t';
+  return point >= 0xA0 && point <= 0x10FFFF && point != 0xFFFE && point != 0xFFFF;
 }
 
 std::size_t edit_distance(std::string_view a, std::string_view b) {
@@ -142,26 +134,17 @@ std::optional<std::int64_t> to_integer(std::string_view text) {
 std::optional<double> to_real(std::string_view text) { return parse_whole<double>(text); }
 
 void append_utf8(std::string& out, std::uint32_t code_point) {
-  if (code_point < 0x80) {
-    out += static_cast<char>(code_point);
-    return;
-  }
-  const unsigned extra = code_point < 0x800 ? 1 : (code_point < 0x10000 ? 2 : 3);
-  out += static_cast<char>((0xFF80U >> extra) | (code_point >> (6 * extra)));
-  for (unsigned i = extra; i-- > 0;)
-    out += static_cast<char>(0x80U | ((code_point >> (6 * i)) & 0x3FU));
+  Utf8::encode(code_point, std::back_inserter(out));
 }
 
 std::string printable(std::string_view text) {
+  constexpr std::uint32_t kReplacement = 0xFFFD;
   std::string out;
-  while (!text.empty()) {
-    const std::size_t length = printable_length(text);
-    if (length > 0) {
-      out += text.substr(0, length);
-    } else if (text[0] != '\r') {
-      out += "\xEF\xBF\xBD";
-    }
-    text.remove_prefix(std::max<std::size_t>(length, 1));
+  for (const auto* at = text.begin(); at != text.end();) {
+    const auto* next = at;
+    const auto point = Utf8::decode(next, text.end());
+    if (point != '\r') append_utf8(out, is_printable(point) ? point : kReplacement);
+    at = is_printable(point) ? next : at + 1;
   }
   return out;
 }

@@ -83,6 +83,12 @@ void add_import(Settings& settings, Text given) {
   if (std::ranges::count(settings.imports, module) == 0) settings.imports.push_back(module);
 }
 
+std::vector<std::string> backend_names() {
+  std::vector<std::string> names;
+  for (const Backend& backend : backends()) names.emplace_back(backend.name);
+  return names;
+}
+
 void set_device(Settings& settings, Text device) {
   if (!allowed_device(device)) reject(device, "a device, such as cpu or cuda");
   settings.device = device;
@@ -97,12 +103,9 @@ const std::vector<Option>& options() {
   static const std::vector<Option> all{
       {"python", "", "PATH", "The interpreter whose torch is tested",
        [](S s, Text t) { s.python = t; }},
-      {"backend", "", "NAME",
-       "eager, dynamo, aot_eager, aot_eager_decomp_partition, inductor, aoti, libtorch or "
-       "libtorch-cudagraph",
+      {"backend", "", "NAME", "One of " + join(backend_names(), ", "),
        [](S s, Text t) {
-         s.backend = as_choice(t, {"eager", "dynamo", "aot_eager", "aot_eager_decomp_partition",
-                                   "inductor", "aoti", "libtorch", "libtorch-cudagraph"});
+         s.backend = find_backend(&Backend::name, as_choice(t, backend_names()));
        }},
       {"after", "TORCHDYNAMO_REPRO_AFTER", "STAGE",
        "Take the graph after dynamo or after aot (default: auto)",
@@ -172,14 +175,12 @@ const std::vector<Option>& options() {
   return all;
 }
 
-void apply_settings(const Settings& settings, Program& program) {
-  Context& context = program.context;
-  if (!settings.backend.empty()) context.backend = settings.backend;
+void apply_settings(const Settings& settings, Runnable& runnable) {
+  Context& context = runnable.context;
+  if (settings.backend != nullptr) context.backend = settings.backend;
   if (settings.after == "dynamo") context.level = Level::Torch;
-  if (!settings.device.empty()) retarget(program.graph, settings.device);
-  if (settings.device == "cpu" && context.autocast.contains("cuda")) {
-    context.autocast["cpu"] = context.autocast.extract("cuda").mapped();
-  }
+  if (!settings.device.empty()) retarget(runnable.graph, settings.device);
+  if (settings.device == "cpu") move_autocast_to_cpu(context.modes);
   Accuracy& accuracy = context.accuracy;
   if (settings.accuracy != "auto") {
     accuracy.check = settings.accuracy != "off";
@@ -189,8 +190,7 @@ void apply_settings(const Settings& settings, Program& program) {
   accuracy.fp64 = settings.fp64.value_or(accuracy.fp64);
   accuracy.ignore_non_fp =
       settings.ignore_non_fp.value_or(accuracy.ignore_non_fp) && !accuracy.strict;
-  if (settings.forward_only || context.backend == "aoti" || context.backend.starts_with("libtorch"))
-    context.backward = false;
+  if (settings.forward_only || context.backend->runs_in_cpp) context.backward = false;
   if (settings.guard_memory != "auto") context.guard_memory = settings.guard_memory == "on";
   context.imports = settings.imports;
   for (const auto& [key, value] : settings.torch_config) context.config[key] = value;

@@ -5,14 +5,14 @@
 #include <string>
 #include <vector>
 
-#include "harness/graph/program.hpp"
+#include "harness/graph/runnable.hpp"
 
 namespace fxr {
 
 /// Every choice a user can make, from any source. docs/configs.md describes each.
 struct Settings {
-  std::string python;   ///< empty: the one beside the executable, else python3
-  std::string backend;  ///< empty: what the input says
+  std::string python;                ///< empty: the one beside the executable, else python3
+  const Backend* backend = nullptr;  ///< null: what the input says
   std::string after = "auto";
   std::string device;
   std::string accuracy = "auto";
@@ -59,6 +59,6 @@ struct Option {
 const std::vector<Option>& options();
 
 /// Changes what the input said wherever the settings say otherwise.
-void apply_settings(const Settings& settings, Program& program);
+void apply_settings(const Settings& settings, Runnable& runnable);
 
 }  // namespace fxr

@@ -6,10 +6,10 @@
 #include <sstream>
 #include <utility>
 
+#include "harness/base/decode.hpp"
 #include "harness/base/error.hpp"
 #include "harness/base/json.hpp"
 #include "harness/base/text.hpp"
-#include "harness/formats/script/paste.hpp"
 
 namespace fxr {
 namespace {

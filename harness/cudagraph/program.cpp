@@ -7,7 +7,7 @@
 
 #include "harness/base/error.hpp"
 #include "harness/cudagraph/trace.hpp"
-#include "harness/trial/turns.hpp"
+#include "harness/process/cooperation.hpp"
 
 namespace fxr {
 

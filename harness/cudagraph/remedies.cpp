@@ -96,10 +96,11 @@ std::vector<Candidate> candidates(const Scenario& scenario) {
 
 }  // namespace
 
-CheckReport check_scenario(const Scenario& scenario, Lab& lab) {
-  const auto runtime = choose_runtime(lab);
-  CheckReport report = run_scenario(scenario, runtime, lab);
-  if (report.invariants[kNoStaleRead] != "breached" || !lab.settings().remedies) return report;
+CheckReport check_scenario(const Scenario& scenario, Installation& installation) {
+  const auto runtime = choose_runtime(installation);
+  CheckReport report = run_scenario(scenario, runtime, installation);
+  if (report.invariants[kNoStaleRead] != "breached" || !installation.settings().remedies)
+    return report;
   std::vector<Remedy> remedies;
   for (auto& [advice, steps] : candidates(scenario)) {
     Scenario changed = scenario;
@@ -107,7 +108,7 @@ CheckReport check_scenario(const Scenario& scenario, Lab& lab) {
     // A remedy that holds for one round only by never freeing anything is none.
     changed.rounds = std::max<std::int64_t>(changed.rounds, 3);
     const auto clean = [&](const std::string& on) {
-      return run_scenario(changed, on, lab).findings.empty();
+      return run_scenario(changed, on, installation).findings.empty();
     };
     remedies.push_back({.advice = advice, .works = clean("model") && clean(runtime)});
   }

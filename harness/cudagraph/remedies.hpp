@@ -5,6 +5,6 @@
 namespace fxr {
 
 /// Runs the scenario. If it has a stale read, applies each usual remedy in turn and runs it again.
-CheckReport check_scenario(const Scenario& scenario, Lab& lab);
+CheckReport check_scenario(const Scenario& scenario, Installation& installation);
 
 }  // namespace fxr

@@ -5,8 +5,9 @@
 #include "harness/base/error.hpp"
 #include "harness/base/text.hpp"
 #include "harness/cudagraph/model.hpp"
-#include "harness/formats/program_json.hpp"
-#include "harness/trial/classify.hpp"
+#include "harness/formats/runnable_json.hpp"
+#include "harness/trial/request.hpp"
+#include "harness/verdict/classify.hpp"
 
 namespace fxr {
 namespace {
@@ -21,10 +22,12 @@ class Judge {
         report_(std::move(runtime)) {}
 
   [[nodiscard]] Json request() const {
-    Json request{
-        {"job", "scenario"},          {"runtime", report_.runtime}, {"grad", scenario_.grad},
-        {"inject", scenario_.inject}, {"stop_at", Json::array()},   {"env", Json::object()},
-        {"inputs", Json::array()},    {"graphs", Json::array()},    {"ops", Json::array()}};
+    Json request = request_for("scenario", {{"runtime", report_.runtime},
+                                            {"grad", scenario_.grad},
+                                            {"inject", scenario_.inject},
+                                            {"inputs", Json::array()},
+                                            {"graphs", Json::array()},
+                                            {"ops", Json::array()}});
     for (const auto& input : scenario_.inputs)
       request["inputs"].push_back(
           {{"name", input.name}, {"shape", input.shape}, {"parameter", input.parameter}});
@@ -150,38 +153,50 @@ class Judge {
 
 }  // namespace
 
-std::string choose_runtime(Lab& lab) {
-  const auto& asked = lab.settings().runtime;
+std::string choose_runtime(Installation& installation) {
+  const auto& asked = installation.settings().runtime;
   if (asked != "auto") return asked;
   // Without a driver there is no need to start torch.
   if (!fs::exists("/dev/nvidiactl") && !fs::exists("/dev/dxg")) return "model";
   try {
-    return lab.facts(any_gpu_program()).at("gpus") == 0 ? "model" : "trees";
+    return installation.facts(any_gpu_graph()).at("gpus") == 0 ? "model" : "trees";
   } catch (const Unavailable&) {
     return "model";
   }
 }
 
-CheckReport run_scenario(const Scenario& scenario, const std::string& runtime, Lab& lab) {
-  Judge judge(scenario, runtime);
-  if (runtime == "model") return judge.by_model();
-  const Program like = any_gpu_program();
-  if (lab.facts(like).at("gpus") == 0)
-    throw Unavailable(fmt::format(
-        "the runtime {} needs a GPU, and torch sees none; --runtime model needs none", runtime));
-  Job job{.launch = lab.python_worker(like),
-          .request = judge.request(),
+Job scenario_job(const Scenario& scenario, const std::string& runtime, Installation& installation) {
+  Json request = Judge(scenario, runtime).request();
+  const Runnable like = any_gpu_graph();
+  if (installation.facts(like).at("gpus") == 0)
+    throw Unavailable(
+        fmt::format("the runtime {} needs a GPU, and torch sees none; --runtime model needs none",
+                    runtime),
+        Need::Gpu);
+  Job job{.launch = installation.python_worker(like),
+          .request = std::move(request),
           .warm = {"cuda"},
-          .timeout = lab.timeout(),
-          .memory = lab.memory_limit()};
-  lab.place_on_gpu(job, like);
-  const Ended ended = lab.pool().run(std::move(job));
-  if (ended.result.contains("seen")) return judge.by_runtime(ended.result.at("seen"));
+          .timeout = installation.timeout(),
+          .memory = installation.memory_limit()};
+  installation.place_on_gpu(job, like);
+  return job;
+}
+
+CheckReport judge_scenario(const Scenario& scenario, const std::string& runtime,
+                           const Ended& ended) {
+  if (ended.answer().is_array()) return Judge(scenario, runtime).by_runtime(ended.answer());
   const Verdict verdict = classify(ended, false);
   if (verdict.outcome == Outcome::Invalid)
     throw InputError(scenario.file, "the scenario " + verdict.summary());
   throw Unavailable(fmt::format("{}: the runtime could not finish the scenario: {}\n{}",
                                 scenario.file, verdict.summary(), last_lines(verdict.stack, 8)));
+}
+
+CheckReport run_scenario(const Scenario& scenario, const std::string& runtime,
+                         Installation& installation) {
+  if (runtime == "model") return Judge(scenario, runtime).by_model();
+  return judge_scenario(scenario, runtime,
+                        installation.pool().run(scenario_job(scenario, runtime, installation)));
 }
 
 }  // namespace fxr

@@ -7,7 +7,7 @@
 
 #include "harness/base/error.hpp"
 #include "harness/base/text.hpp"
-#include "harness/formats/program_json.hpp"
+#include "harness/formats/runnable_json.hpp"
 #include "harness/graph/validate.hpp"
 
 namespace fxr {
@@ -50,11 +50,6 @@ void admit_context(Context& context, const std::string& file, const ReadOptions&
     admit_env(context, name, value, file, loaded);
   if (!options.allow_code) context.kernels.clear();
   context.imports.clear();
-  if (!one_of(context.backend, {"inductor", "aot_eager", "aot_eager_decomp_partition", "dynamo"})) {
-    loaded.warn(fmt::format("{}: the backend {} is not known; inductor is used", file,
-                            python_string(shorten(context.backend, 60))));
-    context.backend = "inductor";
-  }
 }
 
 /// Returns the id of the graph's parent.
@@ -65,11 +60,14 @@ std::string read_bundled_graph(const fs::path& path, const fs::path& folder,
     if (json.contains("error"))
       throw Malformed("could not be saved: " + json.at("error").get<std::string>());
     Entry entry{
-        .program = decode_program(json), .id = path.stem(), .raised = json.value("raised", "")};
+        .runnable = decode_runnable(json), .id = path.stem(), .raised = json.value("raised", "")};
     entry.label = fmt::format("{} ({})", entry.id, json.value("label", "graph"));
-    resolve_data(entry.program.graph, folder);
-    admit_context(entry.program.context, path, options, loaded);
-    validate(entry.program);
+    resolve_data(entry.runnable.graph, folder);
+    admit_context(entry.runnable.context, path, options, loaded);
+    admit_backend(entry.runnable.context, &Backend::name,
+                  json.at("context").value("backend", std::string(default_backend().name)), path,
+                  loaded);
+    validate(entry.runnable);
     for (const auto& note : json.value("warnings", Json::array())) loaded.warn(note);
     auto parent = json.value("parent", "");
     loaded.entries.push_back(std::move(entry));
@@ -90,19 +88,54 @@ std::string Ending::describe() const {
 
 bool is_bundle(const fs::path& folder) { return is_file(folder / "bundle.json"); }
 
-void remove_bundle(const fs::path& folder) {
-  if (!is_bundle(folder)) return;
-  read_manifest(folder);
-  for (const auto* name : kBundleFolders) fs::remove_all(folder / name);
-  fs::remove(folder / "bundle.json");
+bool is_in_bundle(const fs::path& folder, const fs::path& name) {
+  return (name == "bundle.json" || std::ranges::count(kBundleFolders, *name.begin()) > 0) &&
+         contains(read_tail(folder / "bundle.json", 4096), python_string(kBundleFormat));
 }
 
+void require_room_for_bundle(const fs::path& folder) {
+  if (is_in_bundle(folder, "bundle.json")) return;
+  const auto require_absent = [&](const fs::path& path) {
+    if (is_present(path))
+      throw InputError(path, "is in the way of the bundle; choose another output folder");
+  };
+  if (!is_folder(folder)) require_absent(folder);
+  require_absent(folder / "bundle.json");
+  for (const auto* name : kBundleFolders) require_absent(folder / name);
+}
+
+void remove_bundle(const fs::path& folder) {
+  if (!is_in_bundle(folder, "bundle.json")) return;
+  for (const auto* name : kBundleFolders) fs::remove_all(folder / name);
+  fs::remove(folder / "bundle.json");
+  std::error_code not_empty;
+  fs::remove(folder, not_empty);
+}
+
+void move_bundle(const fs::path& from, const fs::path& to) {
+  require_room_for_bundle(to);
+  remove_bundle(to);
+  make_directory(to);
+  fs::rename(from / "bundle.json", to / "bundle.json");
+  for (const auto* name : kBundleFolders) fs::rename(from / name, to / name);
+  fs::remove(from);
+}
+
+bool is_capture_of(const fs::path& folder, const std::vector<std::string>& command,
+                   std::optional<double> timeout) {
+  if (!is_bundle(folder)) return false;
+  const Json manifest = read_manifest(folder);
+  const Json ending = manifest.value("ending", Json());
+  return ending.is_object() && manifest.value("command", Json()) == Json(command) &&
+         (ending.value("timed_out", Json()) != true ||
+          ending.value("limit", Json()) == timeout.value_or(0));
+}
+
+bool has_graphs(const fs::path& folder) { return !files_under(folder / "graphs").empty(); }
+
 void start_bundle(const fs::path& folder, const std::vector<std::string>& command) {
+  require_room_for_bundle(folder);
   remove_bundle(folder);
-  for (const auto* name : kBundleFolders) {
-    if (is_present(folder / name))
-      throw InputError(folder / name, "is in the way of the bundle; choose another output folder");
-  }
   make_directory(folder);
   write_file(
       folder / "bundle.json",
@@ -112,8 +145,10 @@ void start_bundle(const fs::path& folder, const std::vector<std::string>& comman
 
 void finish_bundle(const fs::path& folder, const Ending& ending) {
   Json manifest = read_manifest(folder);
-  manifest["ending"] = {
-      {"exit_code", ending.exit_code}, {"signal", ending.signal}, {"timed_out", ending.timed_out}};
+  manifest["ending"] = {{"exit_code", ending.exit_code},
+                        {"signal", ending.signal},
+                        {"timed_out", ending.timed_out},
+                        {"limit", ending.limit}};
   write_file(folder / "bundle.json", dump_json(manifest, 2));
 }
 

@@ -10,6 +10,7 @@ struct Ending {
   int exit_code = 0;
   std::string signal{};
   bool timed_out = false;
+  double limit = 0;  ///< the time that a step was given; 0 if the user set none
 
   [[nodiscard]] bool failed() const { return exit_code != 0 || !signal.empty() || timed_out; }
   [[nodiscard]] std::string describe() const;
@@ -24,10 +25,23 @@ struct Activity {
 };
 
 bool is_bundle(const fs::path& folder);
-/// Makes `folder` an empty bundle. Refuses a folder that holds a bundle's names but is not one.
+/// Whether `folder` is a bundle, and the file `name` in it is one of its own.
+bool is_in_bundle(const fs::path& folder, const fs::path& name);
+/// Throws InputError if `folder` holds a bundle's names but is not one.
+void require_room_for_bundle(const fs::path& folder);
+/// Makes `folder` an empty bundle.
 void start_bundle(const fs::path& folder, const std::vector<std::string>& command);
 void finish_bundle(const fs::path& folder, const Ending& ending);
+/// Other files in the folder stay.
 void remove_bundle(const fs::path& folder);
+/// Replaces the bundle in `to`, if there is one.
+void move_bundle(const fs::path& from, const fs::path& to);
+
+/// Whether the bundle is of a whole run of `command`, which would end alike with this time limit.
+bool is_capture_of(const fs::path& folder, const std::vector<std::string>& command,
+                   std::optional<double> timeout);
+/// Whether the program gave any graph to the compiler, even one that could not be saved.
+bool has_graphs(const fs::path& folder);
 
 std::vector<Activity> read_activity(const fs::path& folder);
 /// Adds the bundle's graphs in the order they were compiled, and marks the suspects.

@@ -14,6 +14,16 @@ void admit_config(Context& context, const std::string& key, const Arg& value,
   }
 }
 
+void admit_backend(Context& context, std::string_view Backend::*field, const std::string& name,
+                   const std::string& place, Loaded& loaded) {
+  const Backend* backend = find_backend(field, name);
+  const bool known = backend != nullptr && !backend->torch_name.empty();
+  context.backend = known ? backend : &default_backend();
+  if (!known && !name.empty())
+    loaded.warn(place + ": the backend " + python_string(shorten(name, 60)) + " is not known; " +
+                std::string(default_backend().name) + " is used");
+}
+
 void admit_env(Context& context, const std::string& name, const std::string& value,
                const std::string& place, Loaded& loaded) {
   const auto permission = env_permission(name, value);

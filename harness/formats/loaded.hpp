@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "harness/graph/program.hpp"
+#include "harness/graph/runnable.hpp"
 #include "harness/graph/store.hpp"
 
 namespace fxr {
@@ -18,7 +18,7 @@ struct ReadOptions {
 
 /// One graph of an input, and what the input says about it.
 struct Entry {
-  Program program{};
+  Runnable runnable{};
   std::string label{};
   std::string check_str{};              ///< text that the failure's message must hold
   std::optional<std::size_t> parent{};  ///< the torch-level entry that this ATen one came from
@@ -46,6 +46,9 @@ struct Loaded {
 /// Adds a setting from a file to `context` if the allow-list passes it, and warns if it refuses.
 void admit_config(Context& context, const std::string& key, const Arg& value,
                   const std::string& place, Loaded& loaded);
+/// `field` says whether `name` is ours or torch.compile's. Only those that it runs are admitted.
+void admit_backend(Context& context, std::string_view Backend::*field, const std::string& name,
+                   const std::string& place, Loaded& loaded);
 void admit_env(Context& context, const std::string& name, const std::string& value,
                const std::string& place, Loaded& loaded);
 

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "harness/base/decode.hpp"
 #include "harness/base/error.hpp"
 #include "harness/base/text.hpp"
 #include "harness/formats/archive/pt2.hpp"
@@ -23,8 +24,8 @@ std::string readable_twin(const fs::path& path) {
 
 std::string read_archive(const fs::path& path, const ReadOptions& options, Loaded& loaded) {
   Entry entry{.label = path};
-  entry.program.graph = read_pt2(path, options, loaded);
-  entry.program.context.level = Level::Torch;
+  entry.runnable.graph = read_pt2(path, options, loaded);
+  entry.runnable.context.level = Level::Torch;
   loaded.entries.push_back(std::move(entry));
   return "pt2";
 }
@@ -86,8 +87,19 @@ Loaded read_input(const std::string& path, const ReadOptions& options) {
                                  "minifier_launcher.py or trace log"
                                : "no graph could be read; " + loaded.warnings.back());
   }
-  for (auto& entry : loaded.entries) entry.program.graph.single_output = false;
+  for (auto& entry : loaded.entries) entry.runnable.graph.single_output = false;
   return loaded;
+}
+
+void keep_only_graph(std::size_t number, const std::string& path, Loaded& loaded) {
+  if (number > loaded.entries.size()) {
+    throw InputError(path, fmt::format("has {}, so --graph {} names none",
+                                       plural(loaded.entries.size(), "graph"), number));
+  }
+  if (number == 0) return;
+  loaded.entries = {loaded.entries[number - 1]};
+  loaded.entries[0].parent.reset();
+  loaded.lost_suspect.clear();
 }
 
 }  // namespace fxr

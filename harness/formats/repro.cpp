@@ -2,8 +2,10 @@
 
 #include <fmt/format.h>
 
+#include <ostream>
+
 #include "harness/base/text.hpp"
-#include "harness/formats/portable.hpp"
+#include "harness/formats/helpers.hpp"
 #include "harness/formats/repro_inputs.hpp"
 #include "harness/formats/script/script.hpp"
 #include "harness/formats/script/syntax.hpp"
@@ -79,49 +81,52 @@ std::vector<Input> gather_constants(Graph& graph) {
   return constants;
 }
 
-std::string compile_call(const Program& program) {
-  const Context& context = program.context;
-  if (context.backend == "aoti") return "compile_aoti(forward, make_inputs())";
-  if (context.backend == "libtorch-cudagraph") return "capture_cuda_graph(forward, make_inputs())";
-  const bool dynamic = program.graph.is_dynamic();
-  if (context.level == Level::Aten && context.backend == "inductor") {
+std::string compile_call(const Runnable& runnable, Helpers& helpers) {
+  const Context& context = runnable.context;
+  const Backend& backend = *context.backend;
+  if (!backend.helper.empty()) return helpers.use(backend.helper) + "(forward, make_inputs())";
+  const bool dynamic = runnable.graph.is_dynamic();
+  if (context.level == Level::Aten && backend.takes_aten()) {
     const auto wrapper = context.config.find("torch._inductor.config.cpp_wrapper");
-    return fmt::format(
-        "compile_aten(forward, {}{}{})", dynamic ? "symbolic(make_inputs())" : "make_inputs()",
-        context.role.empty() ? "" : ", is_" + context.role + "=True",
-        wrapper != context.config.end() && wrapper->second.integer != 0 ? ", cpp_wrapper=True"
-                                                                        : "");
+    return fmt::format("{}(forward, {}{}{})", helpers.use("compile_aten"),
+                       dynamic ? helpers.use("symbolic") + "(make_inputs())" : "make_inputs()",
+                       context.role.empty() ? "" : ", is_" + context.role + "=True",
+                       wrapper != context.config.end() && wrapper->second.integer != 0
+                           ? ", cpp_wrapper=True"
+                           : "");
   }
-  const auto backend =
-      "backend=" + python_string(context.backend == "dynamo" ? "eager" : context.backend);
-  if (dynamic) return "compile_dynamic(forward, " + backend + ")";
+  const auto chosen = "backend=" + python_string(backend.torch_name);
+  if (dynamic) return helpers.use("compile_dynamic") + "(forward, " + chosen + ")";
   return fmt::format("torch.compile(forward, {}fullgraph=True)",
-                     context.backend == "inductor" ? "" : backend + ", ");
+                     &backend == &default_backend() ? "" : chosen + ", ");
 }
 
-std::vector<std::string> run_statements(const Program& program) {
-  const Context& context = program.context;
+std::vector<std::string> run_statements(const Runnable& runnable, Helpers& helpers) {
+  const Context& context = runnable.context;
   const Accuracy& accuracy = context.accuracy;
-  const bool eager = one_of(context.backend, {"eager", "libtorch"});
+  const bool eager = !context.backend->compiles;
   const auto* function = eager ? "forward" : "compiled";
   const auto* backward = context.backward ? ", backward=True" : "";
   std::vector<std::string> out;
-  if (!eager) out.push_back("compiled = " + compile_call(program));
+  if (!eager) out.push_back("compiled = " + compile_call(runnable, helpers));
   if (accuracy.check && !eager) {
-    out.push_back(fmt::format("got = observe(compiled, make_inputs(){})", backward));
+    out.push_back(
+        fmt::format("got = {}(compiled, make_inputs(){})", helpers.use("observe"), backward));
     out.push_back(fmt::format(
-        "assert_matches_eager(forward, got, make_inputs, tolerance={}{}{}{}{})", accuracy.tolerance,
-        backward, accuracy.strict ? ", strict=True" : "", accuracy.fp64 ? "" : ", fp64=False",
-        accuracy.ignore_non_fp ? ", ignore_non_fp=True" : ""));
+        "{}(forward, got, make_inputs, tolerance={}{}{}{}{})", helpers.use("assert_matches_eager"),
+        accuracy.tolerance, backward, accuracy.strict ? ", strict=True" : "",
+        accuracy.fp64 ? "" : ", fp64=False", accuracy.ignore_non_fp ? ", ignore_non_fp=True" : ""));
   } else {
-    out.push_back(context.backward ? fmt::format("observe({}, make_inputs(){})", function, backward)
+    out.push_back(context.backward ? fmt::format("{}({}, make_inputs(){})", helpers.use("observe"),
+                                                 function, backward)
                                    : fmt::format("{}(*make_inputs())", function));
   }
-  if (program.graph.uses_device("cuda")) out.emplace_back("torch.cuda.synchronize()");
+  if (runnable.graph.uses_device("cuda")) out.emplace_back("torch.cuda.synchronize()");
   return out;
 }
 
-std::vector<std::string> setup_statements(const Context& context, const ReproNotes& notes) {
+std::vector<std::string> setup_statements(const Context& context, const ReproNotes& notes,
+                                          Helpers& helpers) {
   std::vector<std::string> out;
   if (notes.signal == "SIGFPE")
     out.emplace_back(
@@ -129,34 +134,37 @@ std::vector<std::string> setup_statements(const Context& context, const ReproNot
   if (notes.time_limit > 0)
     out.push_back(
         fmt::format("faulthandler.dump_traceback_later({}, exit=True)", notes.time_limit));
-  if (notes.memory_limit > 0) out.push_back(fmt::format("limit_memory({})", notes.memory_limit));
+  if (notes.memory_limit > 0)
+    out.push_back(fmt::format("{}({})", helpers.use("limit_memory"), notes.memory_limit));
   if (context.guard_memory)
-    out.emplace_back(context.guard_reads ? "guard_memory()" : "guard_memory(reads=False)");
-  if (context.matmul_precision != "highest")
-    out.push_back("torch.set_float32_matmul_precision(" + python_string(context.matmul_precision) +
-                  ")");
-  if (!context.cudnn_tf32) out.emplace_back("torch.backends.cudnn.allow_tf32 = False");
-  for (const auto& [setter, value] : context.switches)
-    out.push_back(fmt::format("{}({})", setter, to_python(value)));
+    out.push_back(helpers.use("guard_memory") + (context.guard_reads ? "()" : "(reads=False)"));
+  for (const Mode& mode : all_modes()) {
+    const auto set = context.modes.find(std::string(mode.key));
+    if (set != context.modes.end() && mode.form != Mode::Form::With)
+      out.push_back(mode.source(set->second));
+  }
   if (!context.groups.empty()) {
     Arg groups = Arg::of(Arg::Kind::Dict, {});
     for (const auto& [name, size] : context.groups)
       groups.items.insert(groups.items.end(), {Arg::string(name), Arg::number(size)});
-    out.push_back("fake_process_groups(" + to_python(groups) + ")");
+    out.push_back(helpers.use("fake_process_groups") + "(" + to_python(groups) + ")");
   }
   out.push_back(fmt::format("torch.manual_seed({})", context.seed));
   return out;
 }
 
-std::string main_block(const Program& program, const ReproNotes& notes) {
+std::string main_block(const Runnable& runnable, const ReproNotes& notes, Helpers& helpers) {
   std::string out = "if __name__ == \"__main__\":\n";
-  for (const auto& statement : setup_statements(program.context, notes))
+  for (const auto& statement : setup_statements(runnable.context, notes, helpers))
     out += "    " + statement + "\n";
-  out += program.context.grad ? "    with torch.enable_grad()" : "    with torch.no_grad()";
-  for (const auto& [device, dtype] : program.context.autocast)
-    out += fmt::format(", torch.autocast({}, torch.{})", python_string(device), dtype);
+  out += runnable.context.grad ? "    with torch.enable_grad()" : "    with torch.no_grad()";
+  for (const auto& [key, value] : runnable.context.modes) {
+    if (const Mode* mode = find_mode(key); mode->form == Mode::Form::With)
+      out += ", " + mode->source(value);
+  }
   out += ":\n";
-  for (const auto& statement : run_statements(program)) out += "        " + statement + "\n";
+  for (const auto& statement : run_statements(runnable, helpers))
+    out += "        " + statement + "\n";
   return out;
 }
 
@@ -173,7 +181,7 @@ std::string imports_and_settings(const Context& context, const ReproNotes& notes
   out += out.empty() ? "import torch\n" : "\nimport torch\n";
   const bool inductor_ops = contains_any(code, {"torch.ops.prims.", "torch.ops.higher_order.",
                                                 "torch.ops.inductor.", "c10d_functional"});
-  if (imports_inductor(context) || inductor_ops || !context.config.empty() ||
+  if (context.backend->builds_kernels || inductor_ops || !context.config.empty() ||
       notes.signal == "SIGFPE" || notes.memory_limit > 0 || !context.kernels.empty()) {
     out += "import torch._inductor.compile_fx\n";
   }
@@ -188,31 +196,7 @@ std::string imports_and_settings(const Context& context, const ReproNotes& notes
   return out;
 }
 
-void write_data_files(const std::map<std::string, Storage>& files, const fs::path& folder) {
-  for (const auto& [name, storage] : files) {
-    if (is_file(folder / name)) continue;
-    const auto partial = folder / ("." + name);
-    write_file(partial, "");
-    for_each_piece(storage, [&](const std::string& piece) { append_file(partial, piece); });
-    fs::rename(partial, folder / name);
-  }
-}
-
-/// The data files that a script names.
-std::vector<std::string> data_files_of(const std::string& script) {
-  std::vector<std::string> names;
-  for (const auto part : split(script, '"')) {
-    if (part.starts_with("input-") && part.ends_with(".bin") && !contains(part, "/"))
-      names.emplace_back(part);
-  }
-  return names;
-}
-
 }  // namespace
-
-bool imports_inductor(const Context& context) {
-  return one_of(context.backend, {"inductor", "aoti"});
-}
 
 std::string graph_source(const Graph& graph) {
   std::string out;
@@ -220,34 +204,31 @@ std::string graph_source(const Graph& graph) {
   return out + function_source(graph, "forward");
 }
 
-std::string write_repro(const Program& program, const ReproNotes& notes, const fs::path& folder,
-                        TensorStore& store) {
-  Graph graph = canonical(program.graph);
-  InputWriter inputs(store, program.context.switches.contains(kSetDefaultDtype));
+Repro graph_repro(const Runnable& runnable, const ReproNotes& notes, TensorStore& store) {
+  Graph graph = canonical(runnable.graph);
+  Helpers helpers;
+  InputWriter inputs(store, helpers, runnable.context.modes.contains(kSetDefaultDtype));
   const auto constants = inputs.statements(gather_constants(graph), "");
+  // Constants are built as the script is loaded, so the helpers that they use come first.
+  const auto early = helpers.take_source();
   const auto definitions =
       fmt::format("{}\n\n{}\n\ndef make_inputs():\n{}    return [{}]\n\n\n",
                   constants.empty() ? "" : "\n" + constants, graph_source(graph),
                   inputs.statements(inputs_of(graph, false), "    "), argument_names(graph));
-  const auto main = main_block(program, notes);
-  // Constants are built as the script is loaded, so the helpers that they use come first.
-  const auto early = portable_functions(constants);
-  const auto late =
-      replace_all(portable_functions(definitions + main), early.empty() ? "\x01" : early, "");
-  auto script = fmt::format(
+  const auto main = main_block(runnable, notes, helpers);
+  Repro repro{fmt::format(
       "{}{}\n# {}\n# This script fails while that bug exists, and exits with 0 once it is "
       "fixed.\n{}{}{}{}{}",
       kReproMarker, kReproVersion, printable(first_line(notes.summary)),
-      imports_and_settings(program.context, notes, definitions + main),
-      early.empty() ? "" : "\n\n" + std::string(trim(early)) + "\n\n", definitions, late, main);
-  make_directory(folder);
-  const auto replaced = data_files_of(read_tail(folder / "repro.py", kMaxTextBytes));
-  write_data_files(inputs.files(), folder);
-  write_file(folder / "repro.py", script);
-  for (const auto& name : replaced) {
-    if (!inputs.files().contains(name)) fs::remove(folder / name);
+      imports_and_settings(runnable.context, notes, definitions + main),
+      early.empty() ? "" : "\n\n" + std::string(trim(early)) + "\n\n", definitions,
+      helpers.take_source(), main)};
+  for (const auto& file : inputs.files()) {
+    repro.data[file.first] = [storage = file.second](std::ostream& out) {
+      for_each_piece(storage, [&](const std::string& piece) { out << piece; });
+    };
   }
-  return script;
+  return repro;
 }
 
 }  // namespace fxr

@@ -38,7 +38,7 @@ std::string wrapped(std::string_view statement, const std::string& indent) {
   return fmt::format("{}{}{}\n", out, margin, statement);
 }
 
-std::string finishing_touches(std::string text, const Input& input) {
+std::string finishing_touches(std::string text, const Input& input, Helpers& helpers) {
   const Tensor& tensor = input.tensor.value();
   if (tensor.conj) text += ".conj()";
   if (tensor.neg) text += "._neg_view()";
@@ -48,9 +48,9 @@ std::string finishing_touches(std::string text, const Input& input) {
   } else if (tensor.requires_grad && tensor.leaf) {
     text += ".requires_grad_()";
   }
-  return tensor.dynamic.empty()
-             ? text
-             : fmt::format("dynamic({}, [{}])", text, fmt::join(tensor.dynamic, ", "));
+  return tensor.dynamic.empty() ? text
+                                : fmt::format("{}({}, [{}])", helpers.use("dynamic"), text,
+                                              fmt::join(tensor.dynamic, ", "));
 }
 
 }  // namespace
@@ -91,7 +91,7 @@ std::string InputWriter::saved(const Tensor& tensor, const Sizes& shape) {
     const auto name = fmt::format("input-{}.bin", store_.fingerprint(tensor.storage).substr(0, 12));
     files_[name] = tensor.storage;
     files_[name].bytes = count * dtype.size;
-    return fmt::format("load_tensor(\"{}\", torch.{}){}", name, tensor.dtype,
+    return fmt::format("{}(\"{}\", torch.{}){}", helpers_.use("load_tensor"), name, tensor.dtype,
                        shape.size() == 1 ? "" : view);
   }
   const auto content = TensorStore::read(tensor.storage);
@@ -144,7 +144,7 @@ std::string InputWriter::statements(const std::vector<Input>& inputs, const std:
                           python_tuple(tensor.strides),
                           tensor.offset == 0 ? "" : fmt::format(", {}", tensor.offset));
     }
-    out += wrapped(input.name + " = " + finishing_touches(text, input), indent);
+    out += wrapped(input.name + " = " + finishing_touches(text, input, helpers_), indent);
   }
   return out;
 }

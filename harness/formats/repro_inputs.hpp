@@ -3,6 +3,7 @@
 #include <map>
 #include <set>
 
+#include "harness/formats/helpers.hpp"
 #include "harness/graph/graph.hpp"
 #include "harness/graph/store.hpp"
 
@@ -15,7 +16,8 @@ inline constexpr std::int64_t kMostInlineElements = 512;
 class InputWriter {
  public:
   /// `name_float32` is for a script that changes torch's default dtype.
-  InputWriter(TensorStore& store, bool name_float32) : store_(store), name_float32_(name_float32) {}
+  InputWriter(TensorStore& store, Helpers& helpers, bool name_float32)
+      : store_(store), helpers_(helpers), name_float32_(name_float32) {}
 
   /// One or two statements for each input, each starting with `indent`.
   std::string statements(const std::vector<Input>& inputs, const std::string& indent);
@@ -29,6 +31,7 @@ class InputWriter {
   std::string saved(const Tensor& tensor, const Sizes& shape);
 
   TensorStore& store_;
+  Helpers& helpers_;
   bool name_float32_;
   std::map<std::string, Storage> files_;
 };

@@ -2,7 +2,7 @@
 
 #include "harness/base/text.hpp"
 #include "harness/graph/dtype.hpp"
-#include "harness/graph/program.hpp"
+#include "harness/graph/runnable.hpp"
 
 namespace fxr {
 namespace {
@@ -125,29 +125,6 @@ bool allowed_device(std::string_view device) {
   const auto parts = split(device, ':');
   return one_of(parts[0], {"cpu", "cuda", "meta", "xpu", "mps", "hpu", "mtia", "xla"}) &&
          (parts.size() == 1 || (parts.size() == 2 && to_integer(parts[1]).value_or(-1) >= 0));
-}
-
-bool is_switch(std::string_view setter) {
-  return one_of(
-      setter,
-      {kSetDefaultDtype, "torch.set_num_threads", "torch.set_deterministic_debug_mode",
-       "torch._C._set_mkldnn_enabled", "torch._C._set_cudnn_enabled",
-       "torch.backends.cuda.enable_flash_sdp", "torch.backends.cuda.enable_mem_efficient_sdp",
-       "torch.backends.cuda.enable_math_sdp", "torch.backends.cuda.enable_cudnn_sdp"});
-}
-
-bool allowed_switch(std::string_view setter, const Arg& value) {
-  constexpr std::int64_t kMostThreads = 1024;
-  const auto within = [&](std::int64_t least, std::int64_t most) {
-    return value.is(Arg::Kind::Int) && value.integer >= least && value.integer <= most;
-  };
-  if (setter == kSetDefaultDtype) {
-    return value.is(Arg::Kind::Name) && one_of(value.text, {"torch.float16", "torch.bfloat16",
-                                                            "torch.float32", "torch.float64"});
-  }
-  if (setter == "torch.set_num_threads") return within(1, kMostThreads);
-  if (setter == "torch.set_deterministic_debug_mode") return within(0, 2);
-  return is_switch(setter) && value.is(Arg::Kind::Bool);
 }
 
 bool is_custom_op(std::string_view target) {

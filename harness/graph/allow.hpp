@@ -13,9 +13,6 @@ bool allowed_target(std::string_view target);
 /// Whether `name` may be used as a value: a dtype, layout, memory format or operator.
 bool allowed_name(std::string_view name);
 bool allowed_device(std::string_view device);
-/// Whether `setter` is a function that changes how torch compiles or computes, and nothing else.
-bool is_switch(std::string_view setter);
-bool allowed_switch(std::string_view setter, const Arg& value);
 
 /// Whether `target` is an operator from a library that torch does not ship.
 bool is_custom_op(std::string_view target);

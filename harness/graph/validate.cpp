@@ -115,21 +115,17 @@ void validate(const Graph& graph) {
   validate_scope(graph, pending);
 }
 
-void validate(const Program& program) {
-  validate(program.graph);
-  const Context& context = program.context;
+void validate(const Runnable& runnable) {
+  validate(runnable.graph);
+  const Context& context = runnable.context;
   for (const auto& [key, value] : context.config)
     require(is_config_key(key), "is not a torch config key", key);
-  for (const auto& [setter, value] : context.switches)
-    require(allowed_switch(setter, value), "is not an allowed switch, or not with this value",
-            setter);
-  for (const auto& [device, dtype] : context.autocast) {
-    require(allowed_device(device), "is not a device", device);
-    require(dtype_named(dtype).name == dtype, "is not a dtype's full name", dtype);
+  for (const auto& [key, value] : context.modes) {
+    const Mode* mode = find_mode(key);
+    require(mode != nullptr && mode->allows(value),
+            "is not an allowed switch, or not with this value", key);
   }
   require(one_of(context.role, {"", "inference", "backward"}), "is not a graph role", context.role);
-  require(one_of(context.matmul_precision, {"highest", "high", "medium"}), "is not a precision",
-          context.matmul_precision);
   for (const auto& module : context.imports) {
     require(std::ranges::all_of(split(module, '.'), is_identifier), "is not a module name", module);
   }

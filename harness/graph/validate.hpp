@@ -1,6 +1,6 @@
 #pragma once
 
-#include "harness/graph/program.hpp"
+#include "harness/graph/runnable.hpp"
 
 /// Each of these throws Malformed, with the cause, for something that must not reach a worker or
 /// a written script.
@@ -11,6 +11,6 @@ void validate(const Tensor& tensor);
 void validate(const Node& node);
 /// Also checks that names are unique and defined before use.
 void validate(const Graph& graph);
-void validate(const Program& program);
+void validate(const Runnable& runnable);
 
 }  // namespace fxr

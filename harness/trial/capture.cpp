@@ -6,8 +6,9 @@
 
 #include "harness/base/error.hpp"
 #include "harness/base/resources.hpp"
+#include "harness/base/text.hpp"
 #include "harness/config/settings.hpp"
-#include "harness/trial/turns.hpp"
+#include "harness/process/cooperation.hpp"
 
 namespace fxr {
 namespace {
@@ -20,19 +21,39 @@ constexpr double kUnaskedLimit = 6 * kDefaultTimeout;
 
 }  // namespace
 
+std::vector<fs::path> files_named(const std::vector<std::string>& command, const fs::path& cwd) {
+  std::vector<fs::path> files;
+  for (const auto& word : command) {
+    for (const auto& name :
+         {word.substr(word.find('=') + 1), replace_all(word, ".", "/") + ".py"}) {
+      if (is_file(cwd / name)) files.push_back(cwd / name);
+    }
+  }
+  return files;
+}
+
+Environment watching(Environment env) {
+  const auto given = env.contains("PYTHONPATH") ? env["PYTHONPATH"] : environment("PYTHONPATH");
+  env["PYTHONPATH"] =
+      (unpacked_workers() / "python/startup").string() + (given.empty() ? "" : ":" + given);
+  return env;
+}
+
+std::optional<JobResult> first_exception(const fs::path& folder) {
+  const auto files = files_under(folder);
+  return files.empty() ? std::nullopt : read_job_result(files[0]);
+}
+
 std::unique_ptr<Process> start_watched(const CaptureOptions& options, Environment env,
                                        Workspace& workspace) {
   if (find_program(options.command.at(0)).empty())
     throw InputError(options.command[0], "no such program");
-  const auto inherited = environment("PYTHONPATH");
-  env["PYTHONPATH"] =
-      (unpacked_workers() / "python/startup").string() + (inherited.empty() ? "" : ":" + inherited);
   env.insert(options.env.begin(), options.env.end());
   const bool logged = !options.log.empty();
   const auto log = logged ? Descriptor(options.log) : Descriptor();
   const int out = logged ? log.get() : STDERR_FILENO;
   return std::make_unique<Process>(Launch{.command = options.command,
-                                          .env = std::move(env),
+                                          .env = watching(std::move(env)),
                                           .cwd = options.cwd,
                                           .in = logged ? -1 : STDIN_FILENO,
                                           .out = out,
@@ -66,7 +87,7 @@ std::optional<Ending> Capture::poll() {
   const auto exit = process_->poll();
   if (!exit && !has_hung()) return std::nullopt;
   process_.reset();
-  Ending ending{.timed_out = !exit};
+  Ending ending{.timed_out = !exit, .limit = options_.timeout.value_or(0)};
   if (exit)
     ending = {.exit_code = exit->code,
               .signal = exit->signal == 0 ? "" : signal_name(exit->signal)};

@@ -4,7 +4,7 @@
 
 #include "harness/base/progress.hpp"
 #include "harness/formats/bundle.hpp"
-#include "harness/trial/process.hpp"
+#include "harness/verdict/ended.hpp"
 
 namespace fxr {
 
@@ -38,8 +38,16 @@ class Capture {
   Stopwatch since_look_;
 };
 
-/// Starts a user's program so that fxreduce_worker.watch runs in each of its interpreters, with
-/// `env` to tell it what to do.
+/// The files that the words of a command may name, as a script or, after -m, as a module.
+std::vector<fs::path> files_named(const std::vector<std::string>& command, const fs::path& cwd);
+
+/// `env`, with what makes the worker's hooks/watch.py run in each interpreter that it reaches.
+Environment watching(Environment env);
+/// The exception that first ended a process, among those that were watched with `folder` as their
+/// FXREDUCE_ENDING.
+std::optional<JobResult> first_exception(const fs::path& folder);
+
+/// Starts a user's program under watch, with `env` to say what for.
 std::unique_ptr<Process> start_watched(const CaptureOptions& options, Environment env,
                                        Workspace& workspace);
 

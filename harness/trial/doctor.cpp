@@ -4,14 +4,14 @@
 
 #include "harness/base/error.hpp"
 #include "harness/base/text.hpp"
-#include "harness/trial/lab.hpp"
+#include "harness/trial/installation.hpp"
 
 namespace fxr {
 namespace {
 
 /// Compiles `x.exp()` and compares it with eager.
-Verdict try_small_graph(Lab& lab, const std::string& device) {
-  Program program{
+Verdict try_small_graph(Installation& installation, const std::string& device) {
+  Runnable runnable{
       .graph = {.inputs = {{.name = "x",
                             .tensor = plain_tensor("x", dtype_named("float32"), {32}, device)}},
                 .nodes = {{.name = "y",
@@ -19,7 +19,7 @@ Verdict try_small_graph(Lab& lab, const std::string& device) {
                            .args = {Arg::ref("x")}}},
                 .outputs = {Arg::ref("y")}},
       .context = {.accuracy = {.check = true}}};
-  return lab.run(program);
+  return installation.run(runnable);
 }
 
 MachineCheck check_isa(const Json& facts) {
@@ -39,14 +39,14 @@ MachineCheck check_isa(const Json& facts) {
               : "Install a newer g++, and unset ATEN_CPU_CAPABILITY."};
 }
 
-MachineCheck check_gpu(Lab& lab) {
-  const Json facts = lab.facts(any_gpu_program());
+MachineCheck check_gpu(Installation& installation) {
+  const Json facts = installation.facts(any_gpu_graph());
   if (facts.at("gpus") == 0) {
     return {"GPU", "warning",
             facts.value("cuda", "").empty() ? "this torch has no CUDA" : "torch sees none",
             "CUDA graphs are unsupported here; --device cpu moves one to the CPU."};
   }
-  const Verdict verdict = try_small_graph(lab, "cuda");
+  const Verdict verdict = try_small_graph(installation, "cuda");
   const auto found = fmt::format("{} x {}, CUDA {}", facts.at("gpus").dump(),
                                  facts.value("gpu", "GPU"), facts.value("cuda", ""));
   if (verdict.outcome == Outcome::Pass) return {"GPU", "ok", found};
@@ -57,23 +57,23 @@ MachineCheck check_gpu(Lab& lab) {
 void check_all(const Settings& settings, std::vector<MachineCheck>& checks) {
   Workspace workspace;
   Pool pool(workspace);
-  Lab lab(settings, pool);
-  if (find_program(lab.python()).empty()) throw Unavailable("there is no python3 on PATH");
-  checks[0] = {"Python", "ok", lab.python()};
-  Json facts = lab.facts({});
+  Installation installation(settings, pool);
+  if (find_program(installation.python()).empty()) throw Unavailable("there is no python3 on PATH");
+  checks[0] = {"Python", "ok", installation.python()};
+  Json facts = installation.facts({});
   checks[0].found += fmt::format(" ({})", facts.value("python", ""));
   checks[1] = {"torch", "ok", facts.at("torch")};
-  checks[4] = check_gpu(lab);
-  const Verdict verdict = try_small_graph(lab, "cpu");
+  checks[4] = check_gpu(installation);
+  const Verdict verdict = try_small_graph(installation, "cpu");
   if (verdict.outcome != Outcome::Pass) throw Unavailable(verdict.summary());
-  facts = lab.toolchain_facts();
+  facts = installation.toolchain_facts();
   checks[2] = {"compiler", "ok", facts.at("compiler_version")};
   checks[3] = check_isa(facts);
 }
 
 }  // namespace
 
-std::vector<MachineCheck> examine_machine(const Settings& settings) {
+std::vector<MachineCheck> check_machine(const Settings& settings) {
   std::vector<MachineCheck> checks{
       {"Python", "not run", "", "Install Python 3.10 or later, or pass --python."},
       {"torch", "not run", "",
@@ -86,10 +86,10 @@ std::vector<MachineCheck> examine_machine(const Settings& settings) {
   };
   try {
     check_all(settings, checks);
-  } catch (const Unavailable& gap) {
+  } catch (const Unavailable& missing) {
     MachineCheck& failed = *std::ranges::find(checks, "not run", &MachineCheck::status);
     failed.status = "missing";
-    failed.found = first_line(gap.what());
+    failed.found = first_line(missing.what());
   }
   for (auto& check : checks) {
     if (check.status == "not run") check.advice.clear();

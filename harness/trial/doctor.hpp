@@ -12,6 +12,6 @@ struct MachineCheck {
 };
 
 /// Checks Python, torch, the compiler, the vector ISA and the GPU, by using them.
-std::vector<MachineCheck> examine_machine(const Settings& settings);
+std::vector<MachineCheck> check_machine(const Settings& settings);
 
 }  // namespace fxr

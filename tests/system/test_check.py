@@ -23,3 +23,39 @@ def test_a_200_step_scenario_minifies_to_a_few(tmp_path):
     ran = fxreduce("minify", scenario, "-o", tmp_path / "out", "--runtime", "model")
     assert ran["steps_before"] >= 200 and ran["steps_after"] <= 5 and ran["verified"]
     assert fxreduce("suite", tmp_path / "out/case.yaml")["cases"][0]["status"] == "XFAIL"
+
+
+TWO_FINDINGS = """
+inputs: {x: [2]}
+graphs:
+  f: |
+    def f(x):
+        return x.sin().cos()
+steps:
+  - {call: f, args: [x], out: [a]}
+  - {call: f, args: [x], out: [b]}
+  - {read: a}
+  - {call: f, args: [x], out: [c]}
+  - {alias: c, as: d, how: detach}
+  - {call: f, args: [x], out: [e]}
+  - {read: d}
+"""
+
+
+def test_a_scenario_honours_match_test_and_resume(tmp_path):
+    def minify(*flags):
+        scenario = write(tmp_path / "two.yaml", TWO_FINDINGS)
+        return fxreduce("minify", scenario, "-o", tmp_path / "out", "--runtime", "model", *flags)
+
+    ran = minify("--match", "kept by detach")
+    assert (ran["subject"], ran["steps_after"], ran["verified"]) == ("calls", 4, True)
+    assert [finding["kept"] for finding in ran["findings"]] == ["detach"]
+    assert minify("--match", "no such finding").code == 1
+
+    test = ["--test", "grep -q 'sin()' repro.py && grep -q detach scenario.yaml"]
+    whole = minify(*test)
+    assert (whole["steps_after"], whole["ops_after"], whole["verified"]) == (2, 1, True)
+    journal = tmp_path / "out/journal.jsonl"
+    journal.write_text("".join(journal.read_text().splitlines(keepends=True)[:4]))
+    assert minify(*test, "-j", 1, "--resume")["steps_after"] == 2
+    assert minify(*test, "-j", 1, "--resume")["trials"] == 0

@@ -6,7 +6,7 @@ import subprocess
 import sys
 import textwrap
 
-from support import CASES, ENV, FIXTURES, fxreduce, graph_text, marked_line, write
+from support import CASES, ENV, FIXTURES, fxreduce, graph_text, marked_line, write, write_case
 
 BUGS = CASES / "bugs"
 PROGRAMS = FIXTURES / "programs"
@@ -53,6 +53,8 @@ def test_other_graphs_do_not_pass_for_one_that_failed_and_was_not_saved(tmp_path
     ):
         assert (ran.code, ran["outcome"]) == (125, "unsupported")
         assert "NestedTensor" in ran["message"]
+    (case,) = fxreduce("suite", write_case(tmp_path, "lost", input="bundle"))["cases"]
+    assert case["status"] == "UNSUPPORTED" and "NestedTensor" in case["reason"]
     assert fxreduce("run", tmp_path / "bundle", "--graph", 1)["outcome"] == "pass"
 
 

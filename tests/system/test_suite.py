@@ -1,8 +1,10 @@
 import json
 import os
+import re
 import shutil
 import subprocess
 import xml.etree.ElementTree as ET
+from pathlib import Path
 
 import pytest
 from support import CASES, ENV, ROOT, by_name, command, fxreduce, graph_text, write, write_case
@@ -37,9 +39,15 @@ def test_the_shipped_cases_give_what_they_expect(tmp_path):
         "-o",
         tmp_path,
     )
-    assert [
-        case for case in ran["cases"] if case["status"] not in ("PASS", "XFAIL", "UNSUPPORTED")
-    ] == []
+    for case in ran["cases"]:
+        if case["status"] == "UNSUPPORTED":
+            assert "gpu: true" in Path(case["file"]).read_text(), case
+        else:
+            assert case["status"] in ("PASS", "XFAIL"), case
+    bugs = [
+        c["signature"] for c in ran["cases"] if c["name"].startswith("bugs/") and c["signature"]
+    ]
+    assert len(set(bugs)) == len(bugs) > 5
     assert ran.code == 0 and by_name(ran)["bugs/zerotensor_input_segv"]["status"] == "XFAIL"
     assert '<svg role="img" aria-label="graph"' in (tmp_path / "index.html").read_text()
 
@@ -81,6 +89,68 @@ def test_each_status_and_update_and_baseline(tmp_path):
     assert "# a comment" in (cases / "FAIL.case.yaml").read_text()
     assert {change["name"] for change in ran["changes"]["new"]} == {"PASS", "XPASS", "UNSUPPORTED"}
     assert [change["name"] for change in ran["changes"]["fixed"]] == ["FLAKY"]
+
+
+def test_a_known_crash_does_not_cover_for_another_but_an_early_signature_matches(tmp_path):
+    repro = CASES / "bugs/zerotensor_input_segv/repro.py"
+    other = re.search(
+        r'"(SIGSEGV in run \[.*)"', (CASES / "bugs/as_strided_far_past_view/case.yaml").read_text()
+    )
+    for name, signature in {"XFAIL": "SIGSEGV in run", "CHANGED": other[1]}.items():
+        write_case(tmp_path, name, input=repro, expect={"outcome": "crash", "signature": signature})
+    ran = fxreduce("suite", tmp_path, "--retries", 0)
+    assert statuses(ran) == {"XFAIL": "XFAIL", "CHANGED": "CHANGED"}
+
+
+def test_update_keeps_a_link_and_a_mode_and_says_what_it_changed(tmp_path):
+    real = tmp_path / "real.yaml"
+    real.write_text(f"scenario: {SCENARIOS / 'sam2.yaml'}\nsettings: {json.dumps(MODEL)}\n")
+    real.chmod(0o640)
+    link = tmp_path / "link.case.yaml"
+    link.symlink_to(real)
+    ran = fxreduce("suite", link, "--update")
+    assert link.is_symlink() and real.stat().st_mode & 0o777 == 0o640
+    change = {"file": str(link), "torch": "", "was": "pass", "now": "no-stale-read"}
+    assert ran["updated"] == [change]
+    assert f'{link}: now expects "no-stale-read", in place of "pass"' in ran.stderr
+    assert fxreduce("suite", real)["counts"] == {"XFAIL": 1}
+
+
+def test_resume_runs_a_case_again_once_it_or_its_input_or_the_limit_has_changed(tmp_path):
+    scenario = shutil.copy(SCENARIOS / "sam2.yaml", tmp_path / "input.yml")
+    cases = modelled_cases(tmp_path / "cases", 2)
+    write_case(cases, "edited", scenario=scenario, settings=MODEL)
+
+    def resumed(*flags):
+        ran = fxreduce("suite", cases, "-o", tmp_path / "out", "--resume", *flags)
+        return ran.stderr.count("fxreduce: ["), statuses(ran)["edited"]
+
+    assert [resumed(), resumed("-j", 1)] == [(3, "FAIL"), (0, "FAIL")]
+    write_case(cases, "edited", scenario=scenario, settings=MODEL, expect=STALE)
+    assert resumed() == (1, "XFAIL")
+    shutil.copy(SCENARIOS / "sam2_fixed.yaml", scenario)
+    assert resumed() == (1, "XPASS")
+    assert resumed("--timeout", 7) == (3, "XPASS")
+
+
+def test_require_goes_by_what_is_lacking_and_not_by_the_words_of_the_reason(tmp_path):
+    custom = graph_text('x: "f32[4]"', "return (torch.ops.GPU.copy.default(x),)")
+    write_case(tmp_path, "custom", input=write(tmp_path / "custom.py", custom))
+    write_case(tmp_path, "card", program=write(tmp_path / "ok.py", ""), needs={"gpu": True})
+    write_case(tmp_path, "trees", scenario=SCENARIOS / "sam2.yaml", settings={"runtime": "trees"})
+    ran = fxreduce("suite", tmp_path, "--require", "gpu", env={"CUDA_VISIBLE_DEVICES": ""})
+    assert "GPU" in by_name(ran)["custom"]["reason"]
+    assert statuses(ran) == {"custom": "UNSUPPORTED", "card": "FAIL", "trees": "FAIL"}
+
+
+def test_minify_reduces_the_stale_read_of_a_checked_program(tmp_path):
+    program = [CASES / "cudagraph/app.py", "sam2"]
+    case = write_case(tmp_path, "checked", program=program, check=True, settings=MODEL)
+    ran = fxreduce("suite", case, "-o", tmp_path / "out", "--minify", "--retries", 0)
+    (group,) = ran["new_failures"]
+    assert fxreduce("suite", Path(group["minified"], "case.yaml"))["counts"] == {"XFAIL": 1}
+    fxreduce("suite", modelled_cases(tmp_path / "cases", 1), "-o", tmp_path / "out")
+    assert not Path(group["minified"]).exists()
 
 
 def test_no_case_is_an_error(tmp_path):

@@ -1,8 +1,8 @@
+#include "cli/workflows/suite/suite.hpp"
+#include "harness/case/versions.hpp"
+#include "harness/case/write.hpp"
 #include "harness/config/merge.hpp"
-#include "harness/suite/case.hpp"
-#include "harness/suite/suite.hpp"
-#include "harness/suite/versions.hpp"
-#include "tests/unit/support.hpp"
+#include "support.hpp"
 
 namespace fxr {
 

@@ -1,5 +1,5 @@
 #include "harness/cudagraph/remedies.hpp"
-#include "tests/unit/support.hpp"
+#include "support.hpp"
 
 namespace fxr {
 namespace {
@@ -9,8 +9,8 @@ CheckReport modelled(const std::string& text) {
   Pool pool(workspace);
   Settings settings;
   settings.runtime = "model";
-  Lab lab(settings, pool);
-  return check_scenario(parse_scenario(text, "s", workspace.store()), lab);
+  Installation installation(settings, pool);
+  return check_scenario(parse_scenario(text, "s", installation.store()), installation);
 }
 
 std::string shipped_scenario(const std::string& name) {

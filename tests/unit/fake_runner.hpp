@@ -5,21 +5,21 @@
 
 #include "harness/base/error.hpp"
 #include "harness/graph/validate.hpp"
-#include "harness/trial/runner.hpp"
+#include "harness/trial/graph_runner.hpp"
 
 namespace fxr {
 
-/// Judges programs by a function, and finishes them in a shuffled order, as a real pool would.
-class FakeRunner : public Runner {
+/// Judges graphs by a function, and finishes them in a shuffled order, as a real pool would.
+class FakeRunner : public GraphRunner {
  public:
-  using Judge = std::function<Verdict(const Program&, int attempt)>;
+  using Judge = std::function<Verdict(const Runnable&, int attempt)>;
 
   FakeRunner(Judge judge, std::size_t width)
       : judge_(std::move(judge)), width_(width), shuffle_(width) {}
 
-  Ticket start(const Program& program, const TrialOptions& options) override {
-    validate(program);
-    running_[next_] = judge_(program, options.attempt);
+  Ticket start(const Runnable& runnable, const TrialOptions& options) override {
+    validate(runnable);
+    running_[next_] = judge_(runnable, options.attempt);
     return next_++;
   }
 
@@ -32,15 +32,15 @@ class FakeRunner : public Runner {
 
   void cancel(Ticket ticket) override { running_.erase(ticket); }
 
-  Recorded record(const Program& program, bool /*values*/) override {
+  Recorded record(const Runnable& runnable, bool /*values*/) override {
     Recorded recorded;
     const auto tensor = [](const std::string& name) {
       return Value{.kind = Value::Kind::Tensor,
                    .tensor = plain_tensor(name, dtype_named("float32"), {4})};
     };
-    for (const auto& input : program.graph.inputs)
+    for (const auto& input : runnable.graph.inputs)
       recorded.recording.values[input.name] = tensor(input.name);
-    for (const auto& node : program.graph.nodes) {
+    for (const auto& node : runnable.graph.nodes) {
       recorded.recording.values[node.name] =
           node.op_name() == "var_mean"
               ? Value{.kind = Value::Kind::Sequence,

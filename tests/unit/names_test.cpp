@@ -1,7 +1,7 @@
 #include "harness/base/error.hpp"
 #include "harness/graph/name_table.hpp"
 #include "harness/graph/validate.hpp"
-#include "tests/unit/support.hpp"
+#include "support.hpp"
 
 namespace fxr {
 

@@ -3,10 +3,11 @@
 #include <cmath>
 
 #include "harness/formats/repro.hpp"
+#include "harness/formats/runnable_json.hpp"
 #include "harness/graph/generate.hpp"
 #include "harness/graph/validate.hpp"
-#include "minifier/journal.hpp"
-#include "tests/unit/support.hpp"
+#include "minifier/engine/journal.hpp"
+#include "support.hpp"
 
 namespace fxr {
 namespace {
@@ -26,6 +27,17 @@ std::string annotated(const std::string& inputs, const std::string& body) {
 
 }  // namespace
 
+namespace {
+
+std::string written(const Runnable& runnable, const fs::path& folder, TensorStore& store) {
+  const Repro repro = graph_repro(runnable, {}, store);
+  make_directory(folder);
+  write_repro(repro, folder);
+  return repro.script;
+}
+
+}  // namespace
+
 TEST_CASE("each format is recognised, with the right counts") {
   Scratch scratch;
   const std::vector<std::tuple<std::string, std::string, std::size_t, std::size_t>> expected{
@@ -40,8 +52,8 @@ TEST_CASE("each format is recognised, with the right counts") {
     CAPTURE(name);
     const Loaded loaded = scratch.read(dump(name));
     CHECK(loaded.format == format);
-    CHECK(loaded.entries[0].program.graph.ops() == ops);
-    CHECK(loaded.entries[0].program.graph.arguments() == arguments);
+    CHECK(loaded.entries[0].runnable.graph.ops() == ops);
+    CHECK(loaded.entries[0].runnable.graph.arguments() == arguments);
   }
   CHECK(scratch.read(dump("2.5.1/mlp_train_torch_trace.log")).entries.size() == 2);
   CHECK(scratch.read(repository() / "cases/zero_dim/div.py").format == "legacy");
@@ -72,7 +84,7 @@ TEST_CASE("a pasted script gives the same graph as the file") {
   Scratch scratch;
   const auto text = read_file(dump("2.14.1/constants_runnable.py"));
   const auto key = [&](const std::string& variant) {
-    return program_key(scratch.read_text(variant).entries[0].program, scratch.store);
+    return graph_key(scratch.read_text(variant).entries[0].runnable, scratch.store);
   };
   std::string utf16 = "\xFF\xFE";
   for (const char c : text) utf16 += {c, '\0'};
@@ -138,7 +150,7 @@ TEST_CASE("only tensor computation passes the allow-list") {
       "torch._inductor.config.post_grad_custom_pre_pass = <function f at "
       "0x7f>\ntorch._inductor.config.cpp.simdlen = 256\nos.system('evil')\n" +
       annotated(R"(x: "f32[2]")", "return (x,)"));
-  const Context& context = loaded.entries[0].program.context;
+  const Context& context = loaded.entries[0].runnable.context;
   CHECK(context.env == std::map<std::string, std::string>{{"TORCHINDUCTOR_MAX_AUTOTUNE", "1"}});
   CHECK(context.config.size() == 1);
   CHECK(loaded.warnings.size() == 4);
@@ -153,10 +165,10 @@ TEST_CASE("a written repro reads back as the same program") {
     CAPTURE(name);
     const auto folder = scratch.folder.path() / "out";
     const auto script =
-        write_repro(scratch.read(dump(name)).entries[0].program, {}, folder, scratch.store);
+        written(scratch.read(dump(name)).entries[0].runnable, folder, scratch.store);
     const Loaded again = scratch.read(folder / "repro.py");
     CHECK(again.warnings.empty());
-    CHECK(write_repro(again.entries[0].program, {}, folder, scratch.store) == script);
+    CHECK(written(again.entries[0].runnable, folder, scratch.store) == script);
   }
   CHECK_CONTAINS(error_of([&] { scratch.read_text("# fxreduce repro, format 2\n"); }),
                  "newer than this fxreduce");
@@ -164,23 +176,23 @@ TEST_CASE("a written repro reads back as the same program") {
 
 TEST_CASE("a repro keeps torch's switches, and its inputs their dtype under another default") {
   Scratch scratch;
-  Program program = scratch.read(dump("2.14.1/mlp_runnable.py")).entries[0].program;
-  program.context.switches = {{kSetDefaultDtype, Arg::named(Arg::Kind::Name, "torch.float64")},
-                              {"torch.set_num_threads", Arg::number(3)},
-                              {"torch.backends.cuda.enable_flash_sdp", Arg::boolean(false)}};
+  Runnable runnable = scratch.read(dump("2.14.1/mlp_runnable.py")).entries[0].runnable;
+  runnable.context.modes = {{kSetDefaultDtype, Arg::named(Arg::Kind::Name, "torch.float64")},
+                            {"torch.set_num_threads", Arg::number(3)},
+                            {"torch.backends.cuda.enable_flash_sdp", Arg::boolean(false)}};
   const auto folder = scratch.folder.path() / "out";
-  const auto script = write_repro(program, {}, folder, scratch.store);
+  const auto script = written(runnable, folder, scratch.store);
   CHECK(contains(script, "torch.set_num_threads(3)"));
   CHECK(contains(script, "dtype=torch.float32"));
   const Loaded again = scratch.read(folder / "repro.py");
   CHECK(again.warnings.empty());
-  CHECK(write_repro(again.entries[0].program, {}, folder, scratch.store) == script);
+  CHECK(written(again.entries[0].runnable, folder, scratch.store) == script);
 
   const Loaded flood = scratch.read_text(replace_all(script, "threads(3)", "threads(99999999)"));
-  CHECK(flood.entries[0].program.context.switches.size() == 2);
+  CHECK(flood.entries[0].runnable.context.modes.size() == 2);
   CHECK_CONTAINS(flood.warnings.at(0), "ignored torch.set_num_threads");
-  program.context.switches["torch.load"] = Arg::boolean(true);
-  CHECK_THROWS_AS(validate(program), Malformed);
+  runnable.context.modes["torch.load"] = Arg::boolean(true);
+  CHECK_THROWS_AS(validate(runnable), Malformed);
 }
 
 TEST_CASE("every 16-bit float is written so that it reads back exactly") {
@@ -207,7 +219,7 @@ TEST_CASE("generated integers are valid as indices and divisors") {
                                "torch.ops.aten.embedding.default(w, v)\n"
                                "q = torch.ops.aten.remainder.Tensor(i, d)\nreturn (e, q)"))
           .entries[0]
-          .program.graph;
+          .runnable.graph;
   choose_fills(graph, 0, {});
   CHECK(graph.inputs[1].tensor->storage.fill.low == 0);
   CHECK(graph.inputs[1].tensor->storage.fill.high == 7);
@@ -225,12 +237,46 @@ TEST_CASE("generated integers are valid as what a forward pass saved") {
               "g = torch.ops.aten.adaptive_max_pool2d_backward.default(x, x, indices)\n"
               "return (i, g)"))
           .entries[0]
-          .program.graph;
+          .runnable.graph;
   choose_fills(graph, 0, {});
   // The middle of a window of 3 by 3 is never in the padding.
   CHECK(graph.inputs[1].tensor->storage.fill.low == 4);
   CHECK(graph.inputs[1].tensor->storage.fill.high == 5);
   CHECK(graph.inputs[2].tensor->storage.fill.high <= 4);
+}
+
+TEST_CASE("every mode survives a script and a bundle's JSON") {
+  Scratch scratch;
+  Runnable runnable = scratch.read(dump("2.14.1/mlp_runnable.py")).entries[0].runnable;
+  for (const Mode& mode : all_modes()) {
+    for (const Arg& value : {Arg::boolean(false), Arg::number(2), Arg::string("high"),
+                             Arg::named(Arg::Kind::Name, "torch.float64")}) {
+      if (mode.allows(value)) set_mode(runnable.context.modes, mode, value);
+    }
+  }
+  set_autocast(runnable.context.modes, "cpu", "bfloat16");
+  REQUIRE(runnable.context.modes.size() == all_modes().size());
+  const Json context = encode(runnable).at("context");
+  CHECK(context.at("autocast") == Json{{"cpu", "bfloat16"}});
+  CHECK(context.at("matmul_precision") == "high");
+  CHECK(encode(decode_runnable(encode(runnable))) == encode(runnable));
+  const auto script = written(runnable, scratch.folder.path() / "out", scratch.store);
+  CHECK(scratch.read_text(script).entries[0].runnable.context.modes.size() == all_modes().size());
+}
+
+TEST_CASE("every backend's script is read back as that backend, with only the helpers it calls") {
+  Scratch scratch;
+  Runnable runnable = scratch.read(dump("2.14.1/mlp_runnable.py")).entries[0].runnable;
+  runnable.context.level = Level::Torch;
+  for (const Backend& backend : backends()) {
+    CAPTURE(backend.name);
+    runnable.context.backend = &backend;
+    const auto script = written(runnable, scratch.folder.path() / "out", scratch.store);
+    CHECK(scratch.read_text(script).entries[0].runnable.context.backend ==
+          (backend.compiles ? &backend : &eager_backend()));
+    CHECK(contains(script, "def export_package(forward, inputs):") == (backend.name == "aoti"));
+    CHECK(!contains_any(script, {"def guard_memory", ": Any", " -> "}));
+  }
 }
 
 }  // namespace fxr

@@ -1,8 +1,8 @@
-#include "harness/trial/signature.hpp"
+#include "harness/verdict/signature.hpp"
 
 #include "harness/base/markup.hpp"
-#include "minifier/target.hpp"
-#include "tests/unit/support.hpp"
+#include "harness/verdict/target.hpp"
+#include "support.hpp"
 
 namespace fxr {
 
@@ -50,10 +50,42 @@ TEST_CASE("a wild address is the same failure whether it gives SIGSEGV or SIGBUS
     return Verdict{
         .outcome = Outcome::Crash, .signal = signal, .signature = signal + " in " + phase};
   };
-  const Target target{crash("SIGSEGV", "run")};
-  CHECK(target.hit_by(target.aligned(crash("SIGBUS", "run"))));
-  CHECK(!target.hit_by(target.aligned(crash("SIGBUS", "codegen"))));
-  CHECK(!target.hit_by(target.aligned(crash("SIGFPE", "run"))));
+  const Target target(crash("SIGSEGV", "run"));
+  CHECK(target.hit_by(crash("SIGBUS", "run")));
+  CHECK(!target.hit_by(crash("SIGBUS", "codegen")));
+  CHECK(!target.hit_by(crash("SIGFPE", "run")));
+}
+
+TEST_CASE("a site tells kernels and wrong results apart, and a signature without one matches any") {
+  const auto at = [](Outcome outcome, const std::string& signature,
+                     const std::vector<std::string>& ops) {
+    Verdict verdict{.outcome = outcome, .phase = "run", .signature = signature};
+    add_site(verdict, ops);
+    return verdict;
+  };
+  const Verdict strided = at(Outcome::Crash, "SIGSEGV in run", {"mul", "as_strided", "mul"});
+  const Verdict plain = at(Outcome::Crash, "SIGSEGV in run", {"mul"});
+  CHECK(strided.signature == "SIGSEGV in run [as_strided, mul]");
+  CHECK(!same_failure(strided, plain));
+  CHECK(same_failure(strided.signature, "SIGSEGV in run"));
+  CHECK(Target(strided).hit_by(plain));
+  CHECK(!same_failure(at(Outcome::Mismatch, "mismatch: values", {"remainder"}),
+                      at(Outcome::Mismatch, "mismatch: values", {"copy_"})));
+  CHECK(!same_failure("mismatch: values [any]", "mismatch: shape or dtype [any]"));
+  CHECK(at(Outcome::Crash, "SIGABRT in run: damaged heap", {"mul"}).signature ==
+        "SIGABRT in run: damaged heap");
+}
+
+TEST_CASE("only the parts that both signatures have are compared") {
+  const std::string trial = "IndexError in passes: tuple index out of range @ repl < <lambda>";
+  CHECK(same_failure(trial, "IndexError: tuple index out of range"));
+  CHECK(!same_failure(trial, "IndexError: list index out of range"));
+  CHECK(!same_failure(trial, "KeyError: tuple index out of range"));
+  CHECK(!same_failure(trial, "IndexError in passes: tuple index out of range @ other < <lambda>"));
+  CHECK(same_failure("timeout while compiling", "timeout"));
+  CHECK(!same_failure("timeout while compiling", "timeout while running"));
+  CHECK(same_failure("c10::IndexError in eager: index # is out", "IndexError: index # is out"));
+  CHECK(!same_failure(Verdict{}, Verdict{}));
 }
 
 TEST_CASE("text stays text") {

@@ -28,7 +28,7 @@ struct Scratch {
   }
   Loaded read(const fs::path& path) { return read_input(path, {.store = store}); }
   Loaded read_text(std::string_view text) { return read(write("graph.py", text)); }
-  Graph graph(const fs::path& path) { return read(path).entries.at(0).program.graph; }
+  Graph graph(const fs::path& path) { return read(path).entries.at(0).runnable.graph; }
 };
 
 /// The message of the InputError that `action` throws, or "no error".

@@ -1,29 +1,11 @@
 #include "harness/formats/script/paste.hpp"
 
-#include "harness/base/error.hpp"
 #include "harness/base/text.hpp"
 
 namespace fxr {
 namespace {
 
 constexpr std::string_view kAnchor = "def forward(";
-
-std::string from_utf16(std::string_view bytes, bool big_endian) {
-  const auto unit = [&](std::size_t at) -> std::uint32_t {
-    return static_cast<unsigned char>(bytes[at + (big_endian ? 0 : 1)]) * 256U +
-           static_cast<unsigned char>(bytes[at + (big_endian ? 1 : 0)]);
-  };
-  std::string text;
-  for (std::size_t at = 2; at + 1 < bytes.size(); at += 2) {
-    std::uint32_t point = unit(at);
-    if (point >> 10U == 0x36 && at + 3 < bytes.size()) {
-      at += 2;
-      point = 0x10000 + ((point & 0x3FFU) << 10U) + (unit(at) & 0x3FFU);
-    }
-    append_utf8(text, point);
-  }
-  return text;
-}
 
 /// Removes `prefix` from `line`, where any run of digits or of spaces matches any other, since
 /// log headers hold times and process ids. A line without the prefix is not part of the script.
@@ -71,20 +53,6 @@ std::size_t find_anchor(const std::vector<std::string_view>& all) {
 }
 
 }  // namespace
-
-std::string decode_text(std::string bytes, const std::string& file) {
-  if (bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF"))
-    bytes = from_utf16(bytes, bytes[0] == '\xFE');
-  if (bytes.starts_with("\xEF\xBB\xBF")) bytes.erase(0, 3);
-  if (const auto zero = bytes.find('\0'); zero != std::string::npos) {
-    const auto line = std::ranges::count(std::string_view(bytes).substr(0, zero), '\n') + 1;
-    throw InputError(file, line, "this is binary data, not a script or a .pt2 archive");
-  }
-  bytes = replace_all(replace_all(std::move(bytes), "\r\n", "\n"), "\xC2\xA0", " ");
-  std::ranges::replace(bytes, '\r', '\n');
-  if (trim(bytes).empty()) throw InputError(file, 1, "the file is empty");
-  return bytes;
-}
 
 std::string unwrap_paste(std::string text) {
   auto all = lines(text);

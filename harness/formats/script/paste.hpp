@@ -4,10 +4,6 @@
 
 namespace fxr {
 
-/// Turns a text file's bytes into UTF-8 with plain newlines: undoes byte-order marks, UTF-16,
-/// CRLF and no-break spaces. Throws InputError for an empty or binary file.
-std::string decode_text(std::string bytes, const std::string& file);
-
 /// Strips what surrounds a pasted script: Markdown fences and the prose outside them, and any
 /// prefix that its lines share, such as `> ` or a log header. Line numbers do not change.
 std::string unwrap_paste(std::string text);

@@ -20,10 +20,15 @@ bool is_constant_name(std::string_view name) {
   return name.starts_with('c') && to_integer(name.substr(1));
 }
 
+const Mode* mode_in_form(std::string_view key, Mode::Form form) {
+  const Mode* mode = find_mode(key);
+  return mode != nullptr && mode->form == form ? mode : nullptr;
+}
+
 class PreambleReader {
  public:
   explicit PreambleReader(Reading& reading)
-      : reading_(reading), context_(out_.entry.program.context) {}
+      : reading_(reading), context_(out_.entry.runnable.context) {}
 
   void read(const Line& line) {
     place_ = reading_.place(line);
@@ -79,8 +84,8 @@ class PreambleReader {
       reading_.symbols.bind(target.text, value.value.integer);
     } else if (is_constant_name(target.text) && value.is(Expr::Kind::Call)) {
       out_.constants[target.text] = evaluate_input(value, out_.constants, reading_);
-    } else if (target.text == "torch.backends.cudnn.allow_tf32") {
-      context_.cudnn_tf32 = flag(&value);
+    } else if (const Mode* mode = mode_in_form(target.text, Mode::Form::Assign)) {
+      admit_mode(*mode, literal(value));
     } else if (target.text == "config_patches" && value.value.is(Arg::Kind::Dict)) {
       for (std::size_t i = 0; i < value.items.size(); i += 2) {
         set_config("torch._inductor.config." + text_literal(value.items[i]), value.items[i + 1]);
@@ -107,7 +112,7 @@ class PreambleReader {
       context_.accuracy.strict = accuracy != nullptr && accuracy->value.text == "strict_accuracy";
       if (const auto* text = call.keyword("check_str")) out_.entry.check_str = text->value.text;
       if (const auto* backend = call.keyword("backend")) set_backend(backend->value.text);
-      if (flag(call.keyword("autocast"))) context_.autocast["cuda"] = "float16";
+      if (flag(call.keyword("autocast"))) set_autocast(context_.modes, "cuda", "float16");
     } else if (callee == "torch.export.load") {
       out_.exported_program = text_literal(call.required(0, "f"));
     } else if (callee.ends_with("fake_process_groups")) {
@@ -136,11 +141,11 @@ class PreambleReader {
     } else if (one_of(callee, {"torch.compile", "compile_dynamic"})) {
       context_.level = Level::Torch;
       const auto* backend = call.keyword("backend");
-      set_backend(backend == nullptr ? "inductor" : text_literal(*backend));
-    } else if (one_of(callee, {"compile_aoti", "capture_cuda_graph", "forward"})) {
-      context_.backend = callee == "forward"
-                             ? "eager"
-                             : (callee == "compile_aoti" ? "aoti" : "libtorch-cudagraph");
+      set_backend(backend == nullptr ? "" : text_literal(*backend));
+    } else if (const Backend* helped = find_backend(&Backend::helper, callee)) {
+      context_.backend = helped;
+    } else if (callee == "forward") {
+      context_.backend = &eager_backend();
     } else if (callee == "assert_matches_eager") {
       context_.accuracy = {.check = true,
                            .strict = flag(call.keyword("strict")),
@@ -159,13 +164,12 @@ class PreambleReader {
     const auto callee = call.callee();
     if (callee == "torch.enable_grad") {
       context_.grad = true;
-    } else if (callee == "torch.autocast") {
-      context_.autocast[device_literal(call.required(0, "device_type"))] =
-          dtype_named(call.required(1, "dtype").text).name;
-    } else if (callee == "torch.set_float32_matmul_precision") {
-      context_.matmul_precision = text_literal(call.required(0, "precision"));
-    } else if (is_switch(callee)) {
-      set_switch(std::string(callee), literal(call.required(0, "value")));
+    } else if (callee == kAutocast) {
+      set_autocast(context_.modes, device_literal(call.required(0, "device_type")),
+                   std::string(dtype_named(call.required(1, "dtype").text).name));
+    } else if (const Mode* mode = mode_in_form(callee, Mode::Form::Call)) {
+      const Expr* precision = call.keyword("precision");
+      admit_mode(*mode, literal(precision != nullptr ? *precision : call.required(0, "value")));
     } else if (callee == "torch.manual_seed") {
       context_.seed = call.required(0, "seed").value.integer;
     } else if (callee == "faulthandler.dump_traceback_later") {
@@ -179,22 +183,14 @@ class PreambleReader {
     return true;
   }
 
-  void set_switch(const std::string& setter, const Arg& value) {
-    if (allowed_switch(setter, value)) {
-      context_.switches[setter] = value;
-    } else {
-      reading_.loaded.warn(fmt::format("{}: ignored {}({}): that value is not allowed", place_,
-                                       setter, shorten(to_python(value), 60)));
-    }
+  void admit_mode(const Mode& mode, const Arg& value) {
+    if (mode.allows(value)) return set_mode(context_.modes, mode, value);
+    reading_.loaded.warn(fmt::format("{}: ignored {}: that value is not allowed", place_,
+                                     shorten(mode.source(value), 100)));
   }
 
   void set_backend(const std::string& name) {
-    if (one_of(name, {"inductor", "aot_eager", "aot_eager_decomp_partition", "eager"})) {
-      context_.backend = name == "eager" ? "dynamo" : name;
-    } else if (!name.empty()) {
-      reading_.loaded.warn(fmt::format("{}: the backend {} is not known; inductor is used", place_,
-                                       python_string(shorten(name, 60))));
-    }
+    admit_backend(context_, &Backend::torch_name, name, place_, reading_.loaded);
   }
 
   void unknown_call(const Expr& call) {

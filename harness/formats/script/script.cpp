@@ -97,22 +97,23 @@ std::string read_graph(const ScriptText& script, const Outline& outline, Preambl
   const auto twin_lines = logical_lines(script.readable);
   const Outline twin(twin_lines);
   const auto forward = repro ? outline.functions.at("forward") : outline.root()->forward.value();
-  Program& program = preamble.entry.program;
-  program.graph = repro ? read_root_function(outline, preamble.constants, reading)
-                        : read_root_module(outline, &twin, reading);
+  Runnable& runnable = preamble.entry.runnable;
+  runnable.graph = repro ? read_root_function(outline, preamble.constants, reading)
+                         : read_root_module(outline, &twin, reading);
   const auto annotations = at_line(script.file, outline.lines[forward], [&] {
     return twin.root() == nullptr ? std::vector<Parameter>{}
                                   : parse_parameters(twin_lines[twin.root()->forward.value()].text);
   });
-  attach_arguments(program.graph,
+  attach_arguments(runnable.graph,
                    read_arguments(outline, forward, annotations, preamble.save_dir, reading),
                    outline, forward, reading);
   if (repro) return "repro";
-  if (preamble.format.empty() && !is_aten_only(program.graph)) program.context.level = Level::Torch;
+  if (preamble.format.empty() && !is_aten_only(runnable.graph))
+    runnable.context.level = Level::Torch;
   if (outline.functions.contains("load_args")) {
     if (preamble.format.empty())
       reading.loaded.warn(script.file + ": the closing run_repro() call is missing");
-    return program.context.level == Level::Aten ? "after-aot" : "after-dynamo";
+    return runnable.context.level == Level::Aten ? "after-aot" : "after-dynamo";
   }
   return contains_any(script.text, {"rand_strided", "InputReader"}) ? "legacy" : "readable";
 }
@@ -126,23 +127,23 @@ std::string read_script(const ScriptText& script, const ReadOptions& options, Lo
   Reading reading{
       .file = script.file, .folder = script.folder, .options = options, .loaded = loaded};
   Preamble preamble = read_preamble(outline, reading);
-  Program& program = preamble.entry.program;
+  Runnable& runnable = preamble.entry.runnable;
   std::string format = "aoti";
   if (preamble.exported_program.empty()) {
     format = read_graph(script, outline, preamble, reading);
   } else {
-    program.graph = read_launched_archive(preamble, reading);
-    program.context.level = Level::Torch;
-    program.context.backend = "aoti";
+    runnable.graph = read_launched_archive(preamble, reading);
+    runnable.context.level = Level::Torch;
+    runnable.context.backend = &packaging_backend();
   }
   if (format == "after-dynamo" || format == "legacy")
-    program.context.backward = program.context.grad;
-  if (options.allow_code) program.context.kernels = kernel_source(all);
+    runnable.context.backward = runnable.context.grad;
+  if (options.allow_code) runnable.context.kernels = kernel_source(all);
   if (const auto& invented = reading.symbols.invented(); !invented.empty()) {
     loaded.warn(fmt::format("{}: gives no value for some size symbols; using {}", script.file,
                             shorten(join(invented, ", "), 200)));
   }
-  at_line(script.file, all.back(), [&] { validate(program); });
+  at_line(script.file, all.back(), [&] { validate(runnable); });
   preamble.entry.label =
       script.first_line == 1 ? script.file : fmt::format("{}:{}", script.file, script.first_line);
   loaded.entries.push_back(std::move(preamble.entry));

@@ -102,7 +102,7 @@ inline Json describe_failure(const char* type, const std::string& message) {
 inline Json run_job(const Json& request, const Announce& announce) {
   try {
     announce("load");
-    return request.at("job") == "scenario" ? Json{{"seen", RawScenario(request).run()}}
+    return request.at("job") == "scenario" ? Json{{"answer", RawScenario(request).run()}}
                                            : run_trial(request, announce);
   } catch (const Unsupported& error) {
     return {{"unsupported", error.what()}};

@@ -1,5 +1,5 @@
 """Starts the worker. Its arguments are modules to import."""
 
-from fxreduce_worker.server import main
+from fxreduce_worker.server.main import main
 
 main()

@@ -11,7 +11,7 @@ def _start() -> None:
     sys.path[:] = [entry for entry in sys.path if os.path.abspath(entry) != here]
     if sys.version_info >= (3, 10):  # noqa: UP036 - the program may start any other Python
         sys.path.append(os.path.dirname(here))
-        importlib.import_module("fxreduce_worker.watch").start()
+        importlib.import_module("fxreduce_worker.hooks.watch").start()
     # This module has taken the place of any that the user's installation has.
     spec = importlib.machinery.PathFinder.find_spec("sitecustomize")
     if spec and spec.loader:

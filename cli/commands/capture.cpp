@@ -1,0 +1,40 @@
+#include <fmt/format.h>
+
+#include "cli/commands/common.hpp"
+#include "harness/base/error.hpp"
+#include "harness/base/text.hpp"
+#include "minifier/steps/observe.hpp"
+
+namespace fxr {
+
+int capture_command(const Arguments& arguments) {
+  if (arguments.program.empty())
+    throw InputError(
+        "capture needs a program after --, as in: fxreduce capture -o out -- python app.py");
+  const Settings settings = merge_settings(arguments.flags);
+  Workspace workspace;
+  const OutputFolder folder(arguments.output, {});
+  const auto [ending, took_place] = capture_into(
+      {.command = arguments.program, .bundle = arguments.output, .timeout = settings.timeout},
+      folder, workspace, [] {});
+  TensorStore store(workspace.new_folder("store"));
+  Loaded loaded;
+  if (took_place) {
+    read_bundle(arguments.output, {.store = store}, loaded);
+  } else if (has_graphs(arguments.output)) {
+    loaded.warn(arguments.output + " still holds the bundle of an earlier run");
+  }
+  print_warnings(loaded);
+  print_result(arguments,
+               {{"bundle", arguments.output},
+                {"graphs", loaded.entries.size()},
+                {"exit_code", ending.exit_code},
+                {"signal", ending.signal.empty() ? Json() : Json(ending.signal)},
+                {"timed_out", ending.timed_out},
+                {"warnings", loaded.warnings}},
+               fmt::format("the program {}; {} saved in {}", ending.describe(),
+                           plural(loaded.entries.size(), "graph"), arguments.output));
+  return kDone;
+}
+
+}  // namespace fxr

@@ -1,0 +1,52 @@
+#include <fmt/format.h>
+
+#include "cli/commands/common.hpp"
+#include "harness/base/error.hpp"
+#include "harness/base/markup.hpp"
+#include "harness/cudagraph/program.hpp"
+#include "harness/cudagraph/remedies.hpp"
+#include "minifier/report/folder.hpp"
+
+namespace fxr {
+
+int check_command(const Arguments& arguments) {
+  if (arguments.input.empty() == arguments.program.empty())
+    throw InputError("check takes either a SCENARIO or, after --, a program");
+  const Settings settings = merge_settings(arguments.flags);
+  Workspace workspace;
+  Pool pool(workspace);
+  Installation installation(settings, pool);
+  std::optional<OutputFolder> folder;
+  if (!arguments.output.empty()) {
+    auto inputs = files_named(arguments.program, {});
+    std::vector<std::string> names{"report.md"};
+    if (arguments.program.empty()) inputs.emplace_back(arguments.input);
+    if (!arguments.program.empty()) names.emplace_back("scenario.yaml");
+    folder.emplace(arguments.output, names, inputs);
+  }
+  const CheckedProgram checked =
+      arguments.program.empty()
+          ? CheckedProgram{.report =
+                               check_scenario(parse_scenario(read_file(arguments.input),
+                                                             arguments.input, installation.store()),
+                                              installation)}
+          : check_program({.command = arguments.program, .bundle = {}, .timeout = settings.timeout},
+                          workspace);
+  const auto text = render_text(checked.report);
+  // A program that fails before anything is checked, as a mistyped one does, replaces nothing.
+  const bool took_place =
+      checked.exit.ok() || checked.report.invariants.at(kNoStaleRead) != "not run";
+  if (folder && !took_place && folder->holds("report.md")) {
+    warn(arguments.output + " still holds the report of an earlier run");
+  } else if (folder) {
+    folder->set_aside();
+    folder->write("report.md", "## CUDA graph outputs\n\n" + markdown_block(text));
+    if (!checked.scenario.empty()) folder->write("scenario.yaml", checked.scenario);
+  }
+  Json json = encode(checked.report);
+  json["program_failed"] = !checked.exit.ok();
+  print_result(arguments, json, text);
+  return checked.report.findings.empty() && checked.exit.ok() ? kDone : kFound;
+}
+
+}  // namespace fxr

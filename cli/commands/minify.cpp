@@ -1,0 +1,40 @@
+#include "minifier/steps/minify.hpp"
+
+#include "cli/commands/common.hpp"
+#include "harness/base/error.hpp"
+#include "minifier/report/report.hpp"
+
+namespace fxr {
+namespace {
+
+/// A program is minified with the interpreter that it names, unless --python names another.
+void use_programs_python(const std::vector<std::string>& program, Settings& settings) {
+  if (!settings.python.empty() || program.empty()) return;
+  const auto path = find_program(program[0]);
+  if (path.filename().string().starts_with("python")) {
+    settings.python = path;
+  } else if (path.filename() == "torchrun" && is_file(path.parent_path() / "python")) {
+    settings.python = path.parent_path() / "python";
+  }
+}
+
+}  // namespace
+
+int minify_command(const Arguments& arguments) {
+  if (arguments.input.empty() == arguments.program.empty())
+    throw InputError("minify takes either an INPUT or, after --, a program");
+  Settings settings = merge_settings(arguments.flags);
+  use_programs_python(arguments.program, settings);
+  Workspace workspace;
+  Pool pool(workspace);
+  Installation installation(settings, pool);
+  const Result result = minify(
+      {.file = arguments.input, .graph = arguments.graph, .command = arguments.program},
+      {.folder = arguments.output, .resume = arguments.resume, .test_command = arguments.test},
+      installation);
+  print_result(arguments, encode(result), render_outcome(result, arguments.output));
+  if (result.standing.verdict.outcome == Outcome::Unsupported) return kUnavailable;
+  return result.reduced ? kDone : kFound;
+}
+
+}  // namespace fxr

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "harness/base/files.hpp"
+
+namespace fxr {
+
+/// A repro.py, and the files that go beside it, by name.
+struct Repro {
+  std::string script;
+  std::map<std::string, std::string> texts{};
+  /// Each is named after its content, so one that is there already need not be written.
+  std::map<std::string, Writer> data{};
+};
+
+/// Writes all of it to a scratch folder.
+void write_repro(const Repro& repro, const fs::path& folder);
+
+/// The lines of a Python script that are neither blank nor a comment.
+std::size_t code_lines(std::string_view script);
+
+}  // namespace fxr

@@ -1,0 +1,124 @@
+#include "harness/process/process.hpp"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <sched.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+
+#include <csignal>
+#include <cstring>
+#include <fstream>
+
+#include "harness/base/error.hpp"
+#include "harness/base/text.hpp"
+#include "harness/process/spawn.hpp"
+
+namespace fxr {
+namespace {
+
+std::vector<std::string> withheld;
+
+std::vector<std::string> child_environment(Environment changes) {
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    const std::string_view variable = *entry;
+    const auto name = variable.substr(0, variable.find('='));
+    const auto covers = [&](const std::string& prefix) { return name.starts_with(prefix); };
+    if (name == variable || std::ranges::any_of(withheld, covers)) continue;
+    changes.try_emplace(std::string(name), variable.substr(name.size() + 1));
+  }
+  std::vector<std::string> out;
+  for (const auto& [name, value] : changes) out.push_back(fmt::format("{}={}", name, value));
+  return out;
+}
+
+}  // namespace
+
+Exit Exit::from_wait_status(int status) {
+  return WIFSIGNALED(status) ? Exit{.signal = WTERMSIG(status)} : Exit{.code = WEXITSTATUS(status)};
+}
+
+std::string signal_name(int number) {
+  const char* name = sigabbrev_np(number);
+  return "SIG" + (name == nullptr ? std::to_string(number) : name);
+}
+
+Descriptor::Descriptor(const fs::path& path)
+    : fd_(open(path.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0644)) {
+  if (fd_ < 0)
+    throw Unavailable(
+        fmt::format("{}: cannot be written: {}", path.string(), std::strerror(errno)));
+}
+
+Descriptor::~Descriptor() {
+  if (fd_ >= 0) close(fd_);
+}
+
+Process::Process(const Launch& launch, Workspace& workspace) : mark_(workspace.new_mark()) {
+  defer_interrupts();
+  const auto program = find_program(launch.command.at(0));
+  if (program.empty()) throw Unavailable(fmt::format("{}: no such program", launch.command[0]));
+  Environment env = launch.env;
+  env[mark_] = "1";
+  env["FXREDUCE_SCRATCH"] = workspace.path();
+  pid_ = spawn(program, launch, child_environment(std::move(env)));
+}
+
+Process::~Process() {
+  if (!exit_) {
+    kill(-pid_, SIGKILL);
+    while (waitpid(pid_, nullptr, 0) < 0 && errno == EINTR) {
+    }
+  }
+  kill_marked(mark_);
+}
+
+std::optional<Exit> Process::poll() {
+  int status = 0;
+  if (!exit_ && waitpid(pid_, &status, WNOHANG) == pid_) exit_ = Exit::from_wait_status(status);
+  return exit_;
+}
+
+void withhold_variables(std::string prefix) { withheld.push_back(std::move(prefix)); }
+
+fs::path find_program(const std::string& name) {
+  const auto runnable = [](const fs::path& path) {
+    return is_file(path) && access(path.c_str(), X_OK) == 0;
+  };
+  if (contains(name, "/")) return runnable(name) ? fs::absolute(name) : fs::path();
+  const auto search_path = environment("PATH");
+  for (const auto folder : split(search_path, ':')) {
+    if (runnable(fs::path(folder) / name)) return fs::absolute(fs::path(folder) / name);
+  }
+  return {};
+}
+
+std::int64_t memory_of(pid_t pid, bool descendants) {
+  std::int64_t resident = 0;
+  std::int64_t shared = 0;
+  std::ifstream(fmt::format("/proc/{}/statm", pid)) >> resident >> resident >> shared;
+  std::int64_t bytes = (resident - shared) * sysconf(_SC_PAGESIZE);
+  std::ifstream children(fmt::format("/proc/{0}/task/{0}/children", pid));
+  for (pid_t child = 0; descendants && children >> child;) {
+    // Until it starts another program, a child shows its parent's memory as its own.
+    std::error_code gone;
+    if (!fs::equivalent(fmt::format("/proc/{}/exe", pid), fmt::format("/proc/{}/exe", child),
+                        gone) &&
+        !gone)
+      bytes += memory_of(child, true);
+  }
+  return bytes;
+}
+
+std::int64_t total_memory() {
+  std::int64_t limit = 0;
+  const std::int64_t physical = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+  return std::ifstream("/sys/fs/cgroup/memory.max") >> limit ? std::min(limit, physical) : physical;
+}
+
+std::int64_t available_cores() {
+  cpu_set_t cores;
+  return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
+}
+
+}  // namespace fxr

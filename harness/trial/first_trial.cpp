@@ -1,0 +1,130 @@
+#include "harness/trial/first_trial.hpp"
+
+#include "harness/base/text.hpp"
+#include "harness/graph/cut.hpp"
+#include "harness/graph/generate.hpp"
+
+namespace fxr {
+namespace {
+
+/// Collectives name their groups by text. A dump may not say how large those are.
+void add_missing_groups(Runnable& runnable) {
+  constexpr std::int64_t kUsualSize = 2;
+  for (const auto& node : runnable.graph.nodes) {
+    if (!contains(node.target, "c10d_functional") || node.args.empty() ||
+        !node.args.back().is(Arg::Kind::Text))
+      continue;
+    const Arg& before = node.args[node.args.size() - std::min<std::size_t>(2, node.args.size())];
+    const bool sized =
+        contains_any(node.op_name(), {"all_gather", "reduce_scatter"}) && before.is(Arg::Kind::Int);
+    runnable.context.groups.try_emplace(node.args.back().text, sized ? before.integer : kUsualSize);
+  }
+}
+
+/// Inductor pastes an assertion's message into the C++ and Python that it generates.
+void defuse_assertions(Graph& graph) {
+  for (auto& node : graph.nodes) {
+    if (!contains_any(node.target, {"_assert", "_check", "_print"})) continue;
+    walk_args(node, [](Arg& arg) {
+      if (!arg.is(Arg::Kind::Text)) return;
+      std::ranges::replace_if(
+          arg.text,
+          [](char c) {
+            return c < ' ' || contains("\"'\\{}", {&c, 1});
+          },
+          '`');
+    });
+  }
+  for (auto& body : graph.bodies) defuse_assertions(body);
+}
+
+/// Records the graph, trying other made-up integers until eager accepts them.
+Recorded record_with_valid_fills(Runnable& runnable, GraphRunner& runner, std::int64_t seed,
+                                 bool values) {
+  choose_fills(runnable.graph, seed, {});
+  Recorded recorded = runner.record(runnable, values);
+  // The first run has shown the sizes that indices must fit, at least up to where it failed.
+  if (Runnable wider = runnable; choose_fills(wider.graph, seed, recorded.recording)) {
+    if (Recorded again = runner.record(wider, values); again.verdict.outcome == Outcome::Pass) {
+      runnable = std::move(wider);
+      return again;
+    }
+  }
+  for (const std::int64_t value : {1, 0}) {
+    Runnable uniform = runnable;
+    if (recorded.verdict.outcome != Outcome::Invalid || !fill_integers(uniform.graph, value)) break;
+    if (Recorded again = runner.record(uniform, values); again.verdict.outcome == Outcome::Pass) {
+      runnable = std::move(uniform);
+      return again;
+    }
+  }
+  return recorded;
+}
+
+/// Random and uninitialised values differ between eager and compiled code, and neither is wrong.
+std::optional<Graph> without_unrepeatable(const Graph& graph, const Recording& recording) {
+  Positions keep = units(graph, recording);
+  std::erase_if(
+      keep, [&](std::size_t at) { return recording.unrepeatable.contains(graph.nodes[at].name); });
+  return cut(graph, recording, keep, Expose::Sinks);
+}
+
+}  // namespace
+
+TriedGraph prepare(Runnable runnable, GraphRunner& runner, std::int64_t seed, bool values) {
+  add_missing_groups(runnable);
+  defuse_assertions(runnable.graph);
+  auto [recording, verdict] = record_with_valid_fills(runnable, runner, seed, values);
+  for (auto& node : runnable.graph.nodes) {
+    if (recording.reshaped.contains(node.name)) node.target = "torch.ops.aten.reshape.default";
+  }
+  for (auto& input : runnable.graph.inputs) {
+    const Tensor* seen = recording.tensor(input.name);
+    if (!input.tensor || !input.tensor->storage.guessed || seen == nullptr) continue;
+    if (seen->storage.blob) input.tensor->storage.blob = seen->storage.blob;
+    input.tensor->storage.guessed = false;
+  }
+  for (const auto& key : verdict.unknown_config) runnable.context.config.erase(key);
+  return {.runnable = std::move(runnable),
+          .recording = std::move(recording),
+          .verdict = std::move(verdict)};
+}
+
+void try_prepared(TriedGraph& tried, GraphRunner& runner, const TrialOptions& options) {
+  Runnable& runnable = tried.runnable;
+  // Where eager fails there is nothing to compare with.
+  if (tried.verdict.outcome != Outcome::Pass) runnable.context.accuracy.check = false;
+  const bool compare = runnable.context.accuracy.check;
+  const bool random = std::ranges::any_of(runnable.graph.nodes, [&](const Node& node) {
+    return tried.recording.unrepeatable.contains(node.name);
+  });
+  runnable.context.accuracy.check = compare && !random;
+  tried.verdict = runner.run(runnable, options);
+  runnable.context.accuracy.check = compare;
+  const auto unrecorded = std::ranges::find_if(runnable.graph.nodes, [&](const Node& node) {
+    return tried.recording.find(node.name) == nullptr;
+  });
+  if (unrecorded != runnable.graph.nodes.end()) tried.verdict.blame = {{unrecorded->name}};
+  if (!compare || !random || tried.verdict.outcome != Outcome::Pass) return;
+  if (auto repeatable = without_unrepeatable(runnable.graph, tried.recording)) {
+    runnable.graph = std::move(*repeatable);
+    tried.verdict = runner.run(runnable, options);
+  } else {
+    tried.verdict.message = "results were not compared, since they are random";
+  }
+}
+
+bool can_try(const TriedGraph& tried) {
+  const bool eager_is_tested = !tried.runnable.context.backend->compiles;
+  return tried.verdict.outcome == Outcome::Pass ||
+         (eager_is_tested && tried.verdict.outcome == Outcome::Invalid &&
+          tried.verdict.phase == "eager");
+}
+
+TriedGraph first_trial(Runnable runnable, GraphRunner& runner, std::int64_t seed, bool values) {
+  TriedGraph tried = prepare(std::move(runnable), runner, seed, values);
+  if (can_try(tried)) try_prepared(tried, runner, {});
+  return tried;
+}
+
+}  // namespace fxr

@@ -1,0 +1,38 @@
+#pragma once
+
+#include "harness/base/json.hpp"
+#include "harness/graph/runnable.hpp"
+#include "harness/process/workspace.hpp"
+
+/// What a job can be asked to do. The worker's server/protocol.py is the other side.
+namespace fxr {
+
+/// Runs a graph in eager mode, compiles it, runs that, and compares.
+struct TrialRequest {
+  const Runnable& runnable;
+  std::vector<std::string> stop_at{};  ///< phases on entering which it passes
+  fs::path lower_to{};
+  Environment env{};
+};
+
+/// Runs a graph in eager mode, and saves what each node gives in values.jsonl.
+struct RecordRequest {
+  const Runnable& runnable;
+  bool keep_values = false;
+  Environment env{};
+};
+
+/// Builds the libtorch worker. The answer is its path.
+struct BuildRequest {
+  bool cuda = false;
+};
+
+Json encode(const TrialRequest& request);
+Json encode(const RecordRequest& request);
+Json encode(const BuildRequest& request);
+
+/// `fields`, with those that every request has.
+Json request_for(std::string_view job, Json fields, const Environment& env = {},
+                 const std::vector<std::string>& stop_at = {});
+
+}  // namespace fxr

@@ -1,0 +1,190 @@
+#include "harness/verdict/classify.hpp"
+
+#include <fmt/format.h>
+
+#include <csignal>
+
+#include "harness/base/error.hpp"
+#include "harness/base/text.hpp"
+#include "harness/verdict/signature.hpp"
+
+namespace fxr {
+namespace {
+
+constexpr std::string_view kBlameMarker = "# fxreduce-ops: ";
+constexpr std::string_view kNativeStack = "Fatal libtorch error\n";
+constexpr std::size_t kMessageBytes = 8000;
+
+/// The stack that faulthandler printed, outermost frame first.
+std::vector<Frame> printed_frames(std::string_view log) {
+  std::vector<Frame> frames;
+  const auto start = log.rfind("(most recent call first)");
+  for (const auto line : lines(start == std::string_view::npos ? "" : log.substr(start))) {
+    const auto parts = split(line, '"');
+    const auto words = split(parts.back(), ' ');
+    if (parts.size() != 3 || words.size() != 5) continue;
+    frames.insert(frames.begin(),
+                  {std::string(parts[1]), to_integer(words[2]).value_or(0), std::string(words[4])});
+  }
+  return frames;
+}
+
+std::vector<Frame> frames_of(const Ended& ended) {
+  auto frames =
+      ended.result && ended.result->frames ? *ended.result->frames : printed_frames(ended.log);
+  std::erase_if(frames, [](const Frame& frame) {
+    return contains_any(frame.file, {"/fxreduce_worker/", "/python/worker.py"}) ||
+           frame.file.starts_with("<frozen");
+  });
+  return frames;
+}
+
+/// The worker writes the nodes of each kernel above its call in Inductor's generated module.
+void blame_running_kernel(const std::vector<Frame>& frames, Verdict& verdict) {
+  for (const auto& frame : frames) {
+    if ((frame.function != "call" && !frame.function.starts_with("partition_")) ||
+        !is_file(frame.file))
+      continue;
+    const auto text = read_file(frame.file);
+    const auto all = lines(text);
+    for (auto at = std::min(frame.line, std::ssize(all));
+         at-- > 0 && !trim(all[at]).starts_with("def ");) {
+      if (!trim(all[at]).starts_with(kBlameMarker)) continue;
+      for (const auto group : split(trim(all[at]).substr(kBlameMarker.size()), '|')) {
+        const auto names = split(group, ' ');
+        verdict.blame.emplace_back(names.begin(), names.end());
+      }
+      break;
+    }
+  }
+}
+
+/// What the process said just before it aborted.
+std::string last_words(std::string_view log) {
+  return last_lines(
+      log.substr(0, std::min(log.rfind("Fatal Python error"), log.rfind(kNativeStack))), 1);
+}
+
+void set_outcome(const Ended& ended, Verdict& verdict) {
+  const auto set = [&](Outcome outcome, const std::string& message) {
+    verdict.outcome = outcome;
+    verdict.message = shorten(message, kMessageBytes);
+  };
+  const JobResult result = ended.result.value_or(JobResult{});
+  if (ended.over_memory) return set(Outcome::Oom, "over the memory limit");
+  if (ended.timed_out)
+    return set(Outcome::Timeout, fmt::format("no result after {:.0f} s", ended.seconds));
+  if (result.unsupported) return set(Outcome::Unsupported, *result.unsupported);
+  if (result.mismatch) return set(Outcome::Mismatch, *result.mismatch);
+  if (result.exception) {
+    verdict.exception = *result.exception;
+    const std::string& message = result.message;
+    if (contains(message, "No space left on device"))
+      throw Unavailable("the disk is full: " + std::string(first_line(message)));
+    return set(verdict.exception.ends_with("MemoryError") || says_out_of_memory(message)
+                   ? Outcome::Oom
+                   : Outcome::Exception,
+               message);
+  }
+  if (ended.exit.signal == SIGKILL)
+    return set(Outcome::Oom, "killed by the system, as when memory runs out");
+  if (ended.exit.signal != 0) {
+    verdict.signal = signal_name(ended.exit.signal);
+    return set(Outcome::Crash, ended.exit.signal == SIGABRT ? last_words(ended.log) : "");
+  }
+  if (!ended.result)
+    set(Outcome::Crash,
+        fmt::format("the process exited with status {} before it finished", ended.exit.code));
+}
+
+}  // namespace
+
+Verdict classify(const Ended& ended, bool eager_is_tested) {
+  Verdict verdict{.phase = ended.phase, .log = ended.log, .seconds = ended.seconds};
+  set_outcome(ended, verdict);
+  if (ended.result) {
+    verdict.blame = ended.result->blame;
+    verdict.unknown_config = ended.result->unknown_config;
+  }
+  const auto frames = frames_of(ended);
+  blame_running_kernel(frames, verdict);
+  std::vector<std::string> functions;
+  for (const auto& frame : frames) {
+    functions.insert(functions.begin(), frame.function);
+    verdict.stack +=
+        fmt::format("  File \"{}\", line {}, in {}\n{}", frame.file, frame.line, frame.function,
+                    frame.code.empty() ? "" : "    " + frame.code + "\n");
+  }
+  if (const auto at = ended.log.rfind(kNativeStack); at != std::string::npos) {
+    const auto printed =
+        std::string_view(ended.log).substr(at + kNativeStack.size() + kBlameMarker.size());
+    verdict.blame.push_back({std::string(printed.substr(0, printed.find_first_of(" \n")))});
+    verdict.stack += printed.substr(printed.find_first_of(" \n"));
+  }
+  const bool rejected = verdict.outcome == Outcome::Crash || verdict.outcome == Outcome::Exception;
+  const bool early = verdict.phase == "load" || (verdict.phase == "eager" && !eager_is_tested);
+  if (early && (rejected || (verdict.failed() && verdict.phase == "eager")))
+    verdict.outcome = Outcome::Invalid;
+  verdict.signature = make_signature(verdict, functions);
+  return verdict;
+}
+
+Verdict classify_program(Ended ended) {
+  ended.phase = "run";
+  if (ended.exit.ok()) ended.result = JobResult{};
+  const auto traceback = ended.log.rfind("Traceback (most recent call last):\n");
+  if (ended.exit.code != 0 && traceback != std::string::npos) {
+    // The first line after the stack that is not indented names the exception.
+    for (const auto line :
+         lines(std::string_view(ended.log).substr(ended.log.find('\n', traceback) + 1))) {
+      if (line.starts_with(' ') || ended.result) continue;
+      const auto colon = std::min(line.find(':'), line.size());
+      ended.result = {.exception = std::string(split(line.substr(0, colon), '.').back()),
+                      .message = std::string(trim(line.substr(std::min(colon + 1, line.size())))),
+                      .frames = std::vector<Frame>{}};
+    }
+  }
+  return classify(ended, true);
+}
+
+Verdict classify_repro(Ended ended) {
+  if (ended.exit.ok()) return {.seconds = ended.seconds};
+  // These are how the helpers and limits that are written into a repro end it.
+  if (ended.result && ended.result->message.starts_with("differs from eager"))
+    ended.result->mismatch = ended.result->message;
+  if (ended.timed_out) return {.log = ended.log, .seconds = ended.seconds};
+  ended.timed_out = !ended.result && contains(ended.log, "Timeout (");
+  ended.over_memory |= !ended.result && contains(ended.log, "MemoryError: over the memory limit");
+  Verdict verdict = classify(ended, true);
+  // A script calls its graph in another way than a trial does, and prints no stack as it aborts.
+  verdict.signature = verdict.signal.empty() ? make_signature(verdict, {}) : verdict.signal;
+  return verdict;
+}
+
+Json encode(const Verdict& verdict) {
+  const auto or_null = [](const std::string& text) { return text.empty() ? Json() : Json(text); };
+  return {{"outcome", to_string(verdict.outcome)},
+          {"phase", verdict.phase},
+          {"signal", or_null(verdict.signal)},
+          {"exception", or_null(verdict.exception)},
+          {"message", verdict.message},
+          {"signature", verdict.signature},
+          {"stack", verdict.stack},
+          {"seconds", verdict.seconds}};
+}
+
+Verdict decode_verdict(const Json& json) {
+  const auto text = [&](const char* key) {
+    return json.at(key).is_null() ? "" : json.at(key).get<std::string>();
+  };
+  return {.outcome = outcome_named(text("outcome")).value(),
+          .phase = text("phase"),
+          .signal = text("signal"),
+          .exception = text("exception"),
+          .message = text("message"),
+          .signature = text("signature"),
+          .stack = text("stack"),
+          .seconds = json.at("seconds")};
+}
+
+}  // namespace fxr

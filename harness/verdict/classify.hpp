@@ -1,0 +1,22 @@
+#pragma once
+
+#include "harness/verdict/ended.hpp"
+#include "harness/verdict/verdict.hpp"
+
+namespace fxr {
+
+/// The verdict on a job of a worker. Unless eager is itself what is `tested`, a failure in eager
+/// makes the graph invalid.
+Verdict classify(const Ended& ended, bool eager_is_tested);
+
+/// The verdict on an ordinary Python program, from how it exited and what it printed.
+Verdict classify_program(Ended ended);
+
+/// The verdict on a graph's repro.py, whose result is the exception that ended it, if one did. A
+/// script that had to be stopped from outside has shown nothing, and passes.
+Verdict classify_repro(Ended ended);
+
+Json encode(const Verdict& verdict);
+Verdict decode_verdict(const Json& json);
+
+}  // namespace fxr

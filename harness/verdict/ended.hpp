@@ -1,0 +1,44 @@
+#pragma once
+
+#include "harness/base/json.hpp"
+#include "harness/process/process.hpp"
+
+namespace fxr {
+
+struct Frame {
+  std::string file;
+  std::int64_t line = 0;
+  std::string function;
+  std::string code{};
+};
+
+/// What a job reports in its result.json. The worker's server/protocol.py is the other side.
+struct JobResult {
+  std::optional<std::string> unsupported{};
+  std::optional<std::string> mismatch{};
+  std::optional<std::string> exception{};
+  std::string message{};
+  std::optional<std::vector<Frame>> frames{};  ///< outermost first
+  std::vector<std::vector<std::string>> blame{};
+  std::vector<std::string> unknown_config{};
+  Json answer{};  ///< of a job that is asked for more than a verdict
+};
+
+/// Nothing if the file is missing, or does not hold a result.
+std::optional<JobResult> read_job_result(const fs::path& path);
+
+/// All that is known about a finished job.
+struct Ended {
+  Exit exit{};
+  std::optional<JobResult> result{};
+  std::string log{};
+  std::string phase{};
+  bool timed_out = false;
+  bool over_memory = false;
+  double seconds = 0;
+
+  /// Null if there is none.
+  [[nodiscard]] Json answer() const { return result ? result->answer : Json(); }
+};
+
+}  // namespace fxr

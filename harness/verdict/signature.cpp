@@ -1,0 +1,185 @@
+#include "harness/verdict/signature.hpp"
+
+#include <fmt/format.h>
+
+#include <set>
+
+#include "harness/base/text.hpp"
+
+namespace fxr {
+namespace {
+
+constexpr std::size_t kSignatureFrames = 2;
+constexpr std::size_t kSignatureLength = 160;
+
+/// The end of the token that starts at `start`. Spaces inside brackets or quotes do not end it.
+std::size_t token_end(std::string_view line, std::size_t start) {
+  int depth = 0;
+  std::size_t at = start;
+  for (; at < line.size() && (depth > 0 || line[at] != ' '); ++at) {
+    const char c = line[at];
+    if (c == '(' || c == '[' || c == '{') ++depth;
+    if (c == ')' || c == ']' || c == '}') --depth;
+    if (at == start && (c == '\'' || c == '"'))
+      at = std::min(line.find(c, at + 1), line.size() - 1);
+  }
+  return at;
+}
+
+/// A plain word, or a dotted name such as `aten.add.Tensor`, without punctuation after it.
+std::string_view as_word(std::string_view token) {
+  token = token.substr(0, token.find_last_not_of(".,:;!?") + 1);
+  const bool plain = !token.empty() && (is_letter(token[0]) || token[0] == '_') &&
+                     std::ranges::all_of(token, [](char c) {
+                       return is_letter(c) || contains("_.-'+", {&c, 1});
+                     });
+  return plain ? token : "";
+}
+
+/// Where the first line is always the same, the line that tells one fault from another.
+std::string_view telling_line(std::string_view message) {
+  const auto first = first_line(message);
+  if (const auto at = message.find(" error: ");
+      first.starts_with("C++ compile error") && at != std::string_view::npos) {
+    return first_line(message.substr(at + 1));
+  }
+  // Triton's errors start with a position and quote the kernel.
+  if (first.starts_with("at ") && first.ends_with(':')) return lines(trim(message)).back();
+  return first;
+}
+
+/// CUDA reports an error at whichever call comes next, through whichever library made that call.
+std::string_view sticky_cuda_error(std::string_view message) {
+  for (const std::string_view kind :
+       {"device-side assert", "illegal memory access", "misaligned address", "illegal instruction",
+        "unspecified launch failure"}) {
+    if (contains(message, kind) && contains(message, "CUDA")) return kind;
+  }
+  // Inside a capture too: the first refusal is often replaced by one from ending the capture.
+  if (contains(message, "CUDA") && contains_any(message, {"captur", "Captur"})) return "capture";
+  return {};
+}
+
+std::string crash_detail(const Verdict& verdict) {
+  // Which of glibc's checks notices a damaged heap, and when, is a matter of luck.
+  if (verdict.signal == "SIGABRT" &&
+      contains_any(verdict.message, {"malloc", "free", "corrupt", "munmap_chunk"}))
+    return ": damaged heap";
+  return verdict.message.empty() ? "" : ": " + mask_message(verdict.message);
+}
+
+/// `CAUSE in PHASE: GIST @ FUNCTIONS [SITE]`, in which all but the cause may be missing.
+struct Parts {
+  std::string_view cause;
+  std::optional<std::string_view> phase{};
+  std::optional<std::string_view> gist{};
+  std::optional<std::string_view> functions{};
+  std::optional<std::string_view> site{};
+};
+
+Parts parts_of(std::string_view signature) {
+  const auto split_off = [&](std::string_view separator) -> std::optional<std::string_view> {
+    const auto at = signature.find(separator);
+    if (at == std::string_view::npos) return std::nullopt;
+    return std::exchange(signature, signature.substr(0, at)).substr(at + separator.size());
+  };
+  Parts parts;
+  if (signature.ends_with(']')) parts.site = split_off(" [");
+  parts.functions = split_off(" @ ");
+  parts.gist = split_off(": ");
+  parts.phase = split_off(contains(signature, " while ") ? " while " : " in ");
+  parts.cause = signature;
+  return parts;
+}
+
+bool same_cause(std::string_view a, std::string_view b) {
+  // A wild address gives one or the other by what happens to lie there.
+  const auto wild = [](std::string_view cause) { return one_of(cause, {"SIGSEGV", "SIGBUS"}); };
+  // An exception of C++ has another name once it has reached Python.
+  const auto renamed = [](std::string_view in_cpp, std::string_view in_python) {
+    return contains(in_cpp, "::") && !contains(in_python, "::") && in_python.ends_with("Error");
+  };
+  return a == b || (wild(a) && wild(b)) || renamed(a, b) || renamed(b, a);
+}
+
+}  // namespace
+
+std::string mask_message(std::string_view message) {
+  const auto line = telling_line(message);
+  std::vector<std::string> words;
+  for (std::size_t start = 0, end = 0; start < line.size(); start = end + 1) {
+    end = token_end(line, start);
+    const auto word = as_word(line.substr(start, end - start));
+    if (end == start || (word.empty() && !words.empty() && words.back() == "#")) continue;
+    words.emplace_back(word.empty() ? "#" : word);
+  }
+  return shorten(join(words, " "), kSignatureLength);
+}
+
+std::string make_signature(const Verdict& verdict, const std::vector<std::string>& functions) {
+  // A backward graph fails in the same way whether it is compiled alone or under torch.compile.
+  const auto phase = replace_all(verdict.phase, "backward ", "");
+  const bool running = one_of(phase, {"run", "eager", "compare"});
+  switch (verdict.outcome) {
+    case Outcome::Pass: return "";
+    case Outcome::Mismatch:
+      return contains(first_line(verdict.message), "wrong type") ? "mismatch: shape or dtype"
+                                                                 : "mismatch: values";
+    case Outcome::Timeout:
+    case Outcome::Oom:
+      if (phase.empty()) return std::string(to_string(verdict.outcome));
+      return fmt::format("{} while {}", to_string(verdict.outcome),
+                         running ? "running" : "compiling");
+    case Outcome::Unsupported: return "unsupported: " + verdict.message;
+    default: break;
+  }
+  if (const auto kind = sticky_cuda_error(verdict.message); !kind.empty())
+    return fmt::format("CUDA {}", kind);
+  const bool crashed = verdict.exception.empty();
+  const auto where = phase.empty() ? "" : " in " + (crashed && phase == "compare" ? "run" : phase);
+  auto text =
+      crashed ? (verdict.signal.empty() ? "exit" : verdict.signal) + where + crash_detail(verdict)
+              : fmt::format("{}{}: {}", verdict.exception, where, mask_message(verdict.message));
+  // Where a kernel crashes, the Python stack shows only how it was called.
+  const auto shown = crashed && running ? 0 : std::min(kSignatureFrames, functions.size());
+  if (shown > 0)
+    text += fmt::format(" @ {}",
+                        fmt::join(functions.begin(),
+                                  functions.begin() + static_cast<std::ptrdiff_t>(shown), " < "));
+  return text;
+}
+
+void add_site(Verdict& verdict, const std::vector<std::string>& ops) {
+  constexpr std::size_t kMostOps = 8;
+  // A damaged heap is noticed by whatever allocates next.
+  const bool in_kernel = verdict.outcome == Outcome::Crash && verdict.phase.ends_with("run") &&
+                         !contains(verdict.signature, "damaged heap");
+  if (ops.empty() || (!in_kernel && verdict.outcome != Outcome::Mismatch)) return;
+  const std::set<std::string> distinct(ops.begin(), ops.end());
+  std::vector<std::string> shown(distinct.begin(), distinct.end());
+  if (shown.size() > kMostOps) {
+    shown.resize(kMostOps);
+    shown.push_back(fmt::format("{} more", distinct.size() - kMostOps));
+  }
+  verdict.signature += " [" + join(shown, ", ") + "]";
+}
+
+std::string without_site(const std::string& signature) {
+  return parts_of(signature).site ? signature.substr(0, signature.find(" [")) : signature;
+}
+
+bool same_failure(std::string_view a, std::string_view b) {
+  const Parts ours = parts_of(a);
+  const Parts theirs = parts_of(b);
+  const auto agree = [&](std::optional<std::string_view> Parts::*part) {
+    return !(ours.*part) || !(theirs.*part) || ours.*part == theirs.*part;
+  };
+  return same_cause(ours.cause, theirs.cause) && agree(&Parts::phase) && agree(&Parts::gist) &&
+         agree(&Parts::functions) && agree(&Parts::site);
+}
+
+bool same_failure(const Verdict& a, const Verdict& b) {
+  return a.failed() && a.outcome == b.outcome && same_failure(a.signature, b.signature);
+}
+
+}  // namespace fxr

@@ -1,0 +1,25 @@
+#pragma once
+
+#include "harness/verdict/verdict.hpp"
+
+namespace fxr {
+
+/// The gist of an error message: its telling line, with numbers, paths, quoted names and bracketed
+/// details masked, since these change as a graph shrinks.
+std::string mask_message(std::string_view message);
+
+/// `functions` are the names on the stack, innermost first. The verdict may have no phase.
+std::string make_signature(const Verdict& verdict, const std::vector<std::string>& functions);
+
+/// Adds a *site* to the signature of a crash in a kernel or of a wrong result: the ops of that
+/// kernel, or those that gave that result. Nothing else tells such failures apart.
+void add_site(Verdict& verdict, const std::vector<std::string>& ops);
+std::string without_site(const std::string& signature);
+
+/// Whether two signatures can be of one failure. A part that only one of them has is not compared:
+/// a script's failure has no phase, and one stored by an early release has no site.
+bool same_failure(std::string_view a, std::string_view b);
+/// The same for two trials. It is false if either has not failed.
+bool same_failure(const Verdict& a, const Verdict& b);
+
+}  // namespace fxr

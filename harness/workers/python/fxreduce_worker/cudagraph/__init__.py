@@ -1,0 +1,1 @@
+"""Following the outputs of CUDA graphs, in programs and in scenarios."""

@@ -1,0 +1,93 @@
+"""Makes Inductor's C++ builds safe to share between processes that may be killed at any time."""
+
+import hashlib
+import json
+import os
+import re
+import shlex
+import shutil
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from torch._inductor import codecache, cpp_builder
+
+from ..server import channel
+from .patching import around
+
+
+def install() -> None:
+    make_atomic()
+
+    @around(codecache, "get_lock_dir")
+    def _lock_dir(_original: Callable[[], str]) -> str:
+        return str(channel.scratch("locks"))
+
+    if hasattr(codecache, "_HEADER_LOCK_DIR"):
+        codecache._HEADER_LOCK_DIR = str(channel.scratch("locks"))
+
+    @around(codecache, "_precompile_header")
+    def _header(original: Callable[..., str], header: str, command: str, **options: Any) -> str:
+        # Inductor preprocesses the header again in each process, only to find the same file.
+        note = channel.scratch("headers") / hashlib.sha1((header + command).encode()).hexdigest()
+        if not note.exists():
+            if header_is_on_its_way():
+                return ""  # Building without it is quicker than waiting.
+            write_atomically(note, json.dumps(original(header, command, **options)))
+        return str(json.loads(note.read_text()))
+
+
+def header_is_on_its_way() -> bool:
+    """Whether another process is precompiling the header, as announced by announce_header()."""
+    return any(
+        int(note.name) != os.getpid() and Path(f"/proc/{note.name}/cwd").exists()
+        for note in channel.scratch("precompiling").iterdir()
+    )
+
+
+def announce_header() -> None:
+    (channel.scratch("precompiling") / str(os.getpid())).touch()
+
+
+def make_atomic() -> None:
+    """Inductor trusts any file at a target's path, so a target must appear whole or not at all."""
+
+    @around(cpp_builder, "run_compile_cmd")
+    def _compile(original: Callable[..., Any], command: str, cwd: str) -> Any:
+        words = shlex.split(command)
+        if "-o" not in words:
+            return original(command, cwd)
+        at = words.index("-o") + 1
+        target = Path(cwd, words[at])
+        partial = target.with_name(f"fxreduce-{os.getpid()}-{target.name}")
+        note = channel.scratch("partial") / partial.name
+        note.write_text(str(partial))
+        words[at] = str(partial)
+        words += _faster(words[0])
+        linker = _faster_linker(words)
+        try:
+            output = original(shlex.join(words + linker), cwd)
+        except Exception as error:
+            if not linker or not re.search("collect2|linker", str(error)):
+                raise
+            output = original(shlex.join(words), cwd)
+        partial.rename(target)
+        note.unlink()
+        return output
+
+
+def _faster(compiler: str) -> list[str]:
+    """Flags that leave the output as it is: no unread warnings, and less garbage collection."""
+    return ["-w"] if cpp_builder._is_clang(compiler) else ["-w", "--param=ggc-min-heapsize=1048576"]
+
+
+def _faster_linker(words: list[str]) -> list[str]:
+    """The default linker spends a third of a kernel's build time on libtorch's symbols."""
+    is_kernel = "-shared" in words and not any(word.endswith(".o") for word in words)
+    return ["-fuse-ld=gold"] if is_kernel and shutil.which("ld.gold") else []
+
+
+def write_atomically(path: Path, text: str) -> None:
+    partial = path.with_name(f"{path.name}.{os.getpid()}")
+    partial.write_text(text)
+    partial.rename(path)

@@ -1,0 +1,46 @@
+"""Describes exceptions, seeing through those in which torch.compile wraps others."""
+
+import traceback
+from types import FrameType
+
+from ..server.protocol import Frame, Result
+
+Place = tuple[FrameType, int]
+
+_MOST_FRAMES = 40
+
+# These only carry another exception, which is the one that says what went wrong.
+_WRAPPERS = ("BackendCompilerFailed", "InductorError", "LoweringException", "TorchRuntimeError")
+
+
+def innermost(error: BaseException) -> BaseException:
+    while type(error).__name__ in (*_WRAPPERS, "InternalTorchDynamoError"):
+        inner = getattr(error, "inner_exception", None) or error.__cause__ or error.__context__
+        if inner is None:
+            break
+        error = inner
+    return error
+
+
+def places_of(error: BaseException) -> list[Place]:
+    """The stack of the innermost exception, outermost frame first."""
+    inner = innermost(error)
+    places = list(traceback.walk_tb(inner.__traceback__))
+    frames = {frame for frame, _ in places}
+    # A wrapper is raised in a frame that the inner exception has not come through.
+    outer = traceback.walk_tb(error.__traceback__)
+    return [place for place in outer if place[0] not in frames] + places
+
+
+def frames_of(places: list[Place]) -> list[Frame]:
+    summary = traceback.StackSummary.extract(iter(places[-_MOST_FRAMES:]))
+    return [(f.filename, f.lineno or 0, f.name, f.line or "") for f in summary]
+
+
+def describe(error: BaseException) -> Result:
+    inner = innermost(error)
+    return {
+        "exception": type(inner).__name__,
+        "message": str(inner),
+        "frames": frames_of(places_of(error)),
+    }

@@ -1,0 +1,1 @@
+"""Functions that trials call and that written repros hold copies of."""

@@ -1,0 +1,1 @@
+"""The warm parent, its protocol, and the life of a forked job."""

@@ -1,0 +1,106 @@
+"""The life of a forked job, from its own process group to its result."""
+
+import contextlib
+import faulthandler
+import gc
+import json
+import os
+import signal
+import traceback
+from pathlib import Path
+from types import FrameType
+
+from torch._dynamo import exc
+from torch._inductor import config
+
+from ..cudagraph import scenario
+from ..hooks import phases
+from ..trial import failure, record, runnable
+from ..trial import run as trial
+from . import channel, native, toolchain
+from .protocol import AnyRequest, Result
+
+_FATAL = (signal.SIGSEGV, signal.SIGFPE, signal.SIGABRT, signal.SIGBUS, signal.SIGILL)
+
+
+def _stalled(_signal: int, frame: FrameType | None) -> None:
+    channel.finish(failure.of_stall(frame))
+
+
+def _isolate(folder: str) -> None:
+    os.setpgid(0, 0)
+    os.environ["FXREDUCE_JOB"] = folder
+    os.chdir(folder)
+    log = os.open("log", os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600)
+    os.dup2(log, 1)
+    os.dup2(log, 2)
+    with contextlib.suppress(OSError):
+        Path("/proc/self/oom_score_adj").write_text("1000")
+    signal.set_wakeup_fd(-1)
+    faulthandler.disable()
+    # Libraries change these. gmpy2, for one, turns SIGFPE into an abort.
+    for number in (*_FATAL, signal.SIGCHLD):
+        signal.signal(number, signal.SIG_DFL)
+    faulthandler.enable(2, all_threads=True)  # A kernel may crash in one of OpenMP's.
+    # Asked where it is stuck, a job inside a kernel can only print. One in Python can also reply.
+    signal.signal(signal.SIGUSR1, _stalled)
+    faulthandler.register(signal.SIGUSR1, 2, all_threads=False, chain=True)
+    gc.enable()
+
+
+def _check_toolchain_if_at_fault(error: Exception) -> None:
+    """A compiler that can build nothing is this machine's fault, not a bug to minify."""
+    if "C++ compile" in str(error) and toolchain.probed():
+        config.cpp.inject_relu_bug_TESTING_ONLY = None
+        toolchain.check_builds()
+
+
+def _is_limit_of_retracing(error: Exception) -> bool:
+    """Dynamo writes some higher-order ops in a form that it cannot read."""
+    files = (frame.f_code.co_filename for frame, _ in traceback.walk_tb(error.__traceback__))
+    return isinstance(error, exc.Unsupported) or any(
+        file.endswith("_dynamo/variables/higher_order_ops.py") for file in files
+    )
+
+
+def _perform(request: AnyRequest) -> Result:
+    if request["job"] == "build":
+        return {"answer": str(native.libtorch_worker(request["cuda"]))}
+    if request["job"] == "scenario":
+        return {"answer": scenario.run(request)}
+    with contextlib.ExitStack() as stack:
+        graph = runnable.Runnable(request["program"], stack)
+        if request["job"] == "trial":
+            return trial.run(graph, request)
+        record.run(graph, request)
+        return {"unknown_config": graph.unknown_config}
+
+
+def run(job: int, folder: str) -> None:
+    _isolate(folder)
+    channel.send(id=job, pid=os.getpid())
+    request: AnyRequest = json.loads(Path("request.json").read_text())
+    os.environ.update(request["env"])
+
+    def announce(phase: str) -> None:
+        if phase in request["stop_at"]:
+            channel.finish({})
+        channel.send(id=job, phase=phase)
+
+    phases.listen(announce)
+    phases.enter("load")
+    try:
+        try:
+            result = _perform(request)
+        except Exception as error:
+            _check_toolchain_if_at_fault(error)
+            if phases.current() == "trace" and _is_limit_of_retracing(error):
+                cause = str(error).partition("\n")[0]
+                raise channel.UnsupportedError(f"Dynamo cannot trace it again: {cause}") from error
+            raise
+    except channel.UnsupportedError as error:
+        result = {"unsupported": str(error)}
+    except BaseException as error:
+        traceback.print_exc()
+        result = failure.of_exception(error)
+    channel.finish(result)

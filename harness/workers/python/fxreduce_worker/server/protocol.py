@@ -1,0 +1,68 @@
+"""What fxreduce asks of a job, and what the job answers.
+
+harness/trial/request.hpp and harness/verdict/ended.hpp are the other side of these types.
+"""
+
+import json
+from typing import Any, Literal, TypedDict
+
+Json = dict[str, Any]
+
+
+class Request(TypedDict):
+    """What every request.json holds."""
+
+    env: dict[str, str]
+    stop_at: list[str]
+
+
+class TrialRequest(Request):
+    job: Literal["trial"]
+    program: Json
+    cuda: bool
+    lower_to: str
+
+
+class RecordRequest(Request):
+    job: Literal["record"]
+    program: Json
+    keep_values: bool
+
+
+class BuildRequest(Request):
+    job: Literal["build"]
+    cuda: bool
+
+
+class ScenarioRequest(Request):
+    job: Literal["scenario"]
+    runtime: str
+    grad: bool
+    inject: str
+    inputs: list[Json]
+    graphs: list[Json]
+    ops: list[Json]
+
+
+AnyRequest = TrialRequest | RecordRequest | BuildRequest | ScenarioRequest
+
+# File, line, function and code.
+Frame = tuple[str, int, str, str]
+
+
+class Result(TypedDict, total=False):
+    """result.json. With none of `unsupported`, `mismatch` and `exception`, the job passed."""
+
+    unsupported: str
+    mismatch: str
+    exception: str
+    message: str
+    frames: list[Frame]
+    blame: list[list[str]]
+    unknown_config: list[str]
+    answer: Any
+
+
+def serialized(result: Result) -> bytes:
+    """JSON cannot hold the lone surrogates that stand for bytes which were not text."""
+    return json.dumps(result, ensure_ascii=False).encode(errors="replace")

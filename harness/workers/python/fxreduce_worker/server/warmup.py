@@ -1,0 +1,117 @@
+"""Work that is done once, in the parent, so that no trial has to repeat it."""
+
+import contextlib
+import functools
+import importlib
+import os
+import platform
+import shutil
+import subprocess
+import sys
+import tempfile
+from typing import Any
+
+import torch
+
+from . import channel
+
+OLDEST_TORCH = (2, 5)
+
+
+class _WarmedUpError(BaseException):
+    """Leaves a warm-up compile before it builds or runs anything."""
+
+
+def load(imports: list[str]) -> dict[str, Any]:
+    """Imports the compiler and the user's modules. Returns the versions in use."""
+    if tuple(int(part) for part in torch.__version__.split(".")[:2]) < OLDEST_TORCH:
+        raise channel.UnsupportedError(f"torch {torch.__version__} is older than 2.5")
+    from ..hooks import blame, builds, kernels, phases  # noqa: F401
+    from . import jobs  # noqa: F401
+
+    for module in (builds, kernels, phases, blame):
+        module.install()
+    # Once Inductor has settled on its cache, temporary files go where they are cleared away.
+    importlib.import_module("torch._inductor.runtime.runtime_utils").cache_dir()
+    os.environ["TMPDIR"] = tempfile.tempdir = str(channel.scratch("tmp"))
+    for name in imports:
+        try:
+            importlib.import_module(name)
+        except Exception as error:
+            raise channel.BadUsageError(f"--import {name}: {error!r}") from error
+    return {
+        "python": platform.python_version(),
+        "torch": str(torch.__version__),
+        "cuda": torch.version.cuda or "",
+        "gpus": torch.cuda.device_count(),
+        **_gpu_facts(),
+        "prefix": sys.prefix,
+        "platform": platform.platform(),
+    }
+
+
+def _gpu_facts() -> dict[str, Any]:
+    """Asks the driver's tool, since asking torch would create a CUDA context."""
+    if not torch.cuda.device_count() or not shutil.which("nvidia-smi"):
+        return {}
+    query = ["nvidia-smi", "--query-gpu=name,memory.free", "--format=csv,noheader,nounits"]
+    output = subprocess.run(query, capture_output=True, text=True).stdout
+    rows = [line.rpartition(", ") for line in output.splitlines()]
+    free = [int(row[2]) << 20 for row in rows if row[2].isdigit()]
+    return {"gpu": rows[0][0], "gpu_memory": min(free)} if free else {}
+
+
+def perform(steps: list[str]) -> None:
+    for step in steps:
+        _perform(step)
+
+
+@functools.cache
+def _perform(step: str) -> None:
+    from ..repro import portable
+    from . import toolchain
+
+    if step == "cpu":
+        channel.send(toolchain=toolchain.probe())
+    elif step == "guard":
+        toolchain.meanwhile(portable.guard_memory, niceness=19)
+    elif step == "cuda":
+        _import_triton()
+    elif step == "aten":
+        _compile_until_built(lambda x: portable.compile_aten(_sample, [x]))
+    elif step == "torch":
+        _compile_until_built(torch.compile(_sample, fullgraph=True))
+        torch._dynamo.reset()
+
+
+def _sample(x: torch.Tensor) -> tuple[torch.Tensor]:
+    return ((x @ x).exp().sum(1),)
+
+
+def _compile_until_built(compile_sample: Any) -> None:
+    """Fills the lazy imports and pattern tables that the first compile pays for."""
+    from ..hooks import phases
+    from . import toolchain
+
+    last = "build" if toolchain.probed() else "scheduling"
+
+    def leave(phase: str) -> None:
+        if phase == last:
+            raise _WarmedUpError
+
+    phases.listen(leave)
+    # A warm-up only saves time. If it fails, trials meet the same fault and report it.
+    with contextlib.suppress(_WarmedUpError, Exception), torch.no_grad():
+        compile_sample(torch.empty(8, 8))
+
+
+def _import_triton() -> None:
+    with contextlib.suppress(ImportError, AttributeError):
+        importlib.import_module("torch._inductor.codegen.cuda_combined_scheduling")
+        importlib.import_module("torch._inductor.runtime.triton_heuristics")
+        importlib.import_module("sympy.tensor.tensor")
+        importlib.import_module("torch._inductor.codegen.common").init_backend_registration()
+        importlib.import_module("torch._inductor.codecache").torch_key()
+        importlib.import_module("triton.compiler.code_generator")
+        importlib.import_module("triton.runtime.cache").triton_key()
+        importlib.import_module("triton.experimental.gluon.nvidia.hopper")

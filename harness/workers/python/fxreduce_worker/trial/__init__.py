@@ -1,0 +1,1 @@
+"""Building a graph from the IR, and running, recording or compiling it."""

@@ -1,0 +1,18 @@
+"""Describes a trial's exception, or the place where it is stuck, with the nodes to blame."""
+
+import traceback
+from types import FrameType
+
+from ..hooks import blame, errors
+from ..server.protocol import Result
+
+
+def of_exception(error: BaseException) -> Result:
+    result = errors.describe(error)
+    result["blame"] = blame.in_frames([frame for frame, _ in errors.places_of(error)])
+    return result
+
+
+def of_stall(frame: FrameType | None) -> Result:
+    places = list(traceback.walk_stack(frame))[::-1]
+    return {"frames": errors.frames_of(places), "blame": blame.in_frames([f for f, _ in places])}

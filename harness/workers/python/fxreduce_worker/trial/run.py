@@ -1,0 +1,148 @@
+"""One trial: runs a graph in eager mode, compiles it, runs that, and compares."""
+
+import itertools
+import os
+import re
+import shutil
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import fx
+from torch.fx import traceback as fx_traceback
+
+from ..capture import bundle
+from ..hooks import blame, phases
+from ..hooks.patching import around
+from ..repro import comparison, portable
+from ..server import channel
+from ..server.protocol import Json, Result, TrialRequest
+from . import decode, libtorch
+from .runnable import Runnable
+
+
+def _compile(runnable: Runnable) -> Callable[..., Any]:
+    context = runnable.context
+    if context["level"] == "aten" and context["backend"] == "inductor":
+        interpreter = fx.Interpreter(runnable.module)
+        interpreter.extra_traceback = False
+        inputs = runnable.make_inputs()
+        options = {f"is_{context['role']}": True} if context["role"] else {}
+        if context["config"].get("torch._inductor.config.cpp_wrapper"):
+            options["cpp_wrapper"] = True
+        # The interpreter passes each node's label on to the nodes that are traced from it.
+        with fx_traceback.preserve_node_meta():
+            return portable.compile_aten(
+                lambda *args: interpreter.run(*args),
+                portable.symbolic(inputs) if runnable.is_dynamic() else inputs,
+                **options,
+            )
+    backend = "eager" if context["backend"] == "dynamo" else context["backend"]
+    if runnable.is_dynamic():
+        return portable.compile_dynamic(runnable.module.forward, backend)
+    return torch.compile(runnable.module.forward, backend=backend, fullgraph=True)
+
+
+def _run_in_libtorch(runnable: Runnable, request: Json) -> dict[str, Any]:
+    if runnable.context["backend"] == "aoti":
+        if not hasattr(torch._inductor, "aoti_compile_and_package"):
+            raise channel.UnsupportedError("AOTInductor packages need torch 2.6 or later")
+        package = Path(portable.export_package(runnable.module, runnable.make_inputs()))
+        request["package"] = shutil.move(package, Path("package.pt2").absolute().as_posix())
+    phases.enter("run")
+    return libtorch.observe(request)
+
+
+def _synchronize() -> None:
+    """Charges an asynchronous CUDA error to the phase that caused it."""
+    if torch.cuda.is_initialized():
+        torch.cuda.synchronize()
+
+
+def _save_lowered_graphs(runnable: Runnable, folder: str) -> None:
+    def provenance(node: fx.Node) -> tuple[str, str]:
+        label = blame.label(node)
+        return "", runnable.graph["nodes"][decode.index_of(label)]["name"] if label else ""
+
+    bundle.Capture(Path(folder), provenance).watch_inductor()
+
+
+def _report_bisected_step() -> None:
+    """Prints which step the compiler bisector's limit falls on, since that step may crash."""
+    try:
+        from torch._inductor import compiler_bisector
+    except ImportError:
+        raise channel.UnsupportedError("this torch has no compiler bisector") from None
+    count = itertools.count()
+
+    @around(compiler_bisector.CompilerBisector, "disable_subsystem")
+    def _step(original: Callable[..., bool], _backend: str, name: str, info: Any = None) -> bool:
+        if name != os.environ["TORCH_BISECT_SUBSYSTEM"]:
+            return False
+        left = int(os.environ["TORCH_BISECT_MAX"]) - next(count)
+        if left == 0 and info:
+            print("fxreduce bisected:", info(), flush=True)
+        return left < 0
+
+
+def run(runnable: Runnable, request: TrialRequest) -> Result:
+    backward = runnable.context["backward"]
+    accuracy = runnable.context["accuracy"]
+
+    @around(torch.autograd, "grad")
+    def _backward(original: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+        if phases.current() == "run":
+            _synchronize()
+            phases.set_backward(True)
+            phases.enter("run")
+        return original(*args, **kwargs)
+
+    phases.enter("eager")
+    inputs = runnable.make_inputs()
+    before = [getattr(x, "_version", 0) for x in inputs]
+    comparison.observe(runnable.module, inputs, backward)
+    _synchronize()
+    if runnable.context["backend"] == "eager":
+        return {}
+    if request["lower_to"]:
+        _save_lowered_graphs(runnable, request["lower_to"])
+    if "TORCH_BISECT_SUBSYSTEM" in request["env"]:
+        _report_bisected_step()
+    phases.enter("trace")
+    if runnable.context["backend"] in ("aoti", "libtorch", "libtorch-cudagraph"):
+        mutated = [i for i, x in enumerate(inputs) if getattr(x, "_version", 0) != before[i]]
+        got = {f"input {i}": x for i, x in enumerate(inputs)}
+        got |= _run_in_libtorch(runnable, {**request, "mutated": mutated})
+    else:
+        del inputs
+        got = comparison.observe(_compile(runnable), runnable.make_inputs(), backward)
+    _synchronize()
+    return _compare(runnable, got, accuracy) if accuracy["check"] else {}
+
+
+def _compare(runnable: Runnable, got: dict[str, Any], accuracy: Json) -> Result:
+    backward = runnable.context["backward"]
+    phases.set_backward(False)
+    phases.enter("compare")
+    try:
+        comparison.assert_matches_eager(
+            runnable.module, got, runnable.make_inputs, backward=backward, **accuracy
+        )
+    except AssertionError as error:
+        wrong = re.findall(r"(output|input|gradient) (\d+) (?:has|is) ", str(error))
+        if not wrong:
+            raise
+        return {"mismatch": str(error), "blame": _producers(runnable, wrong)}
+    return {}
+
+
+def _producers(runnable: Runnable, wrong: list[tuple[str, str]]) -> list[list[str]]:
+    """The nodes nearest to each wrong value, earliest first, since errors flow downstream."""
+    nodes = list(runnable.module.graph.nodes)
+    outputs = torch.utils._pytree.tree_leaves(nodes[-1].args[0])
+    groups = []
+    for kind, position in wrong:
+        near = outputs[int(position) :][:1] if kind == "output" else nodes[int(position)].users
+        groups.append([n.name for n in near if isinstance(n, fx.Node) and decode.is_label(n.name)])
+    return sorted(filter(None, groups), key=lambda group: decode.index_of(group[0]))[:4]

@@ -1,0 +1,82 @@
+#include "minifier/calls/reduce.hpp"
+
+#include "harness/cudagraph/remedies.hpp"
+#include "minifier/calls/subject.hpp"
+
+namespace fxr {
+namespace {
+
+std::size_t count_ops(const Scenario& scenario) {
+  std::size_t ops = 0;
+  for (const auto& entry : scenario.graphs) ops += entry.second.ops();
+  return ops;
+}
+
+void describe_scenario(const Scenario& before, const Scenario& after, const CheckReport& report,
+                       Result& result) {
+  const bool breached = !report.findings.empty();
+  result.findings = render_text(report);
+  result.fields = encode(report);
+  result.fields.update({{"outcome", breached ? "mismatch" : "pass"},
+                        {"phase", "run"},
+                        {"signature", report.signature()},
+                        {"ops_before", count_ops(before)},
+                        {"ops_after", count_ops(after)},
+                        {"steps_before", before.size()},
+                        {"steps_after", after.size()}});
+  for (const auto& note : result.notes) result.fields["notes"].push_back(note);
+  result.as_case = {.kind = Case::Kind::Scenario,
+                    .file = kScenarioName,
+                    .settings = {{"runtime", report.runtime}},
+                    .needs_gpu = report.runtime != "model"};
+  if (breached) result.as_case.expect = {.outcome = "breach", .signatures = {report.signature()}};
+}
+
+std::string confirmation(const std::string& runtime) {
+  return runtime == "model" ? "In a fresh interpreter the lifetime model found the stale read in "
+                              "the script. It has not run on a GPU."
+                            : "The script failed on the GPU in a fresh interpreter.";
+}
+
+}  // namespace
+
+void minify_scenario(const Scenario& scenario, Task& task) {
+  Installation& installation = task.installation;
+  Result& result = task.result;
+  const auto runtime = choose_runtime(installation);
+  CheckReport report = run_scenario(scenario, runtime, installation);
+  const auto torch =
+      runtime == "model" ? "" : installation.facts(any_gpu_graph()).value("torch", "");
+  task.open_journal("runtime " + runtime + (torch.empty() ? "" : ", torch " + torch));
+
+  ScenarioSubject subject(runtime, task.rules.filter, installation);
+  const auto events = task.saving<Scenario>(subject, [&](const Failing<Scenario>& best) {
+    describe_scenario(scenario, best.candidate, report, result);
+  });
+  Reduction<Scenario> reduction(subject, task.rules, result.standing, events);
+  Verdict first;
+  if (task.rules.judge != nullptr) {
+    first = reduction.runner().run(scenario);
+    if (!first.failed()) result.notes.emplace_back("The test command does not exit with 0 for it.");
+  } else if (const auto& finding = subject.runner().look_for_one_of(report)) {
+    first = verdict_on(*finding);
+    result.confirmation = confirmation(runtime);
+  } else {
+    result.notes.emplace_back(report.findings.empty()
+                                  ? "The scenario has no finding."
+                                  : "No finding matches --match or --check-str.");
+  }
+  result.subject = "calls";
+  describe_scenario(scenario, scenario, report, result);
+  if (!first.failed()) return;
+  reduction.start({scenario, first});
+  reduction.shrink();
+  reduction.finish();
+  // Read back, so that the report's lines are those of the file beside it.
+  const auto file = task.folder.path() / kScenarioName;
+  report =
+      check_scenario(parse_scenario(read_file(file), file, installation.store()), installation);
+  events.save(reduction.shown());
+}
+
+}  // namespace fxr

@@ -1,0 +1,48 @@
+#include "minifier/calls/subject.hpp"
+
+#include "harness/base/error.hpp"
+#include "harness/base/hash.hpp"
+#include "harness/base/text.hpp"
+#include "harness/cudagraph/model.hpp"
+#include "harness/cudagraph/program.hpp"
+#include "harness/cudagraph/script.hpp"
+
+namespace fxr {
+
+std::string ScenarioSubject::key(const Scenario& scenario) {
+  const auto& wanted = runner_.wanted();
+  return digest(write_scenario(scenario) + (wanted ? verdict_on(*wanted).signature : ""));
+}
+
+bool ScenarioSubject::is_valid(const Scenario& scenario) {
+  try {
+    return !scenario.steps.empty() && !predict(scenario, make_plan(scenario)).empty();
+  } catch (const InputError&) {
+    return false;
+  }
+}
+
+Repro ScenarioSubject::repro(const Failing<Scenario>& failing) {
+  return {.script = scenario_script(failing.candidate, failing.verdict.message),
+          .texts = {{kScenarioName, write_scenario(failing.candidate)}}};
+}
+
+Verdict ScenarioSubject::run_repro(const Failing<Scenario>& failing) {
+  if (find_program(installation_.python()).empty()) return {};
+  const auto folder = installation_.workspace().new_folder("script");
+  write_repro(repro(failing), folder);
+  const std::vector<std::string> command{installation_.python(), folder / "repro.py"};
+  const double limit = installation_.timeout();
+  if (runtime_ == "model") {
+    const CheckedProgram checked =
+        check_program({.command = command, .bundle = {}, .timeout = limit, .log = folder / "log"},
+                      installation_.workspace());
+    return checked.report.findings.empty() ? Verdict{} : failing.verdict;
+  }
+  // The script cannot tell how the tensor was kept, only that it was lost.
+  const Ended ended = installation_.pool().run({.launch = {.command = command}, .timeout = limit});
+  const bool lost = contains_any(ended.log, {"has been overwritten", "was silently overwritten"});
+  return !ended.exit.ok() && lost ? failing.verdict : Verdict{};
+}
+
+}  // namespace fxr

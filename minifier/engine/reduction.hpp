@@ -1,0 +1,155 @@
+#pragma once
+
+#include <memory>
+
+#include "harness/base/text.hpp"
+#include "minifier/engine/journal.hpp"
+#include "minifier/engine/rules.hpp"
+#include "minifier/engine/search.hpp"
+#include "minifier/engine/test_command.hpp"
+#include "minifier/engine/verifier.hpp"
+
+namespace fxr {
+
+template <typename T>
+struct ReductionEvents {
+  /// The standing has changed, and this is now the candidate to show.
+  std::function<void(const Failing<T>&)> save = [](auto&&) {};
+  std::function<void(const Failing<T>&)> on_other_failure = [](auto&&) {};
+};
+
+/// The search and verify steps for any subject: start(), shrink(), then finish().
+template <typename T>
+class Reduction {
+ public:
+  Reduction(Subject<T>& subject, const Rules& rules, Standing& standing, ReductionEvents<T> events)
+      : subject_(subject),
+        rules_(rules),
+        standing_(standing),
+        events_(std::move(events)),
+        judge_(rules.judge == nullptr ? nullptr
+                                      : std::make_unique<ByRepro<T>>(subject, *rules.judge)),
+        journal_(subject, judge_ ? *judge_ : subject.runner(), rules.journal, rules.time_limit),
+        verifier_(subject, judge_.get()) {}
+
+  /// For any trial: it asks the test command if there is one, and keeps the journal.
+  Runner<T>& runner() { return journal_; }
+  void expect_repro(const T& like) { verifier_.expect(like); }
+
+  /// Goes on from `failing`. `flaky` says that it has also been seen to pass.
+  void start(Failing<T> failing, bool flaky = false) {
+    const Size size = subject_.size(failing.candidate);
+    standing_.before = {std::max(size.count, standing_.before.count), size.unit};
+    search_ = search_from(std::move(failing), SIZE_MAX);
+    if (flaky) search_->assume_flaky();
+  }
+
+  void shrink() { search_->run(Stage::Shrink); }
+
+  /// Shrinks another form of the failure, and goes on from that if it ends up the smaller.
+  bool try_instead(Failing<T> other) {
+    const std::size_t to_beat = subject_.size(best().candidate).count;
+    auto search = search_from(std::move(other), to_beat - 1);
+    search->run(Stage::Shrink);
+    if (subject_.size(search->best().candidate).count >= to_beat) return false;
+    search_ = std::move(search);
+    return true;
+  }
+
+  /// Whether its repro fails as it does.
+  bool confirm(const Failing<T>& failing) {
+    standing_.doing = "verifying";
+    return verifier_.confirms(failing, search_->rate());
+  }
+
+  /// Polishes the result, and settles on the simplest form of it whose repro fails.
+  void finish() {
+    constexpr int kMostStepsBack = 6;
+    const Failing<T> unpolished = best();
+    if (rules_.simplify) {
+      show(unpolished);
+      verify_early();
+      search_->run(Stage::Polish);
+    }
+    bool verified = confirm(best());
+    const bool sound = !verified && confirm(unpolished);
+    standing_.complete = rules_.reduce && !rules_.out_of_time();
+    // A trial shares a warm process's heap, so what fails there may not fail in a fresh one.
+    const Failing<T> smallest = best();
+    for (int steps = 0; !verified && !sound && steps < kMostStepsBack && !rules_.out_of_time() &&
+                        search_->step_back();
+         ++steps)
+      verified = confirm(best());
+    if (verified) standing_.variants = search_->passing_variants();
+    standing_.rate = search_->rate();
+    show(verified ? best() : (sound ? unpolished : smallest));
+    if (verified || sound) mark_verified();
+  }
+
+  /// Where the search is.
+  [[nodiscard]] const Failing<T>& best() const { return search_->best(); }
+  /// What was last saved. After finish(), the result.
+  [[nodiscard]] const Failing<T>& shown() const { return shown_; }
+
+ private:
+  /// Candidates over `most_shown` in size are not saved.
+  std::unique_ptr<Search<T>> search_from(Failing<T> start, std::size_t most_shown) {
+    const auto on_best = [this, most_shown](const Failing<T>& found, std::string_view pass) {
+      const Size size = subject_.size(found.candidate);
+      if (size.count > most_shown && pass != kStepBack) return;
+      if (size.count != standing_.after.count && standing_.after.count > 0)
+        say(plural(size.count, size.unit) + " (" + std::string(pass) + ")");
+      show(found);
+    };
+    on_best(start, "another form");
+    Oracle<T> oracle(journal_, Target(start.verdict, rules_.filter),
+                     rules_.candidate_limit(start.verdict));
+    return std::make_unique<Search<T>>(
+        subject_, std::move(start), std::move(oracle),
+        SearchEvents<T>{.on_pass = [this](std::string_view pass) { standing_.doing = pass; },
+                        .on_best = on_best,
+                        .on_settled = [this] { verify_early(); },
+                        .on_other_failure = events_.on_other_failure,
+                        .out_of_time = [this] { return rules_.out_of_time() || !rules_.reduce; }});
+  }
+
+  void show(const Failing<T>& failing) {
+    shown_ = failing;
+    standing_.verdict = failing.verdict;
+    standing_.after = subject_.size(failing.candidate);
+    standing_.verified = verifier_.has_confirmed(failing.candidate);
+    events_.save(shown_);
+  }
+
+  void mark_verified() {
+    standing_.verified = true;
+    const Size size = standing_.after;
+    if (size.count != std::exchange(verified_size_, size.count)) {
+      standing_.seconds_to_verified = rules_.clock.seconds();
+      say(plural(size.count, size.unit) + ", verified");
+    }
+    events_.save(shown_);
+  }
+
+  /// Gives the user a verified repro while the search goes on, if none is as small.
+  void verify_early() {
+    // Each run of a hang costs the whole time limit.
+    if (standing_.after.count >= verified_size_ || shown_.verdict.outcome == Outcome::Timeout)
+      return;
+    if (confirm(shown_)) mark_verified();
+    if (rules_.simplify) verifier_.expect(shown_.candidate);
+  }
+
+  Subject<T>& subject_;
+  const Rules& rules_;
+  Standing& standing_;
+  ReductionEvents<T> events_;
+  std::unique_ptr<Runner<T>> judge_;
+  Journal<T> journal_;
+  Verifier<T> verifier_;
+  std::unique_ptr<Search<T>> search_;
+  Failing<T> shown_{};
+  std::size_t verified_size_ = SIZE_MAX;
+};
+
+}  // namespace fxr

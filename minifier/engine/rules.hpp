@@ -1,0 +1,46 @@
+#pragma once
+
+#include "harness/base/progress.hpp"
+#include "harness/base/repro.hpp"
+#include "harness/verdict/runner.hpp"
+#include "harness/verdict/target.hpp"
+#include "minifier/engine/flakiness.hpp"
+#include "minifier/engine/journal_file.hpp"
+#include "minifier/engine/subject.hpp"
+
+namespace fxr {
+
+/// What the user asked of a reduction, whatever its subject.
+struct Rules {
+  JournalFile& journal;
+  Runner<Repro>* judge = nullptr;  ///< the test command, which then decides what fails
+  Filter filter{};
+  double time_limit = 0;  ///< of a trial
+  double hang_limit = 0;  ///< of a trial, where the failure is a hang
+  std::optional<double> budget{};
+  Stopwatch clock{};  ///< since the command began
+  bool reduce = true;
+  bool simplify = true;
+
+  [[nodiscard]] bool out_of_time() const { return budget && clock.seconds() > *budget; }
+  /// The time limit for candidates that stem from a failure like this.
+  [[nodiscard]] double candidate_limit(const Verdict& start) const;
+};
+
+/// How far a reduction has come.
+struct Standing {
+  Verdict verdict{};
+  Size before{};
+  Size after{};
+  bool verified = false;
+  std::optional<double> seconds_to_verified{};  ///< until a repro this small was verified
+  bool complete = false;  ///< false while the search runs, or if it was cut short
+  std::vector<std::string> variants{};
+  std::optional<Rate> rate{};
+  std::string doing = "running the input";
+};
+
+/// One line for a person who is waiting.
+std::string status_line(const Standing& standing, const Rules& rules);
+
+}  // namespace fxr

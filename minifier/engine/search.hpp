@@ -1,0 +1,155 @@
+#pragma once
+
+#include <map>
+#include <set>
+#include <utility>
+
+#include "minifier/engine/oracle.hpp"
+
+namespace fxr {
+
+inline constexpr std::string_view kStepBack = "a step back";
+
+/// What the search tells its owner.
+template <typename T>
+struct SearchEvents {
+  std::function<void(std::string_view pass)> on_pass = [](auto) {};
+  std::function<void(const Failing<T>&, std::string_view pass)> on_best = [](auto&&...) {};
+  /// Each pass that shrinks has had a turn. What follows mostly shows that none can do more.
+  std::function<void()> on_settled = [] {};
+  /// A candidate failed, but not as the target does.
+  std::function<void(const Failing<T>&)> on_other_failure = [](auto&&...) {};
+  /// Asked before each candidate. Once it is true, the search ends with what it has.
+  std::function<bool()> out_of_time = [] { return false; };
+};
+
+/// Applies a subject's passes to a failing candidate until none can simplify it.
+template <typename T>
+class Search {
+ public:
+  Search(Subject<T>& subject, Failing<T> start, Oracle<T> oracle, SearchEvents<T> events = {})
+      : subject_(subject),
+        events_(std::move(events)),
+        oracle_(std::move(oracle)),
+        best_(std::move(start)) {
+    visited_.insert(subject_.key(best_.candidate));
+    oracle_.admit = [this](const T& candidate) {
+      return !events_.out_of_time() && subject_.is_valid(candidate) &&
+             !visited_.contains(subject_.key(candidate));
+    };
+    oracle_.on_miss = [this](const Proposal<T>& proposal, const Failing<T>& tried) {
+      if (tried.verdict.outcome == Outcome::Pass && !proposal.variant.empty())
+        variants_[proposal.topic] = proposal.variant;
+      if (tried.verdict.failed()) events_.on_other_failure(tried);
+    };
+  }
+  Search(const Search&) = delete;
+  Search& operator=(const Search&) = delete;
+
+  /// Runs the passes up to and including `stage`. Unless time runs out, the result is 1-minimal.
+  void run(Stage stage) {
+    do {
+      run_to_fixpoint(stage);
+    } while (!events_.out_of_time() &&
+             (turns_out_flaky() || (has_taken_wrong_turn() && step_back())));
+  }
+
+  /// Measures the failure rate now, for a candidate that has been seen to pass.
+  void assume_flaky() {
+    first_rate_ = rate_ = oracle_.measure(best_.candidate, kMeasuringRuns);
+    oracle_.expect_rate(*rate_);
+  }
+
+  /// Gives up the best candidate for the one before it, and never takes it again.
+  bool step_back() {
+    if (history_.empty()) return false;
+    best_ = std::move(history_.back());
+    history_.pop_back();
+    variants_.clear();
+    subject_.on_change("");
+    events_.on_best(best_, kStepBack);
+    return true;
+  }
+
+  [[nodiscard]] const Failing<T>& best() const { return best_; }
+  /// Of the best candidate, if the failure is flaky.
+  [[nodiscard]] std::optional<Rate> rate() const { return rate_; }
+
+  /// Nearby variants of the best candidate that pass, as in "at size 64 in place of 66".
+  [[nodiscard]] std::vector<std::string> passing_variants() const {
+    std::vector<std::string> all;
+    all.reserve(variants_.size());
+    for (const auto& entry : variants_) all.push_back(entry.second);
+    return all;
+  }
+
+ private:
+  static constexpr int kConfirmingRuns = 4;
+  static constexpr int kMeasuringRuns = 30;
+  /// Earlier candidates are kept to step back to. Those between the start and these are forgotten.
+  static constexpr std::size_t kRememberedSteps = 64;
+
+  void run_to_fixpoint(Stage stage) {
+    auto chosen = subject_.passes();
+    std::erase_if(chosen, [&](const Pass<T>& pass) { return pass.stage > stage; });
+    // The end comes when every pass in a row has had its turn on the same candidate.
+    for (std::size_t at = 0, idle = 0; idle < chosen.size() && !events_.out_of_time();) {
+      const Pass<T>& pass = chosen[at];
+      const bool progress = run_pass(pass);
+      idle = progress ? 0 : idle + 1;
+      const bool again = progress && pass.then == Then::FirstPass;
+      at = again ? 0 : (at + 1) % chosen.size();
+      if (at == 0 && !again && stage == Stage::Shrink && !oracle_.flaky()) events_.on_settled();
+    }
+  }
+
+  bool run_pass(const Pass<T>& pass) {
+    events_.on_pass(pass.name);
+    bool progress = false;
+    for (std::size_t from = 0;;) {
+      auto hit = oracle_.first_hit(pass.propose(best_), from);
+      if (!hit) return progress;
+      progress = true;
+      if (pass.then == Then::NextProposal) from = hit->index;
+      accept(std::move(hit->failing), pass);
+      if (pass.then == Then::FirstPass) return true;
+    }
+  }
+
+  void accept(Failing<T> better, const Pass<T>& pass) {
+    if (history_.size() > kRememberedSteps) history_.erase(history_.begin() + 1);
+    history_.push_back(std::exchange(best_, std::move(better)));
+    visited_.insert(subject_.key(best_.candidate));
+    variants_.clear();
+    subject_.on_change(pass.name);
+    events_.on_best(best_, pass.name);
+    if (history_.size() == 1) turns_out_flaky();
+  }
+
+  bool turns_out_flaky() {
+    if (oracle_.flaky() || best_.verdict.outcome == Outcome::Timeout ||
+        best_.verdict.outcome == Outcome::Oom)
+      return false;
+    if (oracle_.measure(best_.candidate, kConfirmingRuns).failures == kConfirmingRuns) return false;
+    assume_flaky();
+    return true;
+  }
+
+  bool has_taken_wrong_turn() {
+    if (!first_rate_) return false;
+    rate_ = oracle_.measure(best_.candidate, kMeasuringRuns);
+    return is_wrong_turn(*first_rate_, *rate_);
+  }
+
+  Subject<T>& subject_;
+  SearchEvents<T> events_;
+  Oracle<T> oracle_;
+  Failing<T> best_;
+  std::vector<Failing<T>> history_;
+  std::set<std::string> visited_;
+  std::map<std::string, std::string> variants_;
+  std::optional<Rate> first_rate_;
+  std::optional<Rate> rate_;
+};
+
+}  // namespace fxr

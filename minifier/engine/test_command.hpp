@@ -1,0 +1,51 @@
+#pragma once
+
+#include "harness/pool/pool.hpp"
+#include "minifier/engine/subject.hpp"
+
+namespace fxr {
+
+/// A user's shell command that judges repros, as in C-Vise: it runs in a folder that holds one as
+/// repro.py, and exits with 0 if that is still interesting.
+class TestCommand : public Runner<Repro> {
+ public:
+  TestCommand(const std::string& command, Environment env, Pool& pool, std::size_t width,
+              double usual_limit);
+
+  Ticket start(const Repro& repro, const TrialOptions& options) override;
+  std::pair<Ticket, Verdict> wait(std::span<const Ticket> tickets) override;
+  void cancel(Ticket ticket) override;
+  [[nodiscard]] std::size_t width() const override { return width_; }
+
+ private:
+  Launch launch_;
+  Pool& pool_;
+  std::size_t width_;
+  double usual_limit_;
+  std::map<Ticket, fs::path> folders_;
+};
+
+/// The verdict on a repro that the command finds interesting.
+Verdict interesting();
+
+/// Has each candidate judged by its repro.
+template <typename T>
+class ByRepro : public Runner<T> {
+ public:
+  ByRepro(Subject<T>& subject, Runner<Repro>& judge) : subject_(subject), judge_(judge) {}
+
+  Ticket start(const T& candidate, const TrialOptions& options) override {
+    return judge_.start(subject_.repro({candidate, interesting()}), options);
+  }
+  std::pair<Ticket, Verdict> wait(std::span<const Ticket> tickets) override {
+    return judge_.wait(tickets);
+  }
+  void cancel(Ticket ticket) override { judge_.cancel(ticket); }
+  [[nodiscard]] std::size_t width() const override { return judge_.width(); }
+
+ private:
+  Subject<T>& subject_;
+  Runner<Repro>& judge_;
+};
+
+}  // namespace fxr

@@ -1,0 +1,51 @@
+#pragma once
+
+#include "harness/config/settings.hpp"
+#include "harness/formats/loaded.hpp"
+#include "harness/verdict/target.hpp"
+#include "minifier/graph/pass.hpp"
+
+/// Picks, from the graphs of an input, the one that fails.
+namespace fxr {
+
+struct Culprit {
+  std::size_t entry = 0;
+  State state;
+  Filter filter{};
+  bool flaky = false;  ///< it passed before it failed
+
+  /// The exception that it gave its program, if it fails in another way alone.
+  std::string program_raised{};
+
+  /// If not, this is the most telling of the graphs that were tried.
+  [[nodiscard]] bool found() const {
+    return state.verdict.failed() && filter.accepts(state.verdict);
+  }
+};
+
+/// What the way that a program ended says about its graphs.
+struct Suspicion {
+  bool guard_all = false;      ///< it died of what could be damaged memory
+  bool only_overruns = false;  ///< it did not fail, so only a stray write counts
+};
+
+struct CulpritQuery {
+  const Settings& settings;
+  GraphRunner& runner;
+  bool to_reduce = false;  ///< record all values, and look harder before giving up
+  Suspicion suspicion{};
+  bool quiet = false;
+  fs::path lower_to{};  ///< where a torch-level graph's trial saves its ATen graphs
+};
+
+/// The graph of `entry` as the settings want it.
+Runnable configured(const Entry& entry, const Settings& settings);
+/// Dynamo cannot trace its own form of a custom autograd.Function, so this inlines their forward
+/// ops, with a warning. The ATen graphs hold the real backward.
+Runnable traceable(Runnable runnable);
+
+/// Tries suspects before the rest, ATen graphs before torch-level ones, and later before earlier.
+/// Of the suspects, it prefers one that fails as it did in its program.
+Culprit find_culprit(const Loaded& loaded, const CulpritQuery& query);
+
+}  // namespace fxr

@@ -1,0 +1,25 @@
+#include <algorithm>
+
+#include "minifier/graph/passes/passes.hpp"
+#include "minifier/graph/topology.hpp"
+
+namespace fxr {
+
+GraphProposals propose_unusual(const State& state, TensorStore& /*store*/) {
+  constexpr std::size_t kWidth = 16;
+  constexpr std::size_t kMostWindows = 4;
+  const Topology topology(state);
+  const Positions& all = topology.units();
+  if (all.size() <= 3 * kWidth) return {};
+  std::vector<Positions> windows;
+  for (std::size_t start = 0; start + kWidth / 2 < all.size(); start += kWidth / 2)
+    windows.push_back(slice(all, start, kWidth));
+  std::ranges::stable_sort(windows, std::greater{},
+                           [&](const Positions& window) { return topology.rarity(window); });
+  windows.resize(kMostWindows);
+  GraphProposals proposals;
+  for (auto& window : windows) proposals.push_back(keeping(state, std::move(window)));
+  return proposals;
+}
+
+}  // namespace fxr

@@ -1,0 +1,225 @@
+#include "minifier/graph/reduce.hpp"
+
+#include <fmt/format.h>
+
+#include "harness/formats/bundle.hpp"
+#include "minifier/explain/explain.hpp"
+#include "minifier/graph/guard_pages.hpp"
+#include "minifier/graph/levels.hpp"
+#include "minifier/graph/repros.hpp"
+
+namespace fxr {
+namespace {
+
+/// Takes a graph through the engine's steps. What it adds is the choice of the level to work at,
+/// and of whether to use guard pages.
+class GraphReduction {
+ public:
+  GraphReduction(const Loaded& loaded, const Suspicion& suspicion, Task& task)
+      : loaded_(loaded),
+        task_(task),
+        settings_(task.settings),
+        result_(task.result),
+        store_(task.installation.store()),
+        scripts_(task),
+        subject_(task.installation, scripts_, store_),
+        events_(task.saving<Runnable>(
+            subject_, [&task](const auto& best) { describe_graph(best.candidate, task); })),
+        reduction_(subject_, task.rules, result_.standing, events_),
+        runner_(reduction_.runner(), task.installation),
+        query_{
+            .settings = settings_, .runner = runner_, .to_reduce = true, .suspicion = suspicion} {}
+
+  void run() {
+    Culprit culprit = choose_graph();
+    if (!culprit.found()) return;
+    const Verdict first = culprit.state.verdict;
+    guard_if_memory_is_suspect(culprit);
+    search(std::move(culprit));
+    if (first.signal == "SIGSEGV") drop_needless_guard_pages();
+    reduction_.finish();
+    const Failing<Runnable>& found = reduction_.shown();
+    if (found.candidate.context.guard_memory)
+      result_.notes.push_back(guard_pages_note(found, first));
+    explain(found);
+    events_.save(found);
+  }
+
+ private:
+  [[nodiscard]] bool compiler_decides() const { return task_.rules.judge == nullptr; }
+  [[nodiscard]] bool may_guard(const Runnable& runnable) const {
+    return settings_.guard_memory == "auto" && compiler_decides() && can_guard(runnable);
+  }
+
+  void warm_up() {
+    Installation& installation = task_.installation;
+    const Runnable last = configured(loaded_.entries.back(), settings_);
+    installation.start_worker(last);
+    reduction_.expect_repro(last);
+    const Json facts = installation.facts(last);
+    if (may_guard(last)) installation.pool().warm(installation.python_worker(last), {"guard"});
+    task_.open_journal("torch " + facts.value("torch", ""));
+    if (settings_.after != "dynamo" && settings_.reduce && compiler_decides()) {
+      query_.lower_to = installation.workspace().new_folder("lowered");
+      start_bundle(query_.lower_to, {});
+    }
+  }
+
+  Culprit choose_graph() {
+    warm_up();
+    Culprit culprit = find_culprit(loaded_, query_);
+    const State& state = culprit.state;
+    const Size size = subject_.size(state.runnable);
+    result_ = {.standing = {.verdict = state.verdict, .before = size, .after = size},
+               .facts = task_.installation.facts(state.runnable)};
+    describe_graph(state.runnable, task_);
+    task_.rules.filter = culprit.filter;
+    if (const double own = loaded_.entries[culprit.entry].timeout; own > 0 && !settings_.timeout)
+      task_.rules.hang_limit = own;
+    if (culprit.found()) {
+      say(fmt::format("{}: {}", plural(size.count, "op"), state.verdict.summary()));
+    } else if (state.verdict.failed()) {
+      result_.notes.emplace_back("The failure does not match --match or --check-str.");
+    } else if (state.verdict.outcome == Outcome::Invalid) {
+      result_.notes.emplace_back("To minify that failure, pass --backend eager.");
+    }
+    if (culprit.found() && !culprit.program_raised.empty()) {
+      warn(result_.notes.emplace_back(
+          fmt::format("In the program this graph raised {}. Alone it fails in another way, so this "
+                      "may be another bug.",
+                      culprit.program_raised)));
+    }
+    return culprit;
+  }
+
+  void guard_if_memory_is_suspect(Culprit& culprit) {
+    State& state = culprit.state;
+    const bool suspect =
+        state.verdict.outcome == Outcome::Mismatch || state.verdict.is_memory_fault();
+    if (!suspect || !may_guard(state.runnable)) return;
+    result_.standing.doing = "trying guard pages";
+    State guarded = near_the_blame(state, culprit.filter, runner_, store_);
+    const auto wanted = [&](const Verdict& fault) { return culprit.filter.accepts(fault); };
+    if (!try_guard_pages(guarded, true, wanted, runner_)) return;
+    state = std::move(guarded);
+    say("it faults under guard pages, so the search goes on with them");
+    culprit.flaky = false;
+  }
+
+  /// Results are compared only where the failure is a wrong one.
+  static Failing<Runnable> to_search(State state) {
+    if (state.verdict.outcome != Outcome::Mismatch) state.runnable.context.accuracy.check = false;
+    return {std::move(state.runnable), std::move(state.verdict)};
+  }
+
+  /// The ATen graph, among those that `torch_level` was lowered to, that fails in the same way.
+  std::optional<State> lowered(const State& torch_level) {
+    if (query_.lower_to.empty() || torch_level.verdict.outcome == Outcome::Timeout)
+      return std::nullopt;
+    Loaded graphs;
+    read_bundle(query_.lower_to, {.store = store_, .allow_code = settings_.allow_code}, graphs);
+    return lower_failure(torch_level, std::move(graphs), task_.rules.filter, runner_);
+  }
+
+  void search(Culprit culprit) {
+    const Entry& entry = loaded_.entries[culprit.entry];
+    std::optional<State> above;
+    if (culprit.state.runnable.context.level == Level::Torch) {
+      if (auto below = lowered(culprit.state))
+        above = std::exchange(culprit.state, std::move(*below));
+    }
+    const bool hangs = culprit.state.verdict.outcome == Outcome::Timeout;
+    const bool may_lift = (above || entry.parent) && settings_.after != "aot" && settings_.reduce &&
+                          culprit.state.runnable.context.level == Level::Aten;
+    subject_.use({.recording = std::move(culprit.state.recording)});
+    reduction_.start(to_search(std::move(culprit.state)), culprit.flaky);
+    const auto lift = [&] {
+      return try_torch_level(
+          above ? std::move(*above)
+                : prepare(traceable(configured(loaded_.entries[*entry.parent], settings_)), runner_,
+                          settings_.seed, true));
+    };
+    // Each step of a hang costs the whole time limit, and a torch-level graph needs fewer steps.
+    if (may_lift && hangs && lift()) return;
+    reduction_.shrink();
+    if (may_lift && !hangs && may_be_shorter_above(reduction_.best().candidate.graph)) lift();
+  }
+
+  /// One torch-level op can stand for many ATen ops. If those behind the result fail too, and are
+  /// fewer, they make the better repro.
+  bool try_torch_level(State above) {
+    if (task_.rules.out_of_time()) return false;
+    result_.standing.doing = "trying the torch-level graph";
+    const Failing<Runnable> below = reduction_.best();
+    const bool hangs = below.verdict.outcome == Outcome::Timeout;
+    auto lifted = lift_failure(below, std::move(above), task_.rules.filter,
+                               hangs ? task_.rules.hang_limit : 0, runner_, store_);
+    if (!lifted) return false;
+    auto values_below = subject_.use({.recording = std::move(lifted->recording)});
+    if (!reduction_.try_instead(to_search(std::move(*lifted)))) {
+      subject_.use(std::move(values_below));
+      return false;
+    }
+    result_.stage = below.candidate.context.backend->stage;
+    if (!hangs) {
+      task_.folder.write_repro(subject_.repro(below), "aten");
+      result_.notes.push_back(
+          fmt::format("It also fails when {} go straight to Inductor: see `aten/repro.py`.",
+                      plural(below.candidate.graph.ops(), "ATen op")));
+    }
+    return true;
+  }
+
+  /// A null pointer, or an overrun that reaches unmapped memory, faults with no guard pages.
+  void drop_needless_guard_pages() {
+    constexpr int kRuns = 4;
+    Failing<Runnable> plain = reduction_.best();
+    if (!std::exchange(plain.candidate.context.guard_memory, false) ||
+        settings_.guard_memory != "auto")
+      return;
+    Oracle<Runnable> oracle(runner_, Target(plain.verdict, task_.rules.filter), 0);
+    if (oracle.measure(plain.candidate, kRuns).failures == kRuns && reduction_.confirm(plain))
+      reduction_.start(std::move(plain));
+  }
+
+  void explain(const Failing<Runnable>& found) {
+    if (!compiler_decides() || task_.rules.out_of_time()) return;
+    events_.save(found);
+    result_.standing.doing = "finding what is at fault";
+    const double left = settings_.budget.value_or(1e9) - task_.rules.clock.seconds();
+    // Switching parts off says nothing about a failure that comes and goes by itself.
+    const bool steady = !result_.standing.rate && found.verdict.outcome != Outcome::Timeout;
+    const Explanation explanation = explain_failure(
+        {.runnable = found.candidate,
+         .verdict = found.verdict,
+         .filter = task_.rules.filter,
+         .known_stage = result_.stage,
+         .vectorised = !result_.facts.value("isa", "").empty(),
+         .seconds = settings_.reduce && steady ? std::min(settings_.explain_budget, left) : 0},
+        runner_);
+    result_.stage = explanation.stage;
+    result_.inductor_part = explanation.inductor_part;
+    if (explanation.needs_vector_kernels)
+      result_.standing.variants.emplace_back("without vector kernels");
+  }
+
+  const Loaded& loaded_;
+  Task& task_;
+  const Settings& settings_;
+  Result& result_;
+  TensorStore& store_;
+  GraphScripts scripts_;
+  GraphSubject subject_;
+  ReductionEvents<Runnable> events_;
+  Reduction<Runnable> reduction_;
+  SplitRunner runner_;
+  CulpritQuery query_;
+};
+
+}  // namespace
+
+void minify_graphs(const Loaded& loaded, const Suspicion& suspicion, Task& task) {
+  GraphReduction(loaded, suspicion, task).run();
+}
+
+}  // namespace fxr

@@ -1,0 +1,121 @@
+#include "minifier/report/task.hpp"
+
+#include <fmt/format.h>
+
+#include "harness/base/hash.hpp"
+#include "harness/case/versions.hpp"
+#include "minifier/report/report.hpp"
+
+namespace fxr {
+namespace {
+
+std::vector<std::string> names_written(std::vector<std::string> names) {
+  names.insert(names.begin(), {"repro.py", "report.md", "case.yaml", kJournalName});
+  return names;
+}
+
+}  // namespace
+
+Task::Task(TaskOptions options, Installation& used)
+    : installation(used),
+      settings(used.settings()),
+      folder(options.folder, names_written(options.names), options.inputs),
+      options_(std::move(options)),
+      rules{.journal = journal_,
+            .filter = Filter(settings.match, settings.check_str),
+            .time_limit = used.timeout(),
+            .hang_limit = used.timeout(),
+            .budget = settings.budget,
+            .reduce = settings.reduce,
+            .simplify = settings.simplify} {
+  if (!options_.test_command.empty()) {
+    rules.judge =
+        &judge_.emplace(options_.test_command, Environment{{"FXREDUCE_PYTHON", used.python()}},
+                        used.pool(), used.width(), used.timeout());
+  }
+  used.pool().on_tick = [this] {
+    if (since_status_.seconds() < 0.2) return;
+    since_status_ = {};
+    show_status(status_line(result.standing, rules));
+  };
+}
+
+Task::~Task() {
+  installation.pool().on_tick = nullptr;
+  clear_status();
+}
+
+void Task::begin() {
+  if (std::exchange(begun_, true)) return;
+  folder.set_aside(resumes() ? std::set<std::string>{kJournalName, "bundle"}
+                             : std::set<std::string>{});
+}
+
+void Task::open_journal(const std::string& setup) {
+  if (journal_.is_open()) return;
+  const auto open = [&] {
+    journal_.open(folder.path() / kJournalName,
+                  fmt::format("{}, memory {} MiB{}{}", setup, installation.memory_limit() >> 20U,
+                              judge_ ? ", test " : "", options_.test_command),
+                  resumes());
+  };
+  // A journal that cannot be resumed is refused before anything has moved.
+  if (resumes()) open();
+  begin();
+  if (!resumes()) open();
+}
+
+void Task::save(const Repro& repro) {
+  result.reduced = true;
+  result.lines = code_lines(repro.script);
+  folder.write_repro(repro);
+  folder.write("report.md", render_report(result, repro));
+  folder.write("case.yaml", case_text(result.as_case));
+  folder.remove(kEarlierResult);
+}
+
+void Task::keep_other_failure(const Verdict& verdict, const std::function<Repro()>& repro) {
+  constexpr std::size_t kMostKept = 10;
+  // A candidate has a shorter time limit than the user's, so running into it proves nothing.
+  // Where eager is under test, a malformed candidate raises too.
+  if (verdict.outcome == Outcome::Timeout ||
+      (verdict.outcome == Outcome::Exception && verdict.phase == "eager") ||
+      Target(result.standing.verdict).hit_by(verdict))
+    return;
+  const auto name = fmt::format("other/{}-{}", to_string(verdict.outcome),
+                                digest(without_site(verdict.signature)).substr(0, 8));
+  auto& kept = result.other_failures;
+  if (kept.size() >= kMostKept ||
+      std::ranges::any_of(kept, [&](const auto& other) { return other.first == name; }))
+    return;
+  folder.write_repro(repro(), name);
+  kept.emplace_back(name, verdict);
+}
+
+NewCase Task::case_for_result(Case::Kind kind) const {
+  const Verdict& verdict = result.standing.verdict;
+  NewCase fresh{.kind = kind,
+                .expect = {.torch = ">=" + release_of(result.facts.value("torch", "")),
+                           .outcome = std::string(to_string(verdict.outcome)),
+                           .signatures = {verdict.signature}}};
+  if (verdict.outcome == Outcome::Timeout)
+    fresh.settings.emplace_back("timeout", fmt::format("{}", rules.hang_limit));
+  if (verdict.outcome == Outcome::Oom)
+    fresh.settings.emplace_back("memory", fmt::format("{}M", installation.memory_limit() >> 20U));
+  return fresh;
+}
+
+const Result& Task::finish() {
+  result.trials = journal_.trials();
+  result.seconds = rules.clock.seconds();
+  if (result.reduced) return result;
+  for (const fs::path inside : {"", kEarlierResult}) {
+    if (folder.holds(inside / "repro.py")) {
+      result.notes.push_back(fmt::format("{} is the result of an earlier run.",
+                                         (folder.path() / inside / "repro.py").string()));
+    }
+  }
+  return result;
+}
+
+}  // namespace fxr

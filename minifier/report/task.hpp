@@ -1,0 +1,76 @@
+#pragma once
+
+#include "harness/trial/installation.hpp"
+#include "minifier/engine/reduction.hpp"
+#include "minifier/report/folder.hpp"
+#include "minifier/report/result.hpp"
+
+namespace fxr {
+
+struct TaskOptions {
+  fs::path folder;
+  std::vector<fs::path> inputs{};    ///< whatever may name a file that the input is made of
+  std::vector<std::string> names{};  ///< what else the subject is known to write
+  bool resume = false;
+  std::string test_command{};
+};
+
+/// One `minify`: its rules, its folder, and the result, which is kept up to date there.
+class Task {
+ public:
+  /// Throws InputError if the folder cannot be used. Nothing in it changes until begin().
+  Task(TaskOptions options, Installation& used);
+  ~Task();
+  Task(const Task&) = delete;
+  Task& operator=(const Task&) = delete;
+
+  /// The input has turned out to be something to work on, so an earlier result makes way.
+  void begin();
+  /// Begins, and opens the journal, whose verdicts hold for one `setup`, such as a version of
+  /// torch.
+  void open_journal(const std::string& setup);
+  [[nodiscard]] bool has_begun() const { return begun_; }
+  [[nodiscard]] bool resumes() const { return options_.resume; }
+
+  /// Replaces repro.py, report.md and case.yaml, each in one step.
+  void save(const Repro& repro);
+  /// Completes the result.
+  const Result& finish();
+
+  /// Has a reduction save each of its results, once `describe` has added what the subject knows.
+  template <typename T>
+  ReductionEvents<T> saving(Subject<T>& subject, std::function<void(const Failing<T>&)> describe) {
+    return {.save =
+                [this, &subject, describe](const Failing<T>& failing) {
+                  describe(failing);
+                  save(subject.repro(failing));
+                },
+            .on_other_failure =
+                [this, &subject](const Failing<T>& failing) {
+                  keep_other_failure(failing.verdict, [&] { return subject.repro(failing); });
+                }};
+  }
+
+  /// A case that expects the result's failure on this version of torch and later ones.
+  [[nodiscard]] NewCase case_for_result(Case::Kind kind) const;
+
+  Installation& installation;
+  const Settings& settings;
+  OutputFolder folder;
+  Result result;
+
+ private:
+  TaskOptions options_;
+  JournalFile journal_;
+  std::optional<TestCommand> judge_;
+  Stopwatch since_status_;
+  bool begun_ = false;
+
+  /// Saves a failure that is not the one being minified, unless one like it is saved already.
+  void keep_other_failure(const Verdict& verdict, const std::function<Repro()>& repro);
+
+ public:
+  Rules rules;
+};
+
+}  // namespace fxr

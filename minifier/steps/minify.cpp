@@ -1,0 +1,58 @@
+#include "minifier/steps/minify.hpp"
+
+#include "harness/cudagraph/program.hpp"
+#include "harness/formats/read.hpp"
+#include "minifier/calls/reduce.hpp"
+#include "minifier/calls/subject.hpp"
+#include "minifier/graph/reduce.hpp"
+#include "minifier/steps/program.hpp"
+
+namespace fxr {
+namespace {
+
+void minify_stale_read(const MinifyInput& input, Task& task) {
+  Installation& installation = task.installation;
+  const auto log = installation.workspace().new_folder("program") / "log";
+  const CheckedProgram checked = check_program({.command = input.command,
+                                                .bundle = {},
+                                                .timeout = installation.timeout(),
+                                                .cwd = input.cwd,
+                                                .log = log},
+                                               installation.workspace());
+  if (checked.scenario.empty()) return minify_program(input, task);
+  minify_scenario(parse_scenario(checked.scenario, kScenarioName, installation.store()), task);
+}
+
+void minify_file(const MinifyInput& input, Task& task) {
+  TensorStore& store = task.installation.store();
+  if (is_scenario_file(input.file))
+    return minify_scenario(parse_scenario(read_file(input.file), input.file, store), task);
+  Loaded loaded = read_input(
+      input.file,
+      {.store = store, .save_dir = task.settings.save_dir, .allow_code = task.settings.allow_code});
+  keep_only_graph(input.graph, input.file, loaded);
+  for (const auto& warning : loaded.warnings) warn(warning);
+  minify_graphs(loaded, {}, task);
+}
+
+}  // namespace
+
+Result minify(const MinifyInput& input, const MinifyOptions& options, Installation& installation) {
+  TaskOptions asked{.folder = options.folder,
+                    .inputs = files_named(input.command, input.cwd),
+                    .resume = options.resume,
+                    .test_command = options.test_command};
+  if (!input.file.empty()) asked.inputs.emplace_back(input.file);
+  asked.names = {input.check || is_scenario_file(input.file) ? kScenarioName : "aten/repro.py"};
+  Task task(std::move(asked), installation);
+  if (input.command.empty()) {
+    minify_file(input, task);
+  } else if (input.check) {
+    minify_stale_read(input, task);
+  } else {
+    minify_program(input, task);
+  }
+  return task.finish();
+}
+
+}  // namespace fxr

@@ -1,0 +1,27 @@
+#pragma once
+
+#include "harness/trial/installation.hpp"
+#include "minifier/report/result.hpp"
+
+namespace fxr {
+
+/// What to minify: a file, a scenario's text, or a program.
+struct MinifyInput {
+  std::string file{};
+  std::size_t graph = 0;  ///< which graph of the file, from 1; 0: any
+  std::vector<std::string> command{};
+  fs::path cwd{};      ///< where the command runs; empty: here
+  bool check = false;  ///< the command's failure is its first stale read, as `check` finds it
+};
+
+struct MinifyOptions {
+  fs::path folder;
+  bool resume = false;
+  std::string test_command{};  ///< a shell command that decides what fails
+};
+
+/// Observes the input, chooses a subject, and reduces that. The best result so far is in the folder
+/// throughout. If nothing fails, the result says why, and no repro is written.
+Result minify(const MinifyInput& input, const MinifyOptions& options, Installation& installation);
+
+}  // namespace fxr

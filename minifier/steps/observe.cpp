@@ -1,0 +1,23 @@
+#include "minifier/steps/observe.hpp"
+
+namespace fxr {
+
+Captured capture_into(CaptureOptions options, const OutputFolder& folder, Workspace& workspace,
+                      const std::function<void()>& make_way) {
+  require_room_for_bundle(options.bundle);
+  // In the same folder, since a bundle can be too large to copy or for the temporary folder.
+  const auto bundle = std::exchange(options.bundle, folder.path() / ".fxreduce-capture");
+  try {
+    Captured captured{.ending = Capture(options, workspace).wait()};
+    captured.took_place = !captured.ending.failed() || has_graphs(options.bundle);
+    if (captured.took_place) make_way();
+    if (captured.took_place || !is_bundle(bundle)) move_bundle(options.bundle, bundle);
+    remove_bundle(options.bundle);
+    return captured;
+  } catch (...) {
+    remove_bundle(options.bundle);
+    throw;
+  }
+}
+
+}  // namespace fxr

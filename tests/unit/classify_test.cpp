@@ -1,0 +1,83 @@
+#include "harness/verdict/classify.hpp"
+
+#include <csignal>
+
+#include "harness/verdict/signature.hpp"
+#include "support.hpp"
+
+namespace fxr {
+namespace {
+
+fs::path recorded(const std::string& name) { return repository() / "tests/fixtures/logs" / name; }
+
+Ended died(int signal, const std::string& log, const std::string& phase) {
+  return {.exit = {.signal = signal}, .log = read_file(recorded(log)), .phase = phase};
+}
+
+Ended raised(const std::string& exception, const std::string& message, const std::string& phase) {
+  return {.result = JobResult{.exception = exception, .message = message}, .phase = phase};
+}
+
+}  // namespace
+
+TEST_CASE("a crash is known by its signal, and outside a kernel by its place too") {
+  CHECK(classify(died(SIGSEGV, "segfault.log", "run"), false).signature == "SIGSEGV in run");
+  const Verdict early = classify(died(SIGSEGV, "segfault.log", "lowering"), false);
+  CHECK(early.signature == "SIGSEGV in lowering @ string_at < lower");
+  CHECK_CONTAINS(early.stack, "in string_at");
+  CHECK(classify(died(SIGABRT, "damaged_heap.log", "run"), false).signature ==
+        "SIGABRT in run: damaged heap");
+}
+
+TEST_CASE("an exception is known by the innermost one, and is the same in a script") {
+  const auto result = read_job_result(recorded("inductor_error.json"));
+  const Verdict trial = classify({.result = result, .phase = "passes"}, false);
+  CHECK(trial.signature == "IndexError in passes: tuple index out of range @ repl < <lambda>");
+  CHECK(same_failure(trial, classify_repro({.exit = {.code = 1}, .result = result})));
+  Ended other = raised("IndexError", "list index out of range", "");
+  other.exit.code = 1;
+  CHECK(!same_failure(trial, classify_repro(other)));
+}
+
+TEST_CASE("a failure in eager makes a graph invalid, unless eager is what is tested") {
+  CHECK(classify(died(SIGSEGV, "segfault.log", "eager"), false).outcome == Outcome::Invalid);
+  CHECK(classify(died(SIGSEGV, "segfault.log", "eager"), true).outcome == Outcome::Crash);
+  CHECK(classify(raised("KeyError", "1", "load"), true).outcome == Outcome::Invalid);
+}
+
+TEST_CASE("limits and the machine are told from bugs") {
+  CHECK(classify({.phase = "codegen", .timed_out = true}, false).signature ==
+        "timeout while compiling");
+  CHECK(classify({.exit = {.signal = SIGKILL}, .phase = "run"}, false).outcome == Outcome::Oom);
+  CHECK(classify(raised("RuntimeError", "CUDA out of memory", "run"), false).outcome ==
+        Outcome::Oom);
+  CHECK_THROWS_AS(classify(raised("OSError", "No space left on device", "build"), false),
+                  Unavailable);
+  CHECK(classify({.phase = "run"}, false).outcome == Outcome::Crash);
+  CHECK(classify({.result = JobResult{}, .phase = "run"}, false).outcome == Outcome::Pass);
+}
+
+TEST_CASE("a program's exception is read from what it printed") {
+  const Verdict verdict =
+      classify_program({.exit = {.code = 1}, .log = read_file(recorded("traceback.log"))});
+  CHECK(verdict.signature == "InductorError in run: IndexError tuple index out of range");
+  CHECK(classify_program({.log = read_file(recorded("traceback.log"))}).outcome == Outcome::Pass);
+}
+
+TEST_CASE("a repro shows a hang only by its own limit, and a wrong result only by its own check") {
+  const Verdict hang = classify({.phase = "lowering", .timed_out = true}, false);
+  CHECK(same_failure(hang, classify_repro({.exit = {.code = 1}, .log = "Timeout (0:00:20)!\n"})));
+  CHECK(!same_failure(hang, classify_repro({.exit = {.signal = SIGKILL}, .timed_out = true})));
+  const std::string said = "differs from eager: output 0 has wrong values: 1 of 4";
+  const Verdict wrong =
+      classify({.result = JobResult{.mismatch = said}, .phase = "compare"}, false);
+  const auto script = [](const std::string& message) {
+    Ended ended = raised("AssertionError", message, "");
+    ended.exit.code = 1;
+    return classify_repro(ended);
+  };
+  CHECK(same_failure(wrong, script(said)));
+  CHECK(!same_failure(wrong, script("something else")));
+}
+
+}  // namespace fxr

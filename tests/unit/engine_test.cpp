@@ -1,0 +1,243 @@
+#include <numeric>
+#include <random>
+
+#include "harness/base/hash.hpp"
+#include "minifier/engine/reduction.hpp"
+#include "support.hpp"
+
+namespace fxr {
+namespace {
+
+using Numbers = std::vector<int>;
+using Property = std::function<bool(const Numbers&)>;
+
+Verdict toy_failure() { return {.outcome = Outcome::Crash, .signature = "the bug"}; }
+
+/// A list of numbers that fails while it has a property. Trials end in a shuffled order.
+class Toy : public Subject<Numbers>, public Runner<Numbers> {
+ public:
+  Toy(Property fails, std::size_t width)
+      : repro_fails(fails), fails_(std::move(fails)), width_(width), shuffle_(width) {}
+
+  std::string key(const Numbers& numbers) override { return dump_json(numbers); }
+  Size size(const Numbers& numbers) override { return {numbers.size(), "number"}; }
+  bool is_valid(const Numbers& numbers) override { return !numbers.empty(); }
+  std::vector<Pass<Numbers>> passes() override {
+    return {{"removals", Stage::Shrink, Then::NextProposal, propose_removals},
+            {"halving", Stage::Polish, Then::FirstProposal, propose_halving}};
+  }
+  Runner<Numbers>& runner() override { return *this; }
+  Repro repro(const Failing<Numbers>& failing) override { return {key(failing.candidate)}; }
+  Verdict run_repro(const Failing<Numbers>& failing) override {
+    return repro_fails(failing.candidate) ? toy_failure() : Verdict{};
+  }
+
+  Ticket start(const Numbers& numbers, const TrialOptions& options) override {
+    REQUIRE(!numbers.empty());
+    running_[next_] = fails_(numbers) ? toy_failure() : Verdict{};
+    if (options.timeout > 0 && options.timeout < seconds)
+      running_[next_] = {.outcome = Outcome::Timeout};
+    running_[next_].seconds = options.timeout > 0 ? std::min(seconds, options.timeout) : seconds;
+    return next_++;
+  }
+  std::pair<Ticket, Verdict> wait(std::span<const Ticket> tickets) override {
+    const Ticket ticket = tickets[shuffle_() % tickets.size()];
+    return {ticket, running_.extract(ticket).mapped()};
+  }
+  void cancel(Ticket ticket) override { running_.erase(ticket); }
+  [[nodiscard]] std::size_t width() const override { return width_; }
+  [[nodiscard]] bool idle() const { return running_.empty(); }
+
+  Property repro_fails;
+  double seconds = 0;
+
+ private:
+  static Proposals<Numbers> propose_removals(const Failing<Numbers>& best) {
+    Proposals<Numbers> proposals;
+    for (auto width = std::ssize(best.candidate) / 2; width > 0; width /= 2) {
+      for (std::ptrdiff_t at = 0; at + width <= std::ssize(best.candidate); at += width) {
+        proposals.push_back({.make = [numbers = best.candidate, at, width]() mutable {
+          numbers.erase(numbers.begin() + at, numbers.begin() + at + width);
+          return numbers;
+        }});
+      }
+    }
+    return proposals;
+  }
+
+  static Proposals<Numbers> propose_halving(const Failing<Numbers>& best) {
+    Proposals<Numbers> proposals;
+    for (std::size_t at = 0; at < best.candidate.size(); ++at) {
+      Numbers halved = best.candidate;
+      halved[at] /= 2;
+      proposals.push_back({[halved] { return halved; }, "with " + dump_json(halved), "halving"});
+    }
+    return proposals;
+  }
+
+  Property fails_;
+  std::size_t width_;
+  std::mt19937 shuffle_;
+  std::map<Ticket, Verdict> running_;
+  Ticket next_ = 0;
+};
+
+Numbers up_to(int count) {
+  Numbers numbers(count);
+  std::iota(numbers.begin(), numbers.end(), 1);
+  return numbers;
+}
+
+/// Needs some numbers, and beyond that fails by a hash, so that failure is not monotone.
+Property erratic(unsigned seed, int count) {
+  return [=](const Numbers& numbers) {
+    const auto has = [&](unsigned wanted) {
+      return std::ranges::count(numbers, 1 + wanted % count) > 0;
+    };
+    return has(seed) && has(7 * seed + 3) &&
+           (std::ssize(numbers) == count || hash64(dump_json(numbers)) % 3 != 0);
+  };
+}
+
+struct ToyRun {
+  ToyRun(Toy& toy, const Numbers& start, const Rules& rules) {
+    Reduction<Numbers> reduction(
+        toy, rules, standing, {.save = [&](const auto& best) { saved.push_back(best.candidate); }});
+    reduction.start({start, toy_failure()});
+    reduction.shrink();
+    reduction.finish();
+  }
+
+  Standing standing;
+  std::vector<Numbers> saved;
+};
+
+Numbers shrunk(Toy& toy, const Numbers& start, JournalFile& journal) {
+  return ToyRun(toy, start, {.journal = journal, .time_limit = 9, .simplify = false}).saved.back();
+}
+
+}  // namespace
+
+TEST_CASE("the engine's result is 1-minimal, and the same for any -j") {
+  for (unsigned seed = 0; seed < 40; ++seed) {
+    CAPTURE(seed);
+    const int count = 5 + static_cast<int>(seed);
+    const Property fails = erratic(seed, count);
+    std::set<Numbers> results;
+    for (const std::size_t width : {1, 2, 7}) {
+      Toy toy(fails, width);
+      JournalFile journal;
+      results.insert(shrunk(toy, up_to(count), journal));
+      CHECK(toy.idle());
+    }
+    REQUIRE(results.size() == 1);
+    const Numbers& result = *results.begin();
+    CHECK(fails(result));
+    for (std::ptrdiff_t at = 0; at < std::ssize(result); ++at) {
+      Numbers smaller = result;
+      smaller.erase(smaller.begin() + at);
+      CHECK(!fails(smaller));
+    }
+  }
+}
+
+TEST_CASE("the engine resumes after any prefix of its journal, and repeats no trial") {
+  const Scratch scratch;
+  const auto path = scratch.folder.path() / "journal.jsonl";
+  for (unsigned seed = 0; seed < 3; ++seed) {
+    const auto run = [&](bool resume) {
+      Toy toy(erratic(seed, 16), 1);
+      JournalFile journal;
+      journal.open(path, "toy", resume);
+      const Numbers result = shrunk(toy, up_to(16), journal);
+      return std::pair(result, journal.trials());
+    };
+    const auto [expected, trials] = run(false);
+    const auto whole = read_file(path);
+    for (auto end = whole.find('\n') + 1; end <= whole.size(); end += 61) {
+      CAPTURE(seed, end);
+      write_file(path, whole.substr(0, end));
+      const auto [result, more] = run(true);
+      const std::size_t kept = std::ranges::count(whole.substr(0, end + 1), '\n') - 1;
+      CHECK(result == expected);
+      CHECK(kept + more == trials);
+    }
+  }
+}
+
+TEST_CASE("a verdict holds only for time limits that would give it again") {
+  const Scratch scratch;
+  const auto path = scratch.folder.path() / "journal.jsonl";
+  Toy toy([](const Numbers&) { return true; }, 1);
+  toy.seconds = 5;
+  const auto ask = [&](double limit) {
+    JournalFile file;
+    file.open(path, "toy", true);
+    const Outcome outcome =
+        Journal<Numbers>(toy, toy, file, 9).run({1}, {.timeout = limit}).outcome;
+    return std::pair(outcome, file.trials());
+  };
+  using Answer = std::pair<Outcome, std::size_t>;
+  CHECK(ask(2) == Answer(Outcome::Timeout, 1));
+  CHECK(ask(1) == Answer(Outcome::Timeout, 0));
+  CHECK(ask(8) == Answer(Outcome::Crash, 1));
+  CHECK(ask(6) == Answer(Outcome::Crash, 0));
+  CHECK(ask(3) == Answer(Outcome::Timeout, 1));
+}
+
+TEST_CASE("the steps end on the simplest candidate whose repro fails") {
+  const Property large = [](const Numbers& numbers) { return std::ranges::max(numbers) >= 10; };
+  Toy toy(large, 2);
+  JournalFile journal;
+  Rules rules{.journal = journal, .time_limit = 9};
+  const Numbers start{3, 80, 5, 1};
+
+  SECTION("polished, with what passes") {
+    const ToyRun run(toy, start, rules);
+    CHECK(run.saved.back() == Numbers{10});
+    CHECK((run.standing.verified && run.standing.complete));
+    CHECK(run.standing.before.count == 4);
+    CHECK(run.standing.variants == std::vector<std::string>{"with [5]"});
+    CHECK(std::ranges::all_of(run.saved, large));
+  }
+  SECTION("unpolished, if polishing loses the failure in a fresh run") {
+    toy.repro_fails = [](const Numbers& numbers) { return std::ranges::max(numbers) == 80; };
+    const ToyRun run(toy, start, rules);
+    CHECK(run.saved.back() == Numbers{80});
+    CHECK(run.standing.verified);
+  }
+  SECTION("an earlier one, if shrinking does") {
+    toy.repro_fails = [](const Numbers& numbers) { return numbers.size() > 1; };
+    const ToyRun run(toy, start, rules);
+    CHECK(run.saved.back() == Numbers{3, 80});
+    CHECK(run.standing.verified);
+  }
+  SECTION("the smallest, and not verified, if no repro fails") {
+    toy.repro_fails = [](const Numbers&) { return false; };
+    const ToyRun run(toy, start, rules);
+    CHECK(run.saved.back() == Numbers{10});
+    CHECK(!run.standing.verified);
+  }
+  SECTION("the input, verified but not complete, once the budget is spent") {
+    rules.budget = 0;
+    const ToyRun run(toy, start, rules);
+    CHECK(run.saved.back() == start);
+    CHECK((run.standing.verified && !run.standing.complete));
+  }
+  SECTION("by the test command, if there is one") {
+    Workspace workspace;
+    Pool pool(workspace);
+    TestCommand command("grep -q 5 repro.py", {}, pool, 2, 60);
+    rules.judge = &command;
+    const Verdict first = command.run({"[3,80,5,1]"});
+    Standing standing;
+    Reduction<Numbers> reduction(toy, rules, standing, {});
+    reduction.start({start, first});
+    reduction.shrink();
+    reduction.finish();
+    CHECK(reduction.shown().candidate == Numbers{5});
+    CHECK(standing.verified);
+  }
+}
+
+}  // namespace fxr

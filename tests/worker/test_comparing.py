@@ -1,0 +1,59 @@
+"""The rule by which a result is wrong, with plain functions in the place of compiled ones."""
+
+import pytest
+import torch
+from fxreduce_worker.repro import comparison
+
+
+def complaint(eager, compiled, *inputs, **options):
+    def make_inputs():
+        return [x.detach().clone().requires_grad_(x.requires_grad) for x in inputs]
+
+    got = comparison.observe(compiled, make_inputs(), options.get("backward", False))
+    try:
+        comparison.assert_matches_eager(eager, got, make_inputs, **options)
+    except AssertionError as error:
+        return str(error).removeprefix("differs from eager: ")
+    return ""
+
+
+X = torch.linspace(1, 2, 8)
+
+
+@pytest.mark.parametrize(
+    ("compiled", "said"),
+    [
+        (lambda x: x * 2 + 1e-5, ""),
+        (lambda x: x * 2 + (x > 1.9), "output 0 has wrong values: 1 of 8"),
+        (lambda x: torch.full_like(x, torch.nan), "output 0 has wrong values: 8 of 8"),
+        (lambda x: (x * 2).double(), "output 0 has the wrong type: torch.float64[8]"),
+        (lambda x: (x * 2)[None], "output 0 has the wrong type: torch.float32[1, 8]"),
+        (lambda x: x.mul_(2), "input 0 has wrong values: 8 of 8"),
+    ],
+)
+def test_values_types_and_inputs_are_compared(compiled, said):
+    found = complaint(lambda x: x * 2, compiled, X)
+    assert found.startswith(said) and bool(found) == bool(said)
+
+
+def test_a_gradient_is_compared_only_with_a_backward_pass():
+    x = X.clone().requires_grad_()
+    pair = (lambda x: x * x, lambda x: x * x.detach())
+    assert complaint(*pair, x) == ""
+    assert complaint(*pair, x, backward=True).startswith("gradient 0 has wrong values")
+
+
+def test_a_result_nearer_to_fp64_than_eagers_is_right():
+    pair = (lambda x: (x + 1e6) - 1e6, lambda x: x + 0)
+    assert complaint(*pair, X) == ""
+    assert complaint(*pair, X, fp64=False) != ""
+
+
+def test_memory_that_nothing_writes_is_not_compared():
+    assert complaint(torch.empty_like, lambda x: torch.full_like(x, 12345), X) == ""
+
+
+def test_integers_must_be_equal_unless_they_are_ignored():
+    pair = (lambda x: x.long(), lambda x: x.long() + 1)
+    assert complaint(*pair, X).startswith("output 0 has wrong values")
+    assert complaint(*pair, X, ignore_non_fp=True) == ""
