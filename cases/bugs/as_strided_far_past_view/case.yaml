@@ -5,4 +5,6 @@ tags: [bug]
 expect:
   - torch: ">=2.5"
     outcome: crash
-    signature: "SIGSEGV in run"
+    signature:
+      - "SIGSEGV in run [as_strided, repeat, sum]"
+      - "SIGSEGV in run [repeat, sum]"

@@ -5,4 +5,4 @@ tags: [bug]
 expect:
   - torch: "==2.5"
     outcome: mismatch
-    signature: "mismatch: values"
+    signature: "mismatch: values [getitem, setitem]"

@@ -7,4 +7,4 @@ needs:
 expect:
   - torch: ">=2.5"
     outcome: mismatch
-    signature: "mismatch: values"
+    signature: "mismatch: values [mod]"

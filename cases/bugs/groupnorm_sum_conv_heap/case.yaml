@@ -7,4 +7,4 @@ needs:
 expect:
   - torch: "==2.8"
     outcome: crash
-    signature: "SIGSEGV in run"
+    signature: "SIGSEGV in run [group_norm, sum]"

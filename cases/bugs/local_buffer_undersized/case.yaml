@@ -5,4 +5,4 @@ tags: [bug]
 expect:
   - torch: ">=2.5,<=2.8"
     outcome: crash
-    signature: "SIGSEGV in run"
+    signature: "SIGSEGV in run [exp, mul, neg, sum]"

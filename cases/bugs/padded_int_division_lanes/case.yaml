@@ -7,4 +7,4 @@ needs:
 expect:
   - torch: ">=2.5"
     outcome: crash
-    signature: "SIGFPE in run"
+    signature: "SIGFPE in run [div, pad]"

@@ -7,4 +7,6 @@ needs:
 expect:
   - torch: ">=2.8"
     outcome: crash
-    signature: "SIGSEGV in run"
+    signature:
+      - "SIGSEGV in run [gelu, matmul, pad, permute]"
+      - "SIGSEGV in run [matmul]"
