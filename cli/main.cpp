@@ -10,6 +10,7 @@
 #include "harness/base/progress.hpp"
 #include "harness/base/resources.hpp"
 #include "harness/base/text.hpp"
+#include "harness/process/confine.hpp"
 #include "harness/process/process.hpp"
 
 namespace fxr {
@@ -110,6 +111,8 @@ class CommandLine {
     add_switch(*command, "--strict-accuracy", "accuracy", "strict",
                "Also require equal integers where rounding decides them");
     add_switch(*command, "--no-guard-memory", "guard_memory", "off", "Never try guard pages");
+    add_switch(*command, "--no-sandbox", "sandbox", "off",
+               "Run changed copies of the program unconfined, at the risk of your files");
     const auto set = [this](const std::vector<std::string>& pairs) {
       for (const auto& pair : pairs)
         arguments_.flags.values.emplace_back(
@@ -225,6 +228,8 @@ class CommandLine {
 }  // namespace fxr
 
 int main(int argc, char** argv) try {
+  if (argc > 2 && argv[1] == std::string_view(fxr::kConfineFlag))
+    fxr::confine_and_run({argv + 2, argv + argc});
   // A limit on file sizes should fail a write, like a full disk, and not kill the process.
   std::signal(SIGXFSZ, SIG_IGN);
   // These would start PyTorch's own minifier in a child.
@@ -234,6 +239,7 @@ int main(int argc, char** argv) try {
   if (std::cout.flush()) return code;
   fxr::say(fmt::format("error: standard output cannot be written: {}", std::strerror(errno)));
   return fxr::kUnavailable;
-} catch (...) {
+} catch (const std::exception& error) {
+  std::cerr << "fxreduce: error: " << error.what() << '\n';
   return fxr::kUnavailable;
 }

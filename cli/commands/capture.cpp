@@ -14,7 +14,7 @@ int capture_command(const Arguments& arguments) {
   const Settings settings = merge_settings(arguments.flags);
   Workspace workspace;
   const OutputFolder folder(arguments.output, {});
-  const auto [ending, took_place] = capture_into(
+  const auto [ending, end, took_place] = capture_into(
       {.command = arguments.program, .bundle = arguments.output, .timeout = settings.timeout},
       folder, workspace, [] {});
   TensorStore store(workspace.new_folder("store"));

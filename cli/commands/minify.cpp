@@ -2,6 +2,7 @@
 
 #include "cli/commands/common.hpp"
 #include "harness/base/error.hpp"
+#include "harness/base/text.hpp"
 #include "minifier/report/report.hpp"
 
 namespace fxr {
@@ -13,7 +14,8 @@ void use_programs_python(const std::vector<std::string>& program, Settings& sett
   const auto path = find_program(program[0]);
   if (path.filename().string().starts_with("python")) {
     settings.python = path;
-  } else if (path.filename() == "torchrun" && is_file(path.parent_path() / "python")) {
+  } else if (one_of(path.filename().native(), {"torchrun", "pytest", "accelerate"}) &&
+             is_file(path.parent_path() / "python")) {
     settings.python = path.parent_path() / "python";
   }
 }

@@ -158,8 +158,14 @@ const std::vector<Option>& options() {
        [](S s, Text t) { s.save_dir = t; }},
       {"import", "", "MODULE",
        "Import a module or .py file that defines custom ops; may be repeated", add_import},
-      {"allow_code", "", "", "Run the Triton kernels in the input, which are code",
+      {"allow_code", "", "", "Run the code in the input: Triton kernels, or a pasted program",
        [](S s, Text t) { s.allow_code = as_flag(t); }},
+      {"sandbox", "", "NAME",
+       "What confines changed copies of a program: bubblewrap, landlock or off (default: all that "
+       "work)",
+       [](S s, Text t) {
+         s.sandbox = as_choice(t, {"auto", "bubblewrap", "landlock", "off"});
+       }},
       {"runtime", "", "NAME",
        "What runs a scenario: model, trees, raw or raw-tensor-only (default: trees with a GPU, "
        "else model)",

@@ -36,6 +36,7 @@ struct Settings {
   std::vector<std::string> imports;
   std::vector<std::string> import_folders;  ///< of the imports that were given as files
   bool allow_code = false;
+  std::string sandbox = "auto";
   std::string runtime = "auto";
   bool remedies = true;
   std::int64_t retries = 2;

@@ -156,8 +156,7 @@ class Judge {
 std::string choose_runtime(Installation& installation) {
   const auto& asked = installation.settings().runtime;
   if (asked != "auto") return asked;
-  // Without a driver there is no need to start torch.
-  if (!fs::exists("/dev/nvidiactl") && !fs::exists("/dev/dxg")) return "model";
+  if (!has_gpu_driver()) return "model";
   try {
     return installation.facts(any_gpu_graph()).at("gpus") == 0 ? "model" : "trees";
   } catch (const Unavailable&) {

@@ -148,7 +148,8 @@ void finish_bundle(const fs::path& folder, const Ending& ending) {
   manifest["ending"] = {{"exit_code", ending.exit_code},
                         {"signal", ending.signal},
                         {"timed_out", ending.timed_out},
-                        {"limit", ending.limit}};
+                        {"limit", ending.limit},
+                        {"program", ending.program}};
   write_file(folder / "bundle.json", dump_json(manifest, 2));
 }
 
@@ -197,7 +198,8 @@ Ending read_bundle(const fs::path& folder, const ReadOptions& options, Loaded& l
   try {
     return {.exit_code = ending.value("exit_code", 0),
             .signal = ending.value("signal", ""),
-            .timed_out = ending.value("timed_out", false)};
+            .timed_out = ending.value("timed_out", false),
+            .program = ending.value("program", Json())};
   } catch (const Json::exception& fault) {
     throw InputError(folder / "bundle.json",
                      fmt::format("its ending is damaged: {}", fault.what()));

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "harness/base/json.hpp"
 #include "harness/formats/loaded.hpp"
 
 /// A bundle is the folder that `capture` fills: docs/formats.md describes it.
@@ -11,6 +12,7 @@ struct Ending {
   std::string signal{};
   bool timed_out = false;
   double limit = 0;  ///< the time that a step was given; 0 if the user set none
+  Json program{};    ///< how the program itself failed; the first release did not store this
 
   [[nodiscard]] bool failed() const { return exit_code != 0 || !signal.empty() || timed_out; }
   [[nodiscard]] std::string describe() const;

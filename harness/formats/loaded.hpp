@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "harness/base/error.hpp"
 #include "harness/graph/runnable.hpp"
 #include "harness/graph/store.hpp"
 
@@ -41,6 +42,17 @@ struct Loaded {
     if (warnings.size() < kMostWarnings && std::ranges::count(warnings, message) == 0)
       warnings.push_back(std::move(message));
   }
+};
+
+/// A file that holds no graph, but a program that compiles something.
+struct IsAProgram : InputError {
+  IsAProgram(const std::string& file, std::string text)
+      : InputError(
+            file,
+            "this is an ordinary program, not a graph, so it has to be run. If you trust it, "
+            "pass --allow-code to minify, or run: fxreduce minify -o out -- python app.py"),
+        program(std::move(text)) {}
+  std::string program;
 };
 
 /// Adds a setting from a file to `context` if the allow-list passes it, and warns if it refuses.

@@ -46,11 +46,19 @@ std::string read_one_file(const fs::path& path, const ReadOptions& options, Load
     read_trace_log(text, name, options, loaded);
     return "trace-log";
   }
+  // What torch or fxreduce wrote is a graph, however damaged.
+  const bool dump = contains_any(text, {"def load_args(", "rand_strided", kReproMarker});
+  const auto program = dump ? std::nullopt : pasted_program(text);
   text = unwrap_paste(std::move(text));
   const auto readable = readable_twin(path);
-  return read_script(
-      {.file = name, .folder = path.parent_path(), .text = text, .readable = readable}, options,
-      loaded);
+  try {
+    return read_script(
+        {.file = name, .folder = path.parent_path(), .text = text, .readable = readable}, options,
+        loaded);
+  } catch (const InputError&) {
+    if (program) throw IsAProgram(name, *program);
+    throw;
+  }
 }
 
 void read_debug_folder(const fs::path& folder, const ReadOptions& options, Loaded& loaded) {

@@ -19,12 +19,15 @@ namespace {
 
 std::vector<std::string> withheld;
 
-std::vector<std::string> child_environment(Environment changes) {
+std::vector<std::string> child_environment(Environment changes,
+                                           const std::vector<std::string>& unset) {
   for (char** entry = environ; *entry != nullptr; ++entry) {
     const std::string_view variable = *entry;
     const auto name = variable.substr(0, variable.find('='));
     const auto covers = [&](const std::string& prefix) { return name.starts_with(prefix); };
-    if (name == variable || std::ranges::any_of(withheld, covers)) continue;
+    if (name == variable || std::ranges::any_of(withheld, covers) ||
+        std::ranges::count(unset, name) > 0)
+      continue;
     changes.try_emplace(std::string(name), variable.substr(name.size() + 1));
   }
   std::vector<std::string> out;
@@ -61,7 +64,7 @@ Process::Process(const Launch& launch, Workspace& workspace) : mark_(workspace.n
   Environment env = launch.env;
   env[mark_] = "1";
   env["FXREDUCE_SCRATCH"] = workspace.path();
-  pid_ = spawn(program, launch, child_environment(std::move(env)));
+  pid_ = spawn(program, launch, child_environment(std::move(env), launch.unset));
 }
 
 Process::~Process() {

@@ -43,6 +43,7 @@ struct Launch {
   std::vector<std::string> command{};
   /// Changes to this process's environment.
   Environment env{};
+  std::vector<std::string> unset{};  ///< variables that it does not inherit
   fs::path cwd{};
   int in = -1;  ///< each of the three is /dev/null unless it is given
   int out = -1;

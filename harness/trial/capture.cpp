@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <cmath>
 #include <utility>
 
 #include "harness/base/error.hpp"
@@ -39,11 +40,6 @@ Environment watching(Environment env) {
   return env;
 }
 
-std::optional<JobResult> first_exception(const fs::path& folder) {
-  const auto files = files_under(folder);
-  return files.empty() ? std::nullopt : read_job_result(files[0]);
-}
-
 std::unique_ptr<Process> start_watched(const CaptureOptions& options, Environment env,
                                        Workspace& workspace) {
   if (find_program(options.command.at(0)).empty())
@@ -61,10 +57,22 @@ std::unique_ptr<Process> start_watched(const CaptureOptions& options, Environmen
                                    workspace);
 }
 
-Capture::Capture(CaptureOptions options, Workspace& workspace) : options_(std::move(options)) {
+ProgramEnd run_plainly(const CaptureOptions& options, Workspace& workspace) {
+  const auto endings = workspace.new_folder("endings");
+  const auto process = start_watched(options, {{"FXREDUCE_ENDING", endings}}, workspace);
+  const Stopwatch clock;
+  while (!process->poll() && clock.seconds() < options.timeout.value_or(INFINITY)) pause_briefly();
+  const auto exit = process->poll();
+  return read_program_end(
+      endings, {.exit = exit.value_or(Exit{}), .timed_out = !exit, .seconds = clock.seconds()});
+}
+
+Capture::Capture(CaptureOptions options, Workspace& workspace)
+    : options_(std::move(options)), endings_(workspace.new_folder("endings")) {
   start_bundle(options_.bundle, options_.command);
   process_ = start_watched(options_,
-                           {{"FXREDUCE_CAPTURE", fs::absolute(options_.bundle)},
+                           {{"FXREDUCE_ENDING", endings_},
+                            {"FXREDUCE_CAPTURE", fs::absolute(options_.bundle)},
                             {"FXREDUCE_CAPTURE_CALL", std::to_string(options_.call)}},
                            workspace);
 }
@@ -91,6 +99,8 @@ std::optional<Ending> Capture::poll() {
   if (exit)
     ending = {.exit_code = exit->code,
               .signal = exit->signal == 0 ? "" : signal_name(exit->signal)};
+  end_ = read_program_end(endings_, {.exit = exit.value_or(Exit{}), .timed_out = !exit});
+  ending.program = encode(end_);
   finish_bundle(options_.bundle, ending);
   return ending;
 }

@@ -4,7 +4,7 @@
 
 #include "harness/base/progress.hpp"
 #include "harness/formats/bundle.hpp"
-#include "harness/verdict/ended.hpp"
+#include "harness/trial/program_end.hpp"
 
 namespace fxr {
 
@@ -27,25 +27,30 @@ class Capture {
   /// Does not block. Once it has returned a value, the bundle is complete.
   std::optional<Ending> poll();
   Ending wait();
+  /// Once it has ended.
+  [[nodiscard]] const ProgramEnd& end() const { return end_; }
 
  private:
   [[nodiscard]] bool has_hung();
 
   CaptureOptions options_;
+  fs::path endings_;
+  ProgramEnd end_;
   std::unique_ptr<Process> process_;
   std::int64_t events_ = -1;
   Stopwatch since_progress_;
   Stopwatch since_look_;
 };
 
+/// Runs the program with nothing of torch's changed, and says how it ends. Of `options` it uses
+/// all but the bundle, and the time limit is for the whole run.
+ProgramEnd run_plainly(const CaptureOptions& options, Workspace& workspace);
+
 /// The files that the words of a command may name, as a script or, after -m, as a module.
 std::vector<fs::path> files_named(const std::vector<std::string>& command, const fs::path& cwd);
 
 /// `env`, with what makes the worker's hooks/watch.py run in each interpreter that it reaches.
 Environment watching(Environment env);
-/// The exception that first ended a process, among those that were watched with `folder` as their
-/// FXREDUCE_ENDING.
-std::optional<JobResult> first_exception(const fs::path& folder);
 
 /// Starts a user's program under watch, with `env` to say what for.
 std::unique_ptr<Process> start_watched(const CaptureOptions& options, Environment env,

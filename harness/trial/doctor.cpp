@@ -4,6 +4,7 @@
 
 #include "harness/base/error.hpp"
 #include "harness/base/text.hpp"
+#include "harness/process/sandbox.hpp"
 #include "harness/trial/installation.hpp"
 
 namespace fxr {
@@ -54,6 +55,15 @@ MachineCheck check_gpu(Installation& installation) {
           "Check the driver, and that triton is installed."};
 }
 
+MachineCheck check_sandbox(const Settings& settings) {
+  Workspace workspace;
+  const Sandbox sandbox(settings.sandbox, workspace);
+  if (sandbox.confines()) return {"sandbox", "ok", sandbox.describe()};
+  return {"sandbox", "warning", sandbox.describe(),
+          "Reducing a program's source needs Linux 5.13 with Landlock, or bubblewrap, or "
+          "--no-sandbox."};
+}
+
 void check_all(const Settings& settings, std::vector<MachineCheck>& checks) {
   Workspace workspace;
   Pool pool(workspace);
@@ -94,6 +104,7 @@ std::vector<MachineCheck> check_machine(const Settings& settings) {
   for (auto& check : checks) {
     if (check.status == "not run") check.advice.clear();
   }
+  checks.push_back(check_sandbox(settings));
   return checks;
 }
 

@@ -107,6 +107,8 @@ Verdict unsupported(const std::string& why, Need need = Need::Other) {
 
 }  // namespace
 
+bool has_gpu_driver() { return is_present("/dev/nvidiactl") || is_present("/dev/dxg"); }
+
 Runnable any_gpu_graph() {
   return {.graph = {.outputs = {Arg::named(Arg::Kind::Device, "cuda")}}, .context = {}};
 }

@@ -73,6 +73,9 @@ class Installation : public GraphRunner {
   std::map<Ticket, Verdict> refused_;
 };
 
+/// Without one there is no need to start torch to ask about GPUs.
+bool has_gpu_driver();
+
 /// A graph that stands for any on a GPU, to choose a worker by.
 Runnable any_gpu_graph();
 

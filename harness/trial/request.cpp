@@ -24,6 +24,26 @@ Json encode(const RecordRequest& request) {
                      request.env);
 }
 
+NLOHMANN_JSON_SERIALIZE_ENUM(SourceRequest::Purpose, {{SourceRequest::Purpose::Trial, "trial"},
+                                                      {SourceRequest::Purpose::Survey, "survey"},
+                                                      {SourceRequest::Purpose::Lift, "lift"},
+                                                      {SourceRequest::Purpose::Values, "values"}})
+
+Json encode(const SourceRequest& request) {
+  Json config = Json::object();
+  for (const auto& [key, value] : request.config) config[key] = encode(value);
+  return request_for("source",
+                     {{"purpose", request.purpose},
+                      {"script", request.script},
+                      {"backend", request.backend},
+                      {"config", config},
+                      {"seed", request.seed},
+                      {"poison", request.poison},
+                      {"log_breaks", request.log_breaks},
+                      {"surveys", request.surveys}},
+                     request.env);
+}
+
 Json encode(const BuildRequest& request) { return request_for("build", {{"cuda", request.cuda}}); }
 
 }  // namespace fxr

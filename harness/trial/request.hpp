@@ -27,6 +27,29 @@ struct BuildRequest {
   bool cuda = false;
 };
 
+/// Runs a program as __main__.
+struct SourceRequest {
+  enum class Purpose : std::uint8_t {
+    Trial,
+    Survey,  ///< also writes found.json: which lines ran, or where the compiler stopped
+    Lift,    ///< writes found.json: programs that start near the failure. It needs both surveys.
+    Values,  ///< the answer is what each expression gave
+  };
+  /// As `backend`, it switches every compiler off.
+  static constexpr const char* kUncompiled = "off";
+
+  Purpose purpose = Purpose::Trial;
+  std::string backend{};  ///< a name to torch.compile; empty: as the program says
+  std::map<std::string, Arg> config{};
+  Environment env{};
+  int seed = 0;
+  bool poison = false;      ///< memory that nothing has written holds NaN
+  bool log_breaks = false;  ///< the answer is the reason for each graph break
+  std::vector<fs::path> surveys{};
+  fs::path script{};
+};
+
+Json encode(const SourceRequest& request);
 Json encode(const TrialRequest& request);
 Json encode(const RecordRequest& request);
 Json encode(const BuildRequest& request);

@@ -65,7 +65,9 @@ Verdict ScriptRunner::run(const Runnable& runnable, const fs::path& folder, doub
   const Ticket ticket =
       ordered ? pool.adopt(std::move(job), std::move(standby_)) : pool.start(std::move(job));
   Ended ended = pool.wait({&ticket, 1}).second;
-  ended.result = first_exception(endings_);
+  for (const auto& file : files_under(endings_)) {
+    if (file.extension() == ".json") ended.result = read_job_result(file);
+  }
   return classify_repro(std::move(ended));
 }
 

@@ -161,6 +161,42 @@ Verdict classify_repro(Ended ended) {
   return verdict;
 }
 
+Verdict classify_source(Ended ended) {
+  ended.phase.clear();
+  if (!ended.result && ended.exit.signal == 0 && !ended.timed_out) {
+    ended.result = JobResult{.message = std::to_string(ended.exit.code)};
+    if (ended.exit.code != 0) ended.result->exception = "SystemExit";
+  }
+  Verdict verdict = classify(ended, true);
+  const auto frames = frames_of(ended);
+  std::vector<std::string> functions;
+  for (auto at = frames.rbegin(); at != frames.rend() && contains(at->file, "/torch/"); ++at)
+    functions.push_back(at->function);
+  // The first line of a graph break gives only its kind.
+  Verdict told = verdict;
+  constexpr std::string_view kExplanation = "\n  Explanation: ";
+  if (const auto at = told.message.find(kExplanation); at != std::string::npos) {
+    told.message = fmt::format(
+        "{} {}", first_line(verdict.message),
+        replace_all(std::string(first_line(verdict.message.substr(at + kExplanation.size()))), "`",
+                    ""));
+  }
+  verdict.signature = verdict.signal.empty() ? make_signature(told, functions) : verdict.signal;
+  return verdict;
+}
+
+bool is_from_compiler(const Verdict& verdict) {
+  return verdict.outcome == Outcome::Exception &&
+         contains_any(verdict.stack, {"/torch/_dynamo/", "/torch/_functorch/", "/torch/_inductor/",
+                                      "/torch/export/", "/torch/_export/"});
+}
+
+bool is_unsupported_code(const Verdict& verdict) {
+  return one_of(verdict.exception, {"Unsupported", "UserError", "UncapturedHigherOrderOpError",
+                                    "GuardOnDataDependentSymNode", "FailOnRecompileLimitHit"}) ||
+         contains(verdict.message, "\n  Explanation: ");
+}
+
 Json encode(const Verdict& verdict) {
   const auto or_null = [](const std::string& text) { return text.empty() ? Json() : Json(text); };
   return {{"outcome", to_string(verdict.outcome)},

@@ -16,6 +16,15 @@ Verdict classify_program(Ended ended);
 /// script that had to be stopped from outside has shown nothing, and passes.
 Verdict classify_repro(Ended ended);
 
+/// The verdict on a program whose result is the exception that ended it, if one did. It has no
+/// phase, and its signature names only those functions that are torch's.
+Verdict classify_source(Ended ended);
+
+/// Whether an exception came out of a compiler of torch, or out of code that one generated.
+bool is_from_compiler(const Verdict& verdict);
+/// Whether it only says that the compiler does not support some code, as a graph break does.
+bool is_unsupported_code(const Verdict& verdict);
+
 Json encode(const Verdict& verdict);
 Verdict decode_verdict(const Json& json);
 

@@ -4,6 +4,7 @@
 
 #include "harness/base/progress.hpp"
 #include "harness/base/text.hpp"
+#include "minifier/explain/cures.hpp"
 
 namespace fxr {
 namespace {
@@ -49,9 +50,7 @@ class Bisection {
     if (left <= 0) return false;
     last_ = runner_.run(runnable_, {.stop_after = target_.last_phase(),
                                     .timeout = left,
-                                    .env = {{"TORCH_BISECT_BACKEND", "inductor"},
-                                            {"TORCH_BISECT_SUBSYSTEM", subsystem},
-                                            {"TORCH_BISECT_MAX", std::to_string(limit)}}});
+                                    .env = bisector_limit(subsystem, limit)});
     return last_.outcome == Outcome::Pass;
   }
 
@@ -90,14 +89,6 @@ std::string inductor_part_at_fault(const Runnable& runnable, const Target& targe
   return "";
 }
 
-Runnable without_vector_kernels(Runnable runnable) {
-  runnable.context.config["torch._inductor.config.cpp.simdlen"] = Arg::number(1);
-  // One kernel does not repay a header precompiled for its flags.
-  runnable.context.config["torch._inductor.config.cpp_cache_precompile_headers"] =
-      Arg::boolean(false);
-  return runnable;
-}
-
 }  // namespace
 
 Explanation explain_failure(const Question& question, GraphRunner& runner) {
@@ -108,7 +99,7 @@ Explanation explain_failure(const Question& question, GraphRunner& runner) {
   if (explanation.stage != default_backend().stage || question.seconds <= 0) return explanation;
   std::optional<Ticket> scalar;
   if (question.vectorised && !runnable.graph.uses_device("cuda")) {
-    scalar = runner.start(without_vector_kernels(runnable),
+    scalar = runner.start(with_cure(runnable, scalar_kernels()),
                           {.stop_after = target.last_phase(), .timeout = question.seconds});
   }
   explanation.inductor_part = inductor_part_at_fault(runnable, target, runner, question.seconds);

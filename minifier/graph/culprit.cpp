@@ -64,7 +64,7 @@ class CulpritFinder {
     if (unlike) return std::move(*unlike);
     if (look_again()) return std::move(*best_);
     const Stopwatch clock;
-    for (int attempt = 1; attempt <= kMostReruns; ++attempt) {
+    for (int attempt = 1; attempt <= kMostReruns && !query_.suspicion.steady; ++attempt) {
       for (auto& culprit : passed_) {
         if (clock.seconds() > kRerunSeconds) break;
         culprit.flaky = true;
@@ -92,6 +92,10 @@ class CulpritFinder {
     return {.state = {}};
   }
 
+  [[nodiscard]] bool explains(const Verdict& verdict) const {
+    return !query_.suspicion.explains || query_.suspicion.explains(verdict);
+  }
+
   bool first_look(std::size_t index) {
     const Entry& entry = loaded_.entries[index];
     const Settings& settings = query_.settings;
@@ -113,10 +117,13 @@ class CulpritFinder {
                    {.timeout = settings.timeout ? 0 : entry.timeout,
                     .save_to = lowers ? query_.lower_to : ""});
     }
+    culprit.unlike_program = culprit.state.verdict.failed() && !explains(culprit.state.verdict);
     const bool found = culprit.found();
     if (found && culprit.state.verdict.exception != entry.raised)
       culprit.program_raised = entry.raised;
-    if (query_.to_reduce && culprit.state.verdict.outcome == Outcome::Pass)
+    // A wrong result may be the trace of the overrun that killed the program.
+    const Outcome outcome = culprit.state.verdict.outcome;
+    if (query_.to_reduce && !found && (outcome == Outcome::Pass || outcome == Outcome::Mismatch))
       passed_.push_back(culprit);
     if (found || !best_ || interest(culprit.state.verdict) > interest(best_->state.verdict))
       best_ = std::move(culprit);
@@ -127,6 +134,7 @@ class CulpritFinder {
     for (; looked_again_ < passed_.size(); ++looked_again_) {
       if (!second_look(passed_[looked_again_])) continue;
       best_ = std::move(passed_[looked_again_]);
+      best_->unlike_program = false;
       return true;
     }
     return false;
@@ -137,7 +145,9 @@ class CulpritFinder {
     Runnable runnable = culprit.state.runnable;
     Context& context = runnable.context;
     // An overrun may do no visible harm in this heap.
-    const auto wanted = [&](const Verdict& fault) { return culprit.filter.accepts(fault); };
+    const auto wanted = [&](const Verdict& fault) {
+      return culprit.filter.accepts(fault) && explains(fault);
+    };
     if (query_.settings.guard_memory == "auto" && context.backend->takes_aten() &&
         can_guard(runnable) &&
         try_guard_pages(culprit.state, query_.suspicion.guard_all, wanted, query_.runner))
@@ -156,7 +166,8 @@ class CulpritFinder {
 
   bool retry(Culprit& culprit, const Runnable& runnable, int attempt) {
     Verdict verdict = query_.runner.run(runnable, {.attempt = attempt});
-    if (!verdict.failed() || !culprit.filter.accepts(verdict)) return false;
+    if (!verdict.failed() || !culprit.filter.accepts(verdict) || !explains(verdict)) return false;
+    culprit.unlike_program = false;
     culprit.state.runnable = runnable;
     culprit.state.verdict = std::move(verdict);
     return true;

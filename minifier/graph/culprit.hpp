@@ -3,6 +3,7 @@
 #include "harness/config/settings.hpp"
 #include "harness/formats/loaded.hpp"
 #include "harness/verdict/target.hpp"
+#include "minifier/explain/cures.hpp"
 #include "minifier/graph/pass.hpp"
 
 /// Picks, from the graphs of an input, the one that fails.
@@ -17,9 +18,11 @@ struct Culprit {
   /// The exception that it gave its program, if it fails in another way alone.
   std::string program_raised{};
 
+  bool unlike_program = false;  ///< it fails, but not as its program did
+
   /// If not, this is the most telling of the graphs that were tried.
   [[nodiscard]] bool found() const {
-    return state.verdict.failed() && filter.accepts(state.verdict);
+    return state.verdict.failed() && !unlike_program && filter.accepts(state.verdict);
   }
 };
 
@@ -27,6 +30,10 @@ struct Culprit {
 struct Suspicion {
   bool guard_all = false;      ///< it died of what could be damaged memory
   bool only_overruns = false;  ///< it did not fail, so only a stray write counts
+  /// Whether a graph's failure could be the program's. If this is not set, any could.
+  std::function<bool(const Verdict&)> explains{};
+  std::optional<Cure> cure{};  ///< what cures the program, and so must cure its graph
+  bool steady = false;         ///< a graph that passes is not worth running again
 };
 
 struct CulpritQuery {

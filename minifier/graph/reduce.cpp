@@ -35,10 +35,12 @@ class GraphReduction {
     if (!culprit.found()) return;
     const Verdict first = culprit.state.verdict;
     guard_if_memory_is_suspect(culprit);
+    if (!has_the_programs_cure(culprit.state.runnable)) return;
     search(std::move(culprit));
     if (first.signal == "SIGSEGV") drop_needless_guard_pages();
     reduction_.finish();
     const Failing<Runnable>& found = reduction_.shown();
+    if (!has_the_programs_cure(found.candidate)) return task_.retract();
     if (found.candidate.context.guard_memory)
       result_.notes.push_back(guard_pages_note(found, first));
     explain(found);
@@ -49,6 +51,14 @@ class GraphReduction {
   [[nodiscard]] bool compiler_decides() const { return task_.rules.judge == nullptr; }
   [[nodiscard]] bool may_guard(const Runnable& runnable) const {
     return settings_.guard_memory == "auto" && compiler_decides() && can_guard(runnable);
+  }
+
+  /// An overrun is a bug whatever hides it.
+  bool has_the_programs_cure(const Runnable& runnable) {
+    const auto& cure = query_.suspicion.cure;
+    if (!cure || runnable.context.guard_memory || is_cured(runnable, *cure, runner_)) return true;
+    say("this is another bug: unlike the program, it still fails " + cure->name);
+    return false;
   }
 
   void warm_up() {
@@ -78,6 +88,8 @@ class GraphReduction {
       task_.rules.hang_limit = own;
     if (culprit.found()) {
       say(fmt::format("{}: {}", plural(size.count, "op"), state.verdict.summary()));
+    } else if (culprit.unlike_program) {
+      say("a graph fails, but not as the program did: " + state.verdict.summary());
     } else if (state.verdict.failed()) {
       result_.notes.emplace_back("The failure does not match --match or --check-str.");
     } else if (state.verdict.outcome == Outcome::Invalid) {
@@ -200,7 +212,7 @@ class GraphReduction {
     result_.stage = explanation.stage;
     result_.inductor_part = explanation.inductor_part;
     if (explanation.needs_vector_kernels)
-      result_.standing.variants.emplace_back("without vector kernels");
+      result_.standing.variants.push_back(scalar_kernels().name);
   }
 
   const Loaded& loaded_;

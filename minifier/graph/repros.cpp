@@ -1,6 +1,7 @@
 #include "minifier/graph/repros.hpp"
 
 #include "harness/formats/repro.hpp"
+#include "minifier/explain/cures.hpp"
 
 namespace fxr {
 namespace {
@@ -64,8 +65,7 @@ void describe_graph(const Runnable& runnable, Task& task) {
   if (!imports.empty()) settings.emplace_back("import", "[" + join(imports, ", ") + "]");
   if (!context.kernels.empty()) settings.emplace_back("allow_code", "true");
   fresh.needs_gpu = runnable.graph.uses_device("cuda");
-  fresh.needs_vector_isa =
-      std::ranges::count(result.standing.variants, "without vector kernels") > 0;
+  fresh.needs_vector_isa = std::ranges::count(result.standing.variants, scalar_kernels().name) > 0;
 }
 
 }  // namespace fxr

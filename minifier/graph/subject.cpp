@@ -5,6 +5,7 @@
 #include "harness/base/hash.hpp"
 #include "harness/formats/runnable_json.hpp"
 #include "harness/graph/validate.hpp"
+#include "minifier/graph/tensor_edits.hpp"
 
 namespace fxr {
 namespace {
@@ -15,6 +16,18 @@ void name_data_by_content(Graph& graph, TensorStore& store) {
       input.tensor->storage.blob = Blob{.path = store.fingerprint(input.tensor->storage)};
   }
   for (auto& body : graph.bodies) name_data_by_content(body, store);
+}
+
+/// AOTAutograd merges such inputs, so Inductor has never promised to handle them.
+bool writes_to_overlapping_inputs(const Runnable& runnable) {
+  if (runnable.context.level != Level::Aten || !runnable.context.backend->takes_aten())
+    return false;
+  const Graph& graph = runnable.graph;
+  return std::ranges::any_of(graph.nodes, [&](const Node& node) {
+    if (!node.op_name().ends_with('_') || node.args.empty()) return false;
+    const auto written = std::ranges::find(graph.inputs, node.args[0].text, &Input::name);
+    return written != graph.inputs.end() && written->tensor && is_aliased(*written, graph);
+  });
 }
 
 }  // namespace
@@ -39,7 +52,7 @@ const State& GraphSubject::state_of(const Failing<Runnable>& best) {
 bool GraphSubject::is_valid(const Runnable& runnable) {
   // A pass that proposes an invalid graph has a fault, which must not go unseen.
   validate(runnable);
-  return true;
+  return !writes_to_overlapping_inputs(runnable) || writes_to_overlapping_inputs(state_.runnable);
 }
 
 std::vector<Pass<Runnable>> GraphSubject::passes() {

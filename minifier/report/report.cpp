@@ -93,12 +93,13 @@ std::string render_outcome(const Result& result, const fs::path& folder) {
             : fmt::format(": the graph {}{}", verdict.failed() ? "gives " : "", verdict.summary());
     return "nothing to reduce" + why + "\n" + join(result.notes, "\n");
   }
-  return fmt::format("{}\n{} -> {} in {:.1f} s, {}; {} in a fresh interpreter{}\n{}\n{}",
+  return fmt::format("{}\n{} -> {} in {:.1f} s, {}; {} in a fresh interpreter{}\n{}{}\n{}",
                      result.findings.empty() ? verdict.summary() : result.findings,
                      standing.before.count, plural(standing.after.count, standing.after.unit),
                      result.seconds, plural(result.trials, "trial"),
                      standing.verified ? "verified" : "NOT verified",
                      result.stage.empty() ? "" : "; stage at fault: " + result.stage,
+                     result.notes.empty() ? "" : join(result.notes, "\n") + "\n",
                      (folder / "repro.py").string(), (folder / "report.md").string());
 }
 

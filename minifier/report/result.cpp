@@ -24,6 +24,7 @@ Json encode(const Result& result) {
                {"stage", result.stage},
                {"inductor_part", result.inductor_part},
                {"guard_memory", false},
+               {"unsupported_code", false},
                {"failure_rate", standing.rate ? Json(standing.rate->value()) : Json()},
                {"passes", standing.variants},
                {"notes", result.notes},

@@ -66,6 +66,7 @@ void Task::open_journal(const std::string& setup) {
 }
 
 void Task::save(const Repro& repro) {
+  saved_ = repro;
   result.reduced = true;
   result.lines = code_lines(repro.script);
   folder.write_repro(repro);
@@ -105,10 +106,20 @@ NewCase Task::case_for_result(Case::Kind kind) const {
   return fresh;
 }
 
+void Task::retract() {
+  if (result.reduced) folder.write_repro({});
+  for (const auto* name : {"repro.py", "report.md", "case.yaml", "aten", "other"})
+    folder.remove(name);
+  result = {};
+}
+
 const Result& Task::finish() {
   result.trials = journal_.trials();
   result.seconds = rules.clock.seconds();
-  if (result.reduced) return result;
+  if (result.reduced) {
+    folder.write("report.md", render_report(result, saved_));
+    return result;
+  }
   for (const fs::path inside : {"", kEarlierResult}) {
     if (folder.holds(inside / "repro.py")) {
       result.notes.push_back(fmt::format("{} is the result of an earlier run.",

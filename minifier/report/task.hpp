@@ -34,7 +34,9 @@ class Task {
 
   /// Replaces repro.py, report.md and case.yaml, each in one step.
   void save(const Repro& repro);
-  /// Completes the result.
+  /// Takes back what has been saved, since it is not the failure that was asked for.
+  void retract();
+  /// Completes the result, and its report.
   const Result& finish();
 
   /// Has a reduction save each of its results, once `describe` has added what the subject knows.
@@ -64,6 +66,7 @@ class Task {
   JournalFile journal_;
   std::optional<TestCommand> judge_;
   Stopwatch since_status_;
+  Repro saved_;
   bool begun_ = false;
 
   /// Saves a failure that is not the one being minified, unless one like it is saved already.

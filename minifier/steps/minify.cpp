@@ -23,13 +23,30 @@ void minify_stale_read(const MinifyInput& input, Task& task) {
   minify_scenario(parse_scenario(checked.scenario, kScenarioName, installation.store()), task);
 }
 
+void minify_pasted(const fs::path& file, const std::string& program, Task& task) {
+  // A script runs where it is, with its modules. Code from a report gets a folder of its own.
+  MinifyInput input{.command = {task.installation.python(), file}};
+  if (!is_file(file) || read_file(file) != program) {
+    input.cwd = task.installation.workspace().new_folder("pasted");
+    input.command[1] = "pasted.py";
+    write_file(input.cwd / input.command[1], program);
+  }
+  minify_program(input, task);
+}
+
 void minify_file(const MinifyInput& input, Task& task) {
   TensorStore& store = task.installation.store();
   if (is_scenario_file(input.file))
     return minify_scenario(parse_scenario(read_file(input.file), input.file, store), task);
-  Loaded loaded = read_input(
-      input.file,
-      {.store = store, .save_dir = task.settings.save_dir, .allow_code = task.settings.allow_code});
+  Loaded loaded;
+  try {
+    loaded = read_input(input.file, {.store = store,
+                                     .save_dir = task.settings.save_dir,
+                                     .allow_code = task.settings.allow_code});
+  } catch (const IsAProgram& found) {
+    if (!task.settings.allow_code) throw;
+    return minify_pasted(input.file, found.program, task);
+  }
   keep_only_graph(input.graph, input.file, loaded);
   for (const auto& warning : loaded.warnings) warn(warning);
   minify_graphs(loaded, {}, task);

@@ -8,8 +8,10 @@ Captured capture_into(CaptureOptions options, const OutputFolder& folder, Worksp
   // In the same folder, since a bundle can be too large to copy or for the temporary folder.
   const auto bundle = std::exchange(options.bundle, folder.path() / ".fxreduce-capture");
   try {
-    Captured captured{.ending = Capture(options, workspace).wait()};
-    captured.took_place = !captured.ending.failed() || has_graphs(options.bundle);
+    Capture capture(options, workspace);
+    Captured captured{.ending = capture.wait(), .end = capture.end()};
+    captured.took_place =
+        !captured.ending.failed() || captured.end.compiled || has_graphs(options.bundle);
     if (captured.took_place) make_way();
     if (captured.took_place || !is_bundle(bundle)) move_bundle(options.bundle, bundle);
     remove_bundle(options.bundle);

@@ -7,6 +7,7 @@ namespace fxr {
 
 struct Captured {
   Ending ending;
+  ProgramEnd end;
   /// False if the program failed before it gave the compiler anything, as a mistyped one does.
   bool took_place = false;
 };

@@ -2,90 +2,236 @@
 
 #include <fmt/format.h>
 
+#include "harness/verdict/classify.hpp"
 #include "minifier/graph/reduce.hpp"
+#include "minifier/source/reduce.hpp"
 #include "minifier/steps/observe.hpp"
+#include "minifier/steps/suspicion.hpp"
 
 namespace fxr {
 namespace {
 
-struct Observed {
-  Ending ending;
-  Loaded loaded{.format = "bundle"};
+/// Chooses the cheapest subject that shows a program's own failure.
+class ProgramSteps {
+ public:
+  ProgramSteps(const MinifyInput& input, Task& task)
+      : task_(task),
+        settings_(task.settings),
+        result_(task.result),
+        // A hit in the AOTAutograd cache would hide the ATen graphs.
+        capture_{.command = input.command,
+                 .bundle = task.folder.path() / "bundle",
+                 .timeout = settings_.timeout,
+                 .env = {{"TORCHINDUCTOR_AUTOGRAD_CACHE", "0"}},
+                 .cwd = input.cwd} {}
+
+  void run() {
+    task_.installation.start_worker({});
+    if (task_.resumes() && is_capture_of(capture_.bundle, capture_.command, settings_.timeout)) {
+      end_ = decode_program_end(read_graphs().program);
+    } else {
+      end_ = observe();
+    }
+    if (end_ && !end_->verdict.failed() && has_compiled()) look_without_capture();
+    if (!end_) {
+      // The first release did not store how a program had failed.
+      try_graphs({});
+    } else if (!has_compiled()) {
+      report_nothing_compiled();
+    } else if (!end_->verdict.failed() || !task_.rules.filter.accepts(end_->verdict)) {
+      reduce_what_is_asked_for();
+    } else {
+      reduce_failure();
+    }
+    list_handled_errors();
+    const bool of_use =
+        result_.reduced || (end_ && end_->verdict.failed() && !graphs_.entries.empty());
+    if (!of_use && !settings_.keep_bundle && task_.has_begun()) remove_bundle(capture_.bundle);
+  }
+
+ private:
+  [[nodiscard]] bool has_compiled() const { return end_->compiled || !graphs_.entries.empty(); }
+  [[nodiscard]] bool compares() const { return one_of(settings_.accuracy, {"on", "strict"}); }
+
+  Ending read_graphs() {
+    graphs_ = {.format = "bundle"};
+    return read_bundle(capture_.bundle, {.store = task_.installation.store(), .allow_code = true},
+                       graphs_);
+  }
+
+  ProgramEnd observe() {
+    const bool had_bundle = is_bundle(capture_.bundle);
+    const Captured captured = capture_into(capture_, task_.folder, task_.installation.workspace(),
+                                           [&] { task_.begin(); });
+    if (captured.took_place) read_graphs();
+    if (!captured.took_place && !had_bundle) remove_bundle(capture_.bundle);
+    say(fmt::format("the program {}; {} captured", captured.ending.describe(),
+                    plural(graphs_.entries.size(), "graph")));
+    for (const auto& warning : graphs_.warnings) warn(warning);
+    return captured.end;
+  }
+
+  /// Capturing turns a cache off and changes the heap, either of which can hide a bug.
+  void look_without_capture() {
+    say("running it again with nothing captured, in case that hid a failure");
+    CaptureOptions plain{.command = capture_.command, .bundle = {}, .cwd = capture_.cwd};
+    if (settings_.timeout) plain.timeout = *settings_.timeout + 2 * task_.rules.clock.seconds();
+    ProgramEnd end = run_plainly(plain, task_.installation.workspace());
+    if (!end.verdict.failed()) return;
+    end_ = std::move(end);
+    finish_bundle(capture_.bundle, {.exit_code = 1, .program = encode(*end_)});
+  }
+
+  void report_own_error(Verdict verdict, const std::string& why) {
+    const auto line = users_line(verdict);
+    verdict.outcome = Outcome::Invalid;
+    result_ = {.subject = "source",
+               .standing = {.verdict = verdict},
+               .notes = {fmt::format("{} {}{}{}{}", why, verdict.signal + verdict.exception,
+                                     verdict.message.empty() ? "" : ": ",
+                                     shorten(first_line(verdict.message), 300),
+                                     line.empty() ? "" : "\n  at " + line)}};
+  }
+
+  void report_nothing_compiled() {
+    const Verdict& verdict = end_->verdict;
+    if (one_of(verdict.exception, {"SyntaxError", "IndentationError", "TabError"})) {
+      report_own_error(verdict, "The program has a syntax error, so it never compiles anything.");
+    } else if (verdict.failed()) {
+      report_own_error(verdict,
+                       "The program fails before it compiles anything, so the error is its own:");
+    } else {
+      result_.notes.emplace_back(
+          "The program never compiles anything: it makes no call of torch.compile or torch.export "
+          "that takes effect.");
+    }
+  }
+
+  /// Returns whether there is now a verified repro.
+  bool try_graphs(const Suspicion& suspicion) {
+    if (graphs_.entries.empty()) return false;
+    minify_graphs(graphs_, suspicion, task_);
+    const auto suspect = std::ranges::find_if(graphs_.entries, &Entry::suspect);
+    if (!result_.reduced && suspect != graphs_.entries.end() && suspect->failing_call > 1 &&
+        capture_.call == 1) {
+      capture_.call = suspect->failing_call;
+      say(fmt::format(
+          "it failed in call {} of a graph; running it again to save that call's inputs",
+          capture_.call));
+      observe();
+      return try_graphs(suspicion);
+    }
+    return result_.reduced && result_.standing.verified;
+  }
+
+  /// The program has not failed, or not as --match says.
+  void reduce_what_is_asked_for() {
+    const bool filters = !settings_.match.empty() || !settings_.check_str.empty();
+    const bool suspects = std::ranges::any_of(graphs_.entries, &Entry::suspect);
+    if (compares() || (filters && (suspects || end_->verdict.failed()))) {
+      const auto is_wanted = [&](const Verdict& verdict) {
+        return filters || verdict.outcome != Outcome::Exception;
+      };
+      try_graphs({.explains = is_wanted});
+    } else if (settings_.guard_memory != "off" && !graphs_.entries.empty()) {
+      // Whether an overrun kills a process depends on its heap.
+      minify_graphs(graphs_, {.only_overruns = true}, task_);
+      if (!result_.reduced) result_ = {};
+    }
+    if (result_.reduced) return;
+    if (end_->verdict.failed()) {
+      result_ = {.standing = {.verdict = end_->verdict},
+                 .notes = {"The failure does not match --match or --check-str: " +
+                           end_->verdict.summary()}};
+    } else if (filters && reduce_logged_break()) {
+      return;
+    } else if (graphs_.entries.empty() && !graphs_.warnings.empty()) {
+      result_.standing.verdict = {.outcome = Outcome::Unsupported,
+                                  .message = graphs_.warnings.back()};
+      result_.notes.emplace_back(
+          "The program did not fail, and none of its graphs could be saved.");
+    } else if (!compares()) {
+      result_.notes.emplace_back(
+          "The program did not fail. To look for wrong results, pass --accuracy.");
+    }
+  }
+
+  bool reduce_logged_break() {
+    SourceReduction source(*end_, task_);
+    if (!source.fail_on_logged_break() || source.diagnose()) return false;
+    source.run();
+    return true;
+  }
+
+  void reduce_failure() {
+    const Verdict failure = end_->verdict;
+    const bool is_check = failure.outcome == Outcome::Exception && !is_from_compiler(failure);
+    // These flags ask for a graph, and for a failure that the program itself need not have.
+    const bool asked = settings_.backend != nullptr || task_.rules.judge != nullptr ||
+                       !settings_.device.empty() || settings_.after != "auto";
+    if (asked && (try_graphs({.guard_all = failure.is_memory_fault()}) || result_.reduced)) return;
+    if (!asked && !is_check && may_be_in_a_graph(failure, graphs_) &&
+        try_graphs(suspicion_of(failure)))
+      return;
+    std::optional<SourceReduction> source;
+    try {
+      source.emplace(*end_, task_);
+      if (const auto own = source->diagnose()) {
+        task_.retract();
+        return report_own_error(*own, "The program fails uncompiled too, so the error is its own:");
+      }
+    } catch (const Unavailable& cause) {
+      return do_without_source(cause, is_check && !asked);
+    }
+    if (is_check && !asked && source->stage() == default_backend().stage) {
+      Suspicion suspicion = suspicion_of(failure);
+      suspicion.cure = source->cure();
+      if (try_graphs(suspicion)) return;
+    }
+    say("no graph shows the program's failure, so its source is reduced");
+    task_.retract();
+    source->run();
+  }
+
+  void do_without_source(const Unavailable& cause, bool graphs_are_untried) {
+    if (graphs_are_untried && try_graphs(suspicion_of(end_->verdict))) {
+      return warn(result_.notes.emplace_back(fmt::format(
+          "This graph gives a wrong result, but whether that is why the program failed was not "
+          "checked, since {}.",
+          cause.what())));
+    }
+    if (result_.reduced) return;
+    const auto why = fmt::format("The program fails with {}. No graph shows that, and {}.",
+                                 end_->verdict.summary(), cause.what());
+    result_ = {.subject = "source",
+               .standing = {.verdict = {.outcome = Outcome::Unsupported, .message = why}},
+               .notes = {why}};
+  }
+
+  void list_handled_errors() {
+    std::set<std::string> handled;
+    for (const Entry& entry : graphs_.entries) {
+      const bool is_the_failure = entry.raised == result_.standing.verdict.exception || !end_ ||
+                                  entry.raised == end_->verdict.exception;
+      if (!entry.raised.empty() && !is_the_failure) handled.insert(entry.raised);
+    }
+    if (handled.empty()) return;
+    result_.notes.push_back(fmt::format(
+        "Compiled code also raised {}, which the program handled or expected. --match with that "
+        "name reduces it.",
+        fmt::join(handled, " and ")));
+  }
+
+  Task& task_;
+  const Settings& settings_;
+  Result& result_;
+  CaptureOptions capture_;
+  Loaded graphs_{.format = "bundle"};
+  std::optional<ProgramEnd> end_;
 };
-
-Observed read_observed(const fs::path& bundle, Task& task) {
-  Observed observed;
-  // These kernels are the user's own, and have just run.
-  observed.ending = read_bundle(bundle, {.store = task.installation.store(), .allow_code = true},
-                                observed.loaded);
-  return observed;
-}
-
-Observed observe(const CaptureOptions& options, Task& task) {
-  const bool had_bundle = is_bundle(options.bundle);
-  const Captured captured =
-      capture_into(options, task.folder, task.installation.workspace(), [&] { task.begin(); });
-  Observed observed =
-      captured.took_place ? read_observed(options.bundle, task) : Observed{captured.ending};
-  say(fmt::format("the program {}; {} captured", observed.ending.describe(),
-                  plural(observed.loaded.entries.size(), "graph")));
-  for (const auto& warning : observed.loaded.warnings) warn(warning);
-  if (!captured.took_place && !had_bundle) remove_bundle(options.bundle);
-  return observed;
-}
 
 }  // namespace
 
-void minify_program(const MinifyInput& input, Task& task) {
-  const Settings& settings = task.settings;
-  Result& result = task.result;
-  // A hit in the AOTAutograd cache would hide the ATen graphs.
-  CaptureOptions capture{.command = input.command,
-                         .bundle = task.folder.path() / "bundle",
-                         .timeout = settings.timeout,
-                         .env = {{"TORCHINDUCTOR_AUTOGRAD_CACHE", "0"}},
-                         .cwd = input.cwd};
-  task.installation.start_worker({});
-  const Observed observed =
-      task.resumes() && is_capture_of(capture.bundle, input.command, settings.timeout)
-          ? read_observed(capture.bundle, task)
-          : observe(capture, task);
-  const auto& entries = observed.loaded.entries;
-  const auto suspect = std::ranges::find_if(entries, &Entry::suspect);
-  const bool failed =
-      observed.ending.failed() || suspect != entries.end() || !observed.loaded.lost_suspect.empty();
-  const auto give_up = [&](std::string why) {
-    if (!settings.keep_bundle && task.has_begun()) remove_bundle(capture.bundle);
-    result = {.notes = {std::move(why)}};
-  };
-  if (entries.empty()) {
-    give_up("The program gave torch.compile no graph that could be saved.");
-    if (const auto& skipped = observed.loaded.warnings; !skipped.empty())
-      result.standing.verdict = {.outcome = Outcome::Unsupported, .message = skipped.back()};
-    return;
-  }
-  // Whether an overrun kills a process depends on its heap, which capturing cannot help changing.
-  if (!failed && !one_of(settings.accuracy, {"on", "strict"})) {
-    if (settings.guard_memory != "off")
-      minify_graphs(observed.loaded, {.only_overruns = true}, task);
-    if (!result.reduced)
-      give_up("The program did not fail. To look for wrong results, pass --accuracy.");
-    return;
-  }
-  const Suspicion suspicion{.guard_all =
-                                one_of(observed.ending.signal, {"SIGSEGV", "SIGABRT", "SIGBUS"})};
-  minify_graphs(observed.loaded, suspicion, task);
-  if (!result.reduced && suspect != entries.end() && suspect->failing_call > 1) {
-    capture.call = suspect->failing_call;
-    say(fmt::format("it failed in call {} of a graph; running it again to save that call's inputs",
-                    capture.call));
-    if (const Observed again = observe(capture, task); !again.loaded.entries.empty())
-      minify_graphs(again.loaded, suspicion, task);
-  }
-  if (!result.reduced && failed && result.standing.verdict.outcome != Outcome::Unsupported)
-    result.notes.push_back(fmt::format("The program {}, but none of its graphs fails alone.",
-                                       observed.ending.describe()));
-  if (!failed && !result.reduced && !settings.keep_bundle) remove_bundle(capture.bundle);
-}
+void minify_program(const MinifyInput& input, Task& task) { ProgramSteps(input, task).run(); }
 
 }  // namespace fxr

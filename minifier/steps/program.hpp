@@ -5,8 +5,8 @@
 
 namespace fxr {
 
-/// Runs the input's command, saves its graphs to `bundle` in the folder, and minifies the one at
-/// fault.
+/// Runs the input's command, and reduces the failure that ends it: as a graph if one shows the same
+/// failure, and otherwise as source.
 void minify_program(const MinifyInput& input, Task& task);
 
 }  // namespace fxr

@@ -69,4 +69,36 @@ std::string unwrap_paste(std::string text) {
   return out;
 }
 
+std::optional<std::string> pasted_program(const std::string& text) {
+  const auto compiles = [](std::string_view code) {
+    return contains(code, "import ") &&
+           contains_any(code, {"torch.compile", ".compile(", "torch.export", "_dynamo.optimize("});
+  };
+  auto all = lines(text);
+  const auto opening = std::ranges::find_if(all, [](std::string_view line) {
+    return is_fence(line.substr(std::min(line.find_first_not_of("> "), line.size())));
+  });
+  if (opening == all.end()) return compiles(text) ? std::optional(text) : std::nullopt;
+  const auto prefix = opening->substr(0, opening->find_first_of("`~"));
+  std::string program;
+  std::string block;
+  std::optional<std::string> language;
+  for (auto line : all) {
+    line = line.starts_with(prefix) ? line.substr(prefix.size()) : "";
+    if (language && !is_fence(line)) {
+      block.append(line).push_back('\n');
+      continue;
+    }
+    const bool is_python = language && one_of(*language, {"", "py", "python", "python3"}) &&
+                           !contains_any(block, {"Traceback (most recent", "PyTorch version:"}) &&
+                           (!language->empty() || contains(block, "import "));
+    program += (is_python ? block : std::string(std::ranges::count(block, '\n'), '\n')) + "\n";
+    block.clear();
+    if (compiles(program)) return program;
+    if (is_fence(line))
+      language = language ? std::nullopt : std::optional(lower(trim(trim(line).substr(3))));
+  }
+  return std::nullopt;
+}
+
 }  // namespace fxr

@@ -144,6 +144,8 @@ class GraphEncoder:
                 graph["outputs"] = argument(list(outputs), refer)
             elif node.target is torch.autograd.function.FunctionCtx and not node.users:
                 continue  # torch 2.5 leaves one beside each custom Function.
+            elif node.target is torch._C._log_api_usage_once:
+                continue  # Making a module leaves one, which only counts that.
             elif node.op != "get_attr":
                 graph["nodes"].append(self._call(node, refer))
             elif isinstance(held := _attribute(module, node.target), fx.GraphModule):

@@ -111,3 +111,17 @@ def enter(context: Json, stack: contextlib.ExitStack) -> None:
         else:
             setter: Any = functools.reduce(getattr, mode.key.split(".")[1:], torch)
             setter(value)
+
+
+def statements(write: Callable[[Any], str | None]) -> list[str]:
+    """Python that enters the modes which are not as usual now. `write` gives a value's form."""
+    lines = []
+    for mode in _table():
+        value = mode.read()
+        if isinstance(value, dict):
+            lines += [f"{mode.key}({on!r}, torch.{to}).__enter__()" for on, to in value.items()]
+        elif value != mode.usual:
+            lines.append(
+                f"{mode.key} = {write(value)}" if mode.enter else f"{mode.key}({write(value)})"
+            )
+    return lines

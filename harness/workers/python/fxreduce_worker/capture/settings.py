@@ -34,12 +34,16 @@ def _changed(module: Any) -> dict[str, Any]:
     }
 
 
-def _config(options: dict[str, Any], warnings: list[str]) -> Json:
-    values = {
+def changed_config() -> dict[str, Any]:
+    return {
         f"{name}.{key}": value
         for name in _CONFIG_MODULES
         for key, value in _changed(importlib.import_module(name)).items()
     }
+
+
+def _config(options: dict[str, Any], warnings: list[str]) -> Json:
+    values = changed_config()
     values |= {f"torch._inductor.config.{key}": value for key, value in options.items()}
     encoded = {}
     for key, value in values.items():

@@ -1,23 +1,71 @@
-"""Notes the exception that ends a program. It imports no torch and changes nothing before then."""
+"""Notes how each process of a program ends. It imports no torch, and leaves torch as it is.
+
+harness/trial/program_end.cpp reads the files.
+"""
 
 import atexit
 import contextlib
+import faulthandler
+import json
 import os
 import sys
 import time
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 from ..server.protocol import serialized
 from . import errors
+from .patching import after_import, around
+
+
+def _has_compiled() -> bool:
+    frames = getattr(sys.modules.get("torch._dynamo.convert_frame"), "FRAME_COUNTER", 0)
+    return bool(frames) or "torch.export._trace" in sys.modules
+
+
+def _describe_process(path: Path, start: dict[str, object], ended: bool) -> None:
+    cuda = sys.modules.get("torch.cuda")
+    known = {"compiled": _has_compiled(), "cuda": bool(cuda and cuda.is_initialized())}
+    with contextlib.suppress(OSError):
+        text = json.dumps(start | (known if ended else {}), ensure_ascii=False)
+        path.write_bytes(text.encode(errors="replace"))
+
+
+def on_failed_test(report: Callable[[BaseException], object]) -> None:
+    """pytest catches what fails a test, and calls this for all but the expected failures."""
+
+    def hook(runner: object) -> None:
+        @around(runner, "check_interactive_exception")
+        def _check(original: Callable[..., bool], call: Any, *rest: object) -> bool:
+            counts = original(call, *rest)
+            if counts:
+                report(call.excinfo.value)
+            return counts
+
+    after_import("_pytest.runner", hook)
 
 
 def report_to(folder: str) -> None:
-    """Each process that dies of an exception leaves a file there. The earliest sorts first."""
+    stem = Path(folder, f"{time.time_ns()}-{os.getpid()}")
+    start = {"argv": sys.orig_argv, "cwd": os.getcwd(), "env": dict(os.environ)}
+    _describe_process(stem.with_suffix(".process"), start, ended=False)
+    with contextlib.suppress(OSError):
+        if not faulthandler.is_enabled():
+            faulthandler.enable(os.open(stem.with_suffix(".crash"), os.O_WRONLY | os.O_CREAT))
+
+    def report(error: BaseException) -> None:
+        with contextlib.suppress(OSError):
+            if not stem.with_suffix(".json").exists():
+                stem.with_suffix(".json").write_bytes(serialized(errors.describe(error)))
+
+    on_failed_test(report)
 
     @atexit.register
-    def _report() -> None:
+    def _at_exit() -> None:
+        _describe_process(stem.with_suffix(".process"), start, ended=True)
+        # pytest keeps the exception of its last test there, even an expected one.
         error = getattr(sys, "last_value", None)
-        if error is not None:
-            with contextlib.suppress(OSError):
-                path = Path(folder, f"{time.time_ns()}-{os.getpid()}.json")
-                path.write_bytes(serialized(errors.describe(error)))
+        trace = error and error.__traceback__
+        if error and not (trace and "_pytest" in trace.tb_frame.f_code.co_filename):
+            report(error)

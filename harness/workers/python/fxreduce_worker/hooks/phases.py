@@ -20,7 +20,7 @@ class _State:
     nested = 0
 
 
-def listen(listener: Callable[[str], None]) -> None:
+def listen(listener: Callable[[str], None] | None) -> None:
     _State.listener = listener
     _State.phase = _State.prefix = ""
 

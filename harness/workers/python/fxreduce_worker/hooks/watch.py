@@ -1,36 +1,15 @@
 """Watches a user's program: how it ends, and torch once the program has imported it."""
 
 import functools
-import importlib.abc
-import importlib.util
 import os
-import sys
-from collections.abc import Callable
 from pathlib import Path
-from types import ModuleType
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from .patching import after_import
 
 if TYPE_CHECKING:
     from ..capture.bundle import Capture
     from ..cudagraph.graphed import Checker
-
-
-class _AfterImport(importlib.abc.MetaPathFinder):
-    def __init__(self, hooks: dict[str, Callable[[], None]]) -> None:
-        self._hooks = hooks
-
-    def find_spec(self, name: str, *_: Any) -> Any:
-        hook = self._hooks.pop(name, None)
-        spec = importlib.util.find_spec(name) if hook else None
-        if hook and spec and spec.loader:
-            load = spec.loader.exec_module
-
-            def load_and_hook(module: ModuleType) -> None:
-                load(module)
-                hook()
-
-            spec.loader.exec_module = load_and_hook  # type: ignore[method-assign]
-        return spec
 
 
 @functools.cache
@@ -59,6 +38,11 @@ def start() -> None:
         from . import ending
 
         ending.report_to(os.environ["FXREDUCE_ENDING"])
+    if "FXREDUCE_CONFINED" in os.environ:
+        from ..source import confined
+
+        confined.share_headers()
+        confined.prepare(os.environ["FXREDUCE_CONFINED"])
     if "FXREDUCE_CHECK" not in os.environ and "FXREDUCE_CAPTURE" not in os.environ:
         return
     watcher = _checker if "FXREDUCE_CHECK" in os.environ else _capture
@@ -69,8 +53,5 @@ def start() -> None:
         builds.make_atomic()
         watcher().watch_inductor()
 
-    hooks = {
-        "torch._dynamo.output_graph": lambda: watcher().watch_dynamo(),
-        "torch._inductor.compile_fx": watch_inductor,
-    }
-    sys.meta_path.insert(0, _AfterImport(hooks))
+    after_import("torch._dynamo.output_graph", lambda _: watcher().watch_dynamo())
+    after_import("torch._inductor.compile_fx", lambda _: watch_inductor())

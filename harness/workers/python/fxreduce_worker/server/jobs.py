@@ -15,6 +15,7 @@ from torch._inductor import config
 
 from ..cudagraph import scenario
 from ..hooks import phases
+from ..source import program
 from ..trial import failure, record, runnable
 from ..trial import run as trial
 from . import channel, native, toolchain
@@ -68,6 +69,8 @@ def _perform(request: AnyRequest) -> Result:
         return {"answer": str(native.libtorch_worker(request["cuda"]))}
     if request["job"] == "scenario":
         return {"answer": scenario.run(request)}
+    if request["job"] == "source":
+        return program.run(request)
     with contextlib.ExitStack() as stack:
         graph = runnable.Runnable(request["program"], stack)
         if request["job"] == "trial":

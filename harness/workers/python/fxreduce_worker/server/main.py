@@ -45,7 +45,7 @@ def serve(commands: int) -> None:
             received = os.read(commands, 65536)
             if not received:
                 for pid in running:
-                    with contextlib.suppress(ProcessLookupError):
+                    with contextlib.suppress(OSError):
                         os.killpg(pid, signal.SIGKILL)
                 return
             *lines, pending = (pending + received).split(b"\n")

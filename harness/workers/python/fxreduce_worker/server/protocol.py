@@ -44,7 +44,19 @@ class ScenarioRequest(Request):
     ops: list[Json]
 
 
-AnyRequest = TrialRequest | RecordRequest | BuildRequest | ScenarioRequest
+class SourceRequest(Request):
+    job: Literal["source"]
+    purpose: Literal["trial", "survey", "lift", "values"]
+    script: str
+    backend: str
+    config: Json
+    seed: int
+    poison: bool
+    log_breaks: bool
+    surveys: list[str]
+
+
+AnyRequest = TrialRequest | RecordRequest | BuildRequest | ScenarioRequest | SourceRequest
 
 # File, line, function and code.
 Frame = tuple[str, int, str, str]

@@ -13,6 +13,7 @@ from typing import Any
 
 import torch
 
+from ..source import confined
 from . import channel
 
 OLDEST_TORCH = (2, 5)
@@ -29,10 +30,13 @@ def load(imports: list[str]) -> dict[str, Any]:
     from ..hooks import blame, builds, kernels, phases  # noqa: F401
     from . import jobs  # noqa: F401
 
+    confined.share_headers()
     for module in (builds, kernels, phases, blame):
         module.install()
     # Once Inductor has settled on its cache, temporary files go where they are cleared away.
-    importlib.import_module("torch._inductor.runtime.runtime_utils").cache_dir()
+    caches = [importlib.import_module("torch._inductor.runtime.runtime_utils").cache_dir()]
+    if headers := getattr(sys.modules["torch._inductor.codecache"], "_HEADER_DIR", None):
+        caches.append(headers)
     os.environ["TMPDIR"] = tempfile.tempdir = str(channel.scratch("tmp"))
     for name in imports:
         try:
@@ -46,6 +50,7 @@ def load(imports: list[str]) -> dict[str, Any]:
         "gpus": torch.cuda.device_count(),
         **_gpu_facts(),
         "prefix": sys.prefix,
+        "caches": caches,
         "platform": platform.platform(),
     }
 
@@ -69,9 +74,12 @@ def perform(steps: list[str]) -> None:
 @functools.cache
 def _perform(step: str) -> None:
     from ..repro import portable
+    from ..source import program
     from . import toolchain
 
-    if step == "cpu":
+    if step.startswith(("import ", "from ")):
+        program.preload(step)
+    elif step == "cpu":
         channel.send(toolchain=toolchain.probe())
     elif step == "guard":
         toolchain.meanwhile(portable.guard_memory, niceness=19)

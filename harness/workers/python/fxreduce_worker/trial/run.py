@@ -1,7 +1,5 @@
 """One trial: runs a graph in eager mode, compiles it, runs that, and compares."""
 
-import itertools
-import os
 import re
 import shutil
 from collections.abc import Callable
@@ -13,7 +11,7 @@ from torch import fx
 from torch.fx import traceback as fx_traceback
 
 from ..capture import bundle
-from ..hooks import blame, phases
+from ..hooks import bisector, blame, phases
 from ..hooks.patching import around
 from ..repro import comparison, portable
 from ..server import channel
@@ -68,24 +66,6 @@ def _save_lowered_graphs(runnable: Runnable, folder: str) -> None:
     bundle.Capture(Path(folder), provenance).watch_inductor()
 
 
-def _report_bisected_step() -> None:
-    """Prints which step the compiler bisector's limit falls on, since that step may crash."""
-    try:
-        from torch._inductor import compiler_bisector
-    except ImportError:
-        raise channel.UnsupportedError("this torch has no compiler bisector") from None
-    count = itertools.count()
-
-    @around(compiler_bisector.CompilerBisector, "disable_subsystem")
-    def _step(original: Callable[..., bool], _backend: str, name: str, info: Any = None) -> bool:
-        if name != os.environ["TORCH_BISECT_SUBSYSTEM"]:
-            return False
-        left = int(os.environ["TORCH_BISECT_MAX"]) - next(count)
-        if left == 0 and info:
-            print("fxreduce bisected:", info(), flush=True)
-        return left < 0
-
-
 def run(runnable: Runnable, request: TrialRequest) -> Result:
     backward = runnable.context["backward"]
     accuracy = runnable.context["accuracy"]
@@ -108,7 +88,7 @@ def run(runnable: Runnable, request: TrialRequest) -> Result:
     if request["lower_to"]:
         _save_lowered_graphs(runnable, request["lower_to"])
     if "TORCH_BISECT_SUBSYSTEM" in request["env"]:
-        _report_bisected_step()
+        bisector.install()
     phases.enter("trace")
     if runnable.context["backend"] in ("aoti", "libtorch", "libtorch-cudagraph"):
         mutated = [i for i, x in enumerate(inputs) if getattr(x, "_version", 0) != before[i]]

@@ -50,7 +50,8 @@ class Runnable:
         if context["guard_memory"]:
             portable.guard_memory(context["guard_reads"])
         for key, value in context["config"].items():
-            self._set_config(key, decode.argument(value))
+            if not set_config(key, decode.argument(value)):
+                self.unknown_config.append(key)
         if context["groups"]:
             portable.fake_process_groups(context["groups"])
         if context["kernels"]:
@@ -59,12 +60,15 @@ class Runnable:
         stack.enter_context(torch.set_grad_enabled(context["grad"]))
         modes.enter(context, stack)
 
-    def _set_config(self, key: str, value: Any) -> None:
-        *path, name = key.split(".")
-        try:
-            setattr(functools.reduce(getattr, path[1:], torch), name, value)
-        except AttributeError:
-            self.unknown_config.append(key)
+
+def set_config(key: str, value: Any) -> bool:
+    """Returns whether this torch has the setting."""
+    *path, name = key.split(".")
+    try:
+        setattr(functools.reduce(getattr, path[1:], torch), name, value)
+    except AttributeError:
+        return False
+    return True
 
 
 def _define_kernels(source: str) -> None:

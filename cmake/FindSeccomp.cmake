@@ -1,0 +1,2 @@
+include(plain_library)
+fxreduce_find_library(Seccomp seccomp.h seccomp)

@@ -1,0 +1,178 @@
+"""Stands between a program and torch's compilers: to switch them off, or to choose the backend."""
+
+import copy
+import dataclasses
+import functools
+import os
+import sys
+from collections.abc import Callable
+from typing import Any
+
+import torch
+
+from ..hooks.patching import around
+
+Fn = Callable[..., Any]
+
+_TORCH = os.path.dirname(torch.__file__) + os.sep
+
+
+class NothingMoreToCheckError(BaseException):
+    """The program wants something that only a real export has. Up to here it has passed."""
+
+
+@dataclasses.dataclass
+class Compilation:
+    """One call of torch.compile or torch.export.export."""
+
+    function: str
+    target: Any
+    options: dict[str, Any]
+
+
+class Listener:
+    def enter(self, compilation: Compilation, args: Any, kwargs: Any) -> None:
+        """A call of something compiled begins, outside any other."""
+
+    def leave(self) -> None:
+        """It has returned."""
+
+
+class _Uncompiled(torch.nn.Module):
+    def __init__(self, module: torch.nn.Module, call: Fn) -> None:
+        super().__init__()
+        self._orig_mod = module
+        self.training = module.training
+        self.forward = call
+
+    def __getattr__(self, name: str) -> Any:
+        module = self._modules["_orig_mod"]
+        return module if name == "_orig_mod" else getattr(module, name)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        own = name in ("_orig_mod", "training", "forward") or "forward" not in vars(self)
+        (super().__setattr__ if own else self._orig_mod.__setattr__)(name, value)
+
+
+class _Unexported:
+    def __init__(self, module: torch.nn.Module) -> None:
+        self.module = lambda *_, **__: module
+        self.run_decompositions = lambda *_, **__: self
+
+    def __getattr__(self, name: str) -> Any:
+        raise NothingMoreToCheckError
+
+
+def _is_torchs_own_call() -> bool:
+    """scan, cond and flex attention need Dynamo even in eager."""
+    frame = sys._getframe(1)
+    while frame.f_back and "fxreduce_worker" in frame.f_code.co_filename:
+        frame = frame.f_back
+    file = frame.f_code.co_filename
+    return file.startswith(_TORCH) and not file.endswith("nn/modules/module.py")
+
+
+class Compilers:
+    def __init__(self, backend: str, listener: Listener | None) -> None:
+        """`backend` is a name to torch.compile, `off`, or empty to leave the choice alone."""
+        self.made: dict[int, tuple[Any, Compilation]] = {}  # By the id of what was returned.
+        self._backend = backend
+        self._listener = listener
+        self._depth = 0
+
+    def install(self) -> None:
+        if self._backend or self._listener:
+            around(torch, "compile")(self._compile)
+            around(torch._dynamo, "optimize")(self._optimize)
+            around(torch.export, "export")(self._export)
+        if self._backend == "off":
+            self._skip_packaging()
+
+    def _announcing(self, compilation: Compilation, function: Fn) -> Fn:
+        def call(*args: Any, **kwargs: Any) -> Any:
+            if torch.compiler.is_compiling() or self._depth or not self._listener:
+                return function(*args, **kwargs)
+            self._listener.enter(compilation, args, kwargs)
+            self._depth += 1
+            try:
+                result = function(*args, **kwargs)
+            finally:
+                self._depth -= 1
+            self._listener.leave()
+            return result
+
+        return call
+
+    def _compile(self, original: Fn, model: Any = None, **options: Any) -> Any:
+        if _is_torchs_own_call():
+            return original(model, **options)
+        if model is None:
+            return functools.partial(self._compile, original, **options)
+        compilation = Compilation("torch.compile", model, options)
+        if self._backend == "off":
+            compiled = self._announcing(compilation, model)
+            if isinstance(model, torch.nn.Module):
+                compiled = _Uncompiled(model, compiled)
+            elif isinstance(model, type):
+                return model
+            else:
+                compiled = functools.wraps(model)(compiled)
+        else:
+            if self._backend:
+                options = options | {"backend": self._backend, "mode": None, "options": None}
+            compiled = original(model, **options)
+            if self._listener and isinstance(compiled, torch.nn.Module):
+                compiled.forward = self._announcing(compilation, compiled.forward)
+            elif self._listener and not isinstance(compiled, type):
+                compiled = functools.wraps(model)(self._announcing(compilation, compiled))
+        self.made[id(compiled)] = compiled, compilation
+        return compiled
+
+    def _optimize(self, original: Fn, *args: Any, **options: Any) -> Any:
+        if _is_torchs_own_call() or not self._backend:
+            return original(*args, **options)
+        if self._backend == "off":
+            return lambda model: model
+        return original(**options | {"backend": self._backend})
+
+    def _export(self, original: Fn, mod: Any, args: Any, kwargs: Any = None, **options: Any) -> Any:
+        def export(*args: Any, **kwargs: Any) -> Any:
+            if self._backend != "off":
+                return original(mod, args, kwargs or None, **options)
+            # An export leaves the module and its inputs as they were.
+            try:
+                twin, args, kwargs = copy.deepcopy((mod, args, kwargs))
+            except Exception:
+                twin = mod
+            twin(*args, **kwargs)
+            return _Unexported(mod)
+
+        if _is_torchs_own_call() or not isinstance(args, tuple):
+            return original(mod, args, kwargs, **options)
+        if not isinstance(mod, torch.nn.Module):
+            return original(mod, args, kwargs, **options)
+        compilation = Compilation("torch.export.export", mod, options)
+        return self._announcing(compilation, export)(*args, **kwargs or {})
+
+    def _skip_packaging(self) -> None:
+        saved: dict[str, _Unexported] = {}
+
+        def keep(original: Fn, program: Any, *rest: Any, **options: Any) -> Any:
+            if not isinstance(program, _Unexported):
+                return original(program, *rest, **options)
+            place = rest[0] if rest else options.get("f", options.get("package_path"))
+            saved[str(place or len(saved))] = program
+            return place or str(len(saved) - 1)
+
+        around(torch.export, "save")(keep)
+        around(torch._inductor, "aoti_compile_and_package")(keep)
+
+        @around(torch.export, "load")
+        def _load(original: Fn, f: Any, **options: Any) -> Any:
+            return saved[str(f)] if str(f) in saved else original(f, **options)
+
+        @around(torch._inductor, "aoti_load_package")
+        def _load_package(_original: Fn, path: Any, *_: Any, **__: Any) -> Any:
+            if str(path) not in saved:
+                raise NothingMoreToCheckError
+            return saved[str(path)].module()

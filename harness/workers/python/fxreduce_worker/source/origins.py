@@ -1,0 +1,58 @@
+"""Tells whose code something is, and finds the syntax that it was compiled from."""
+
+import ast
+import functools
+import os
+import sys
+import sysconfig
+from types import CodeType
+
+from .project import is_standard
+
+# Their Python is a thin layer over native code, so it is of no use without them.
+_NATIVE = ("numpy", "scipy", "triton", "sympy", "pandas", "PIL", "fxreduce_worker")
+_STANDARD_LIBRARY = sysconfig.get_path("stdlib") + os.sep
+
+Function = ast.FunctionDef | ast.Lambda
+
+
+def can_lift_module(name: str) -> bool:
+    return not is_standard(name) and name.partition(".")[0] not in _NATIVE
+
+
+def is_installed(file: str) -> bool:
+    return "site-packages" in file or "dist-packages" in file
+
+
+@functools.cache
+def can_lift_file(file: str) -> bool:
+    if not file.endswith(".py") or (file.startswith(_STANDARD_LIBRARY) and not is_installed(file)):
+        return False
+    homes = (getattr(sys.modules.get(name), "__file__", None) for name in ("torch", *_NATIVE))
+    folders = tuple(os.path.dirname(home) + os.sep for home in homes if home)
+    return not file.startswith(folders) and os.path.isfile(file)
+
+
+@functools.cache
+def syntax_of(file: str) -> ast.Module:
+    with open(file, "rb") as source:
+        return ast.parse(source.read(), file)
+
+
+@functools.cache
+def _functions_in(file: str) -> dict[tuple[int, str], Function]:
+    found: dict[tuple[int, str], Function] = {}
+    for node in ast.walk(syntax_of(file)):
+        if isinstance(node, ast.FunctionDef):
+            found[min(part.lineno for part in [node, *node.decorator_list]), node.name] = node
+        elif isinstance(node, ast.Lambda):
+            found.setdefault((node.lineno, "<lambda>"), node)
+    return found
+
+
+def function_at(file: str, line: int, name: str) -> Function | None:
+    return _functions_in(file).get((line, name)) if can_lift_file(file) else None
+
+
+def function_of(code: CodeType) -> Function | None:
+    return function_at(code.co_filename, code.co_firstlineno, code.co_name)

@@ -1,0 +1,92 @@
+"""A job that runs a candidate program as __main__."""
+
+import ast
+import contextlib
+import os
+import random
+import sys
+import traceback
+import types
+from pathlib import Path
+
+import torch
+
+from ..hooks import bisector, ending, errors, phases
+from ..server.protocol import Result, SourceRequest
+from ..trial import runnable
+from . import confined, snapshots, survey, values
+from .compilers import Compilers, NothingMoreToCheckError
+
+
+def preload(statement: str) -> None:
+    """Imports a program's library in the parent. One that fails is left to the program."""
+    with contextlib.suppress(Exception, SystemExit):
+        exec(statement, {})
+
+
+def _execute(tree: ast.Module, script: Path, names: dict[str, object]) -> BaseException | None:
+    """Returns what ended the program, unless it ended well."""
+    main = sys.modules["__main__"] = types.ModuleType("__main__")
+    vars(main).update(names, __file__=str(script))
+    sys.argv = [str(script)]
+    sys.path[0] = str(script.parent)
+    failed_tests: list[BaseException] = []
+    ending.on_failed_test(failed_tests.append)
+    try:
+        exec(compile(tree, script, "exec", dont_inherit=True), vars(main))
+    except NothingMoreToCheckError:
+        pass
+    except SystemExit as error:
+        if error.code not in (None, 0):
+            return failed_tests[0] if failed_tests else error
+    except BaseException as error:
+        return error
+    return None
+
+
+def _set_up(request: SourceRequest) -> None:
+    # A program has many graphs, so the phase of one says nothing about how far it has got.
+    phases.listen(None)
+    confined.prepare(os.environ["FXREDUCE_JOB"])
+    torch.manual_seed(request["seed"])
+    random.seed(request["seed"])
+    for key, value in request["config"].items():
+        runnable.set_config(key, value)
+    if "TORCH_BISECT_SUBSYSTEM" in request["env"]:
+        bisector.install()
+    if request["log_breaks"]:
+        torch._logging.set_logs(graph_breaks=True)
+    if request["poison"]:
+        torch.use_deterministic_algorithms(True, warn_only=True)
+
+
+def run(request: SourceRequest) -> Result:
+    script = Path(request["script"])
+    os.chdir(script.parent)
+    _set_up(request)
+    text = script.read_text()
+    tree, names = ast.parse(text, script), {}
+    purpose, uncompiled = request["purpose"], request["backend"] == "off"
+    watcher: survey.Watcher | None = None
+    if purpose == "survey":
+        watcher = survey.Run(script) if uncompiled else survey.Compiled(script)
+    elif purpose == "lift":
+        watcher = snapshots.Snapshots(script, request["surveys"])
+    elif purpose == "values":
+        recorder = values.Recorder(text)
+        tree, names = recorder.instrumented(tree), recorder.names()
+    compilers = Compilers(request["backend"], watcher)
+    compilers.install()
+    if watcher:
+        watcher.start(compilers)
+    error = _execute(tree, script, names)
+    result: Result = errors.describe(error) if error else {}
+    if watcher:
+        watcher.finish(error)
+    if error:
+        traceback.print_exception(error)
+    if purpose == "values":
+        result["answer"] = recorder.answer()
+    elif request["log_breaks"]:
+        result["answer"] = [*torch._dynamo.utils.counters["graph_break"]]
+    return result

@@ -1,0 +1,154 @@
+"""Watches one run of a program, to learn which of its code matters. snapshots.py uses the result."""
+
+import collections
+import json
+import os
+import sys
+import time
+import traceback
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from types import CodeType, FrameType
+from typing import Any
+
+from torch._dynamo.symbolic_convert import InstructionTranslatorBase
+
+from ..hooks.patching import around
+from ..server.protocol import Json
+from . import origins
+from .compilers import Compilation, Compilers, Listener
+
+
+class Watcher(Listener):
+    """It leaves what it has found in its job's found.json."""
+
+    def __init__(self, script: Path) -> None:
+        self.script = str(script)
+        self.calls = 0
+
+    def start(self, compilers: Compilers) -> None:
+        raise NotImplementedError
+
+    def finish(self, error: BaseException | None) -> None:
+        raise NotImplementedError
+
+    def key(self, file: str) -> str:
+        """Each run has the script in another place."""
+        return "" if file == self.script else file
+
+    def place(self, code: CodeType) -> list[Any]:
+        return [self.key(code.co_filename), code.co_firstlineno, code.co_name]
+
+    def save(self, found: Any) -> None:
+        Path(os.environ["FXREDUCE_JOB"], "found.json").write_text(json.dumps(found))
+
+
+class Run(Watcher):
+    """Uncompiled: when each line first and last ran, and how long the user's own lines took."""
+
+    def start(self, compilers: Compilers) -> None:
+        self._tick = 0
+        self._first: Json = collections.defaultdict(dict)
+        self._last: Json = collections.defaultdict(dict)
+        self._seconds: Json = collections.defaultdict(lambda: collections.defaultdict(float))
+        self._call_ticks: list[int] = []
+        sys.settrace(self._trace)
+
+    def enter(self, compilation: Compilation, args: Any, kwargs: Any) -> None:
+        self._call_ticks.append(self._tick)
+
+    def _trace(self, frame: FrameType, _event: str, _arg: Any) -> Callable[..., Any] | None:
+        file = frame.f_code.co_filename
+        if not origins.can_lift_file(file):
+            return None
+        first, last = self._first[self.key(file)], self._last[self.key(file)]
+        seconds = None if origins.is_installed(file) else self._seconds[self.key(file)]
+        line, since = 0, 0.0
+
+        def note(frame: FrameType, event: str, _arg: Any) -> Callable[..., Any]:
+            nonlocal line, since
+            if seconds is not None:
+                now = time.perf_counter()
+                seconds[line] += now - since if line else 0
+                line, since = frame.f_lineno, now
+            if event == "line":
+                self._tick += 1
+                first.setdefault(frame.f_lineno, self._tick)
+                last[frame.f_lineno] = self._tick
+            return note
+
+        return note
+
+    def finish(self, error: BaseException | None) -> None:
+        sys.settrace(None)
+        ticks = {"first": self._first, "last": self._last, "calls": self._call_ticks}
+        self.save(ticks | {"seconds": self._seconds})
+
+
+class Compiled(Watcher):
+    """Compiled: the call that fails, the frames around it, and what Dynamo traced within it."""
+
+    def start(self, compilers: Compilers) -> None:
+        self._traced: Json = collections.defaultdict(set)
+        self._entries: collections.Counter[CodeType] = collections.Counter()
+        self._active: list[tuple[Any, int]] = []
+        self._stopped_in: list[Json] = []
+        self._moved_on = self._in_call = self._compiles = False
+
+        @around(InstructionTranslatorBase, "starts_line")
+        def _line(original: Callable[..., Any], tracer: Any, line: int) -> Any:
+            self._traced[self.key(tracer.f_code.co_filename)].add(line)
+            self._moved_on = True
+            return original(tracer, line)
+
+        around(InstructionTranslatorBase, "run")(self._trace_frame)
+
+    def _trace_frame(self, original: Callable[..., Any], tracer: Any) -> Any:
+        if not self._active:
+            self._entries.clear()  # Dynamo starts a frame again when it has guessed wrongly.
+        self._entries[tracer.f_code] += 1
+        self._active.append((tracer, self._entries[tracer.f_code]))
+        try:
+            return original(tracer)
+        except Exception:
+            if self._moved_on:
+                self._stopped_in = [self._describe(*frame) for frame in self._active]
+            self._moved_on = False
+            raise
+        finally:
+            self._active.pop()
+
+    def _describe(self, tracer: Any, entry: int) -> Json:
+        span = getattr(tracer.current_instruction, "positions", None)
+        return {
+            "code": self.place(tracer.f_code),
+            "entry": entry,
+            "line": tracer.lineno,
+            "end": span and [span.end_lineno, span.end_col_offset],
+        }
+
+    def enter(self, compilation: Compilation, args: Any, kwargs: Any) -> None:
+        self.calls += 1
+        self._compiles |= compilation.function == "torch.compile"
+        self._in_call, self._stopped_in = True, []
+        # The process may not outlive this call.
+        self._save(list(traceback.walk_stack(sys._getframe()))[::-1])
+
+    def leave(self) -> None:
+        self._in_call, self._stopped_in = False, []
+
+    def _save(self, places: Iterable[tuple[FrameType, int]]) -> None:
+        frames = [
+            {"code": self.place(frame.f_code), "line": line}
+            for frame, line in places
+            if origins.can_lift_file(file := frame.f_code.co_filename)
+            and not origins.is_installed(file)
+        ]
+        traced = {file: sorted(lines) for file, lines in self._traced.items()}
+        found = {"call": self.calls, "in_call": self._in_call, "frames": frames}
+        found["only_exports"] = self.calls > 0 and not self._compiles
+        self.save(found | {"traced": traced, "stopped_in": self._stopped_in})
+
+    def finish(self, error: BaseException | None) -> None:
+        if error:
+            self._save(traceback.walk_tb(error.__traceback__))

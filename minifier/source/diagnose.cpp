@@ -1,0 +1,231 @@
+#include <fmt/format.h>
+
+#include "harness/base/error.hpp"
+#include "harness/verdict/classify.hpp"
+#include "minifier/source/passes/passes.hpp"
+#include "minifier/source/reduce.hpp"
+
+namespace fxr {
+namespace {
+
+/// A start that takes longer than this is lifted away before anything else is tried.
+constexpr double kSlowSeconds = 5;
+constexpr int kMostRepairs = 12;
+constexpr int kMostReruns = 8;
+
+bool looks_confined(const Verdict& verdict) {
+  return contains_any(verdict.exception, {"Connection", "URLError", "Permission", "gaierror"}) ||
+         contains_any(
+             lower(verdict.message),
+             {"permission denied", "read-only", "readonly", "not permitted", "unable to open",
+              "cannot be opened", "network", "connection", "offline", "non-zero exit"});
+}
+
+/// The innermost line of the script itself that is on the stack; 0 if there is none.
+std::size_t line_in_script(const Verdict& verdict) {
+  constexpr std::string_view kFrame = "File \"repro.py\", line ";
+  const auto at = verdict.stack.rfind(kFrame);
+  return at == std::string::npos ? 0 : std::stoul(verdict.stack.substr(at + kFrame.size()));
+}
+
+}  // namespace
+
+double SourceReduction::limit() const {
+  // The user's limit is for one step, and the program has been seen to take all of this.
+  return task_.rules.time_limit +
+         (end_.verdict.outcome == Outcome::Timeout ? 0 : 2 * task_.rules.clock.seconds());
+}
+
+bool SourceReduction::is_the_programs(const Verdict& verdict) const {
+  return same_failure(verdict, end_.verdict) ||
+         (verdict.is_memory_fault() && end_.verdict.is_memory_fault()) ||
+         (verdict.signal == "SIGFPE" && end_.verdict.signal == "SIGABRT");
+}
+
+bool SourceReduction::fail_on_logged_break() {
+  const auto finished = jobs_.run(source_, {.log_breaks = true}, limit());
+  Filter& filter = task_.rules.filter;
+  constexpr std::string_view kRecord = "Graph break in user code";
+  for (const std::string reason : finished.answer) {
+    // The filter may be for what the log says around the reason, such as the user's line.
+    const auto& log = finished.verdict.log;
+    const auto at = log.find(first_line(reason));
+    const auto start = at == std::string::npos ? at : log.rfind(kRecord, at);
+    const auto record =
+        start == std::string::npos ? "" : log.substr(start, log.find(kRecord, at) - start);
+    if (!filter.accepts({.message = reason, .log = record})) continue;
+    if (!filter.accepts({.message = reason})) filter = {};
+    jobs_.epilogue = fmt::format(
+        "from torch._dynamo.utils import counters\nfor reason in counters['graph_break']:\n"
+        "    assert {} not in reason, reason\n",
+        python_string(first_line(reason)));
+    end_.verdict = jobs_.run(source_, {}, limit()).verdict;
+    return end_.verdict.exception == "AssertionError";
+  }
+  return false;
+}
+
+bool SourceReduction::drop_what_confinement_stops(const Verdict& uncompiled) {
+  const OutlinePtr outline = parser_.parse(source_.text);
+  if (!outline->modules.empty()) {
+    const OutlinePtr merged = parser_.merged(source_.text);
+    source_.text = merged->text;
+    return merged->modules.empty();
+  }
+  const std::size_t line = line_in_script(uncompiled);
+  const auto all = lines(outline->text);
+  if (line == 0 || line > all.size()) return false;
+  const auto offset = static_cast<std::size_t>(trim(all[line - 1]).data() - outline->text.data());
+  const auto found = std::ranges::find_if(outline->nodes, [&](const Syntax& node) {
+    return node.is_statement() && node.start == offset;
+  });
+  if (found == outline->nodes.end()) return false;
+  say("leaving out a statement that cannot run confined: " + shorten(trim(all[line - 1]), 80));
+  source_.text =
+      parser_
+          .parse(
+              std::string(outline->text).replace(found->start, found->end - found->start, "pass"))
+          ->text;
+  return true;
+}
+
+/// Watching a run can hide its failure, and so can chance.
+Verdict SourceReduction::reproduce(const Verdict& surveyed) {
+  Verdict verdict = surveyed;
+  const Stopwatch clock;
+  for (int run = 0; run < kMostReruns && !is_the_programs(verdict); ++run) {
+    if (run > 0 && clock.seconds() > 60) break;
+    flaky_ = run > 0;
+    verdict = jobs_.run(source_, {.seed = run}, limit()).verdict;
+  }
+  return verdict;
+}
+
+std::string SourceReduction::with_users_lines(const std::string& stack) {
+  if (invocation_.file.empty()) return stack;
+  const OutlinePtr own = parser_.read(invocation_.file);
+  const auto ours = lines(own->text);
+  const auto tried = lines(source_.text);
+  std::string out;
+  for (const auto line : lines(stack)) {
+    // The statements that fxreduce has added all come before the program's own.
+    const auto number = line_in_script({.stack = std::string(line)});
+    const auto at = number + ours.size() - tried.size() - 1;
+    if (number == 0 || at >= ours.size() || ours[at] != tried.at(number - 1)) {
+      out.append(line).push_back('\n');
+    } else {
+      out += fmt::format("  File \"{}\", line {}{}\n", invocation_.file.native(),
+                         own->first_lines.at(at), line.substr(line.rfind(", in ")));
+    }
+  }
+  return out;
+}
+
+std::optional<Verdict> SourceReduction::diagnose() {
+  task_.result.standing.doing = "running the program confined";
+  Surveys surveys = survey(source_, {}, jobs_, limit());
+  const Verdict& uncompiled = surveys.uncompiled.verdict;
+  for (int repairs = 0;
+       uncompiled.failed() && !is_the_programs(uncompiled) && repairs < kMostRepairs &&
+       (repairs > 0 || looks_confined(uncompiled)) && drop_what_confinement_stops(uncompiled);
+       ++repairs)
+    surveys = survey(source_, {}, jobs_, limit());
+  // The program's own run knows the names and lines of its files.
+  if (is_the_programs(uncompiled)) return end_.verdict;
+  const Verdict compiled = reproduce(surveys.compiled.verdict);
+  if (!is_the_programs(compiled)) {
+    throw Unavailable(fmt::format(
+        "it does not fail again when it is run{}: it {}{}", jobs_.is_confined() ? " confined" : "",
+        compiled.failed() ? "gives " + compiled.summary() : "passes",
+        jobs_.is_confined() && looks_confined(compiled) ? ". --no-sandbox lifts the confinement"
+                                                        : ""));
+  }
+  if (uncompiled.outcome == Outcome::Exception || uncompiled.outcome == Outcome::Crash) {
+    Verdict own = uncompiled;
+    own.stack = with_users_lines(own.stack);
+    return own;
+  }
+  if (uncompiled.failed()) throw Unavailable("uncompiled, it gives " + uncompiled.summary());
+
+  Recipe& recipe = subject_.runner().recipe;
+  recipe = {.failure = compiled, .uncompiled_seconds = uncompiled.seconds};
+  const auto found = read_head(surveys.compiled.folder / "found.json", kMaxTextBytes);
+  const bool only_exports = !found.empty() && Json::parse(found).value("only_exports", false);
+  subject_.remember(source_, std::move(surveys));
+  if (recipe.uncompiled_seconds > kSlowSeconds && task_.rules.reduce) skip_slow_start();
+  task_.result.standing.doing = "finding the stage at fault";
+  find_stage(only_exports);
+  if (compiled.outcome == Outcome::Exception && !is_from_compiler(compiled)) {
+    const SourceRequest poisoned{.backend = SourceRequest::kUncompiled, .poison = true};
+    recipe.poison =
+        contains(source_.text, "empty") && !jobs_.run(source_, poisoned, limit()).verdict.failed();
+    if (!only_exports && !flaky_) find_cure();
+  }
+  return std::nullopt;
+}
+
+void SourceReduction::skip_slow_start() {
+  task_.result.standing.doing = "lifting";
+  Recipe& recipe = subject_.runner().recipe;
+  const auto proposals = subject_.lifted(source_, SIZE_MAX);
+  // A lifted program that is still slow has gained nothing, so it is not waited for.
+  const double slow = std::exchange(recipe.uncompiled_seconds, 0);
+  Oracle<Source> oracle(subject_.runner(), Target(recipe.failure, task_.rules.filter), limit());
+  if (auto hit = oracle.first_hit(proposals, 0)) {
+    source_ = std::move(hit->failing.candidate);
+    recipe.failure = std::move(hit->failing.verdict);
+  } else {
+    recipe.uncompiled_seconds = slow;
+  }
+}
+
+void SourceReduction::find_stage(bool only_exports) {
+  Recipe& recipe = subject_.runner().recipe;
+  const auto& stack = recipe.failure.stack;
+  if (only_exports) {
+    const bool packaged =
+        contains(source_.text, "aoti_") && !contains(stack, "/torch/export/_trace.py");
+    stage_ = packaged ? packaging_backend().stage : "export";
+    return;
+  }
+  stage_ = default_backend().stage;
+  if (contains(stack, "/torch/_inductor/")) return;
+  for (const Backend& backend : backends()) {
+    if (!backend.stops_above_inductor()) continue;
+    SourceRequest request = request_with(cheaper_backend(backend));
+    for (request.seed = 0; request.seed < (flaky_ ? kMostReruns : 1); ++request.seed) {
+      const Verdict verdict = jobs_.run(source_, request, limit()).verdict;
+      if (!same_failure(verdict, recipe.failure)) {
+        // The last backend that passes is a cure, until a narrower one is found.
+        if (!verdict.failed() && !is_from_compiler(recipe.failure) &&
+            recipe.failure.outcome == Outcome::Exception)
+          recipe.cure = cheaper_backend(backend);
+        continue;
+      }
+      recipe.backend = &backend;
+      if (recipe.cure && recipe.cure->backend == &backend) recipe.cure.reset();
+      stage_ = backend.stage;
+      return;
+    }
+  }
+}
+
+void SourceReduction::find_cure() {
+  Recipe& recipe = subject_.runner().recipe;
+  if (recipe.backend != nullptr) return;
+  task_.result.standing.doing = "finding what cures it";
+  const auto cures = inductor_cures();
+  std::deque<Ticket> running;
+  for (std::size_t started = 0, judged = 0; judged < cures.size(); ++judged) {
+    for (; started < cures.size() && running.size() < task_.installation.width(); ++started)
+      running.push_back(jobs_.start(source_, request_with(cures[started]), limit()));
+    const Verdict verdict = jobs_.wait({&running.front(), 1}).second.verdict;
+    running.pop_front();
+    if (verdict.outcome != Outcome::Pass) continue;
+    recipe.cure = cures[judged];
+    break;
+  }
+  for (const Ticket ticket : running) jobs_.cancel(ticket);
+}
+
+}  // namespace fxr

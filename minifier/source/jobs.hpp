@@ -1,0 +1,62 @@
+#pragma once
+
+#include "harness/base/repro.hpp"
+#include "harness/process/sandbox.hpp"
+#include "harness/trial/installation.hpp"
+#include "harness/trial/program_end.hpp"
+#include "harness/trial/request.hpp"
+#include "minifier/source/outline.hpp"
+#include "minifier/source/source.hpp"
+
+namespace fxr {
+
+/// Runs programs confined: forked from a warm parent, or in a fresh interpreter.
+class ProgramJobs {
+ public:
+  struct Finished {
+    Verdict verdict;
+    Json answer;
+    fs::path folder;  ///< of a survey or a lift, which leave files there
+  };
+
+  /// `start` is the user's program, whose libraries the parent imports. Throws Unavailable if
+  /// nothing can confine it here.
+  ProgramJobs(const Outline& start, const ProgramEnd& end, Installation& installation);
+
+  Ticket start(const Source& source, SourceRequest request, double timeout);
+  std::pair<Ticket, Finished> wait(std::span<const Ticket> tickets);
+  void cancel(Ticket ticket);
+  Finished run(const Source& source, const SourceRequest& request, double timeout);
+
+  /// Also gives the verdict as the suite would, which goes by what the script prints.
+  std::pair<Verdict, Verdict> run_fresh(const Repro& repro, double timeout);
+
+  [[nodiscard]] bool uses_gpu() const { return gpu_; }
+  [[nodiscard]] bool is_confined() const { return sandbox_.confines(); }
+
+  /// Statements that follow every program, and that the search cannot change.
+  std::string epilogue;
+
+ private:
+  struct Started {
+    fs::path folder;
+    bool kept = false;
+  };
+
+  [[nodiscard]] bool needs_libraries(const Source& source) const;
+  [[nodiscard]] Launch launch(const std::vector<std::string>& arguments) const;
+
+  Installation& installation_;
+  Sandbox sandbox_;
+  std::vector<std::string> libraries_;
+  std::vector<std::string> modules_;
+  std::vector<std::string> unset_;
+  std::vector<std::string> caches_;
+  bool gpu_ = false;
+  std::map<Ticket, Started> started_;
+};
+
+/// `script`, with those of the source's files that it names.
+Repro with_files(std::string script, const Source& source);
+
+}  // namespace fxr

@@ -1,0 +1,40 @@
+#include "minifier/source/lift.hpp"
+
+#include "harness/base/text.hpp"
+
+namespace fxr {
+
+Surveys survey(const Source& source, SourceRequest compiling, ProgramJobs& jobs, double timeout) {
+  compiling.purpose = SourceRequest::Purpose::Survey;
+  const Ticket uncompiled = jobs.start(
+      source, {.purpose = compiling.purpose, .backend = SourceRequest::kUncompiled}, timeout);
+  auto compiled = jobs.run(source, compiling, timeout);
+  return {jobs.wait({&uncompiled, 1}).second, std::move(compiled)};
+}
+
+Proposals<Source> propose_lifted(const Source& source, const Surveys& surveys,
+                                 std::size_t most_lines, ProgramJobs& jobs, double timeout) {
+  const SourceRequest request{.purpose = SourceRequest::Purpose::Lift,
+                              .backend = SourceRequest::kUncompiled,
+                              .surveys = {surveys.uncompiled.folder / "found.json",
+                                          surveys.compiled.folder / "found.json"}};
+  if (!std::ranges::all_of(request.surveys, is_file)) return {};
+  const auto folder = jobs.run(source, request, timeout).folder;
+  if (!is_file(folder / "found.json")) return {};
+  std::multimap<std::tuple<bool, bool, std::size_t>, Source> ordered;
+  for (const Json& found : Json::parse(read_file(folder / "found.json"))) {
+    Source lifted{.text = found.at("text"), .files = source.files, .lifts = source.lifts + 1};
+    for (const std::string name : found.at("files")) lifted.files[name] = folder / name;
+    const auto lines = code_lines(lifted.text);
+    if (lines <= most_lines)
+      ordered.emplace(
+          std::tuple(found.at("imports_library").get<bool>(), found.at("exact").get<bool>(), lines),
+          std::move(lifted));
+  }
+  Proposals<Source> proposals;
+  for (auto& entry : ordered)
+    proposals.push_back({.make = [lifted = std::move(entry.second)] { return lifted; }});
+  return proposals;
+}
+
+}  // namespace fxr

@@ -1,0 +1,24 @@
+#pragma once
+
+#include "minifier/engine/subject.hpp"
+#include "minifier/source/jobs.hpp"
+
+/// Lifting writes a program anew from the state that it has just before it fails. The new one holds
+/// the library code that ran, and repeats none of the work up to there.
+namespace fxr {
+
+/// One run of a program uncompiled and one compiled, each watched.
+struct Surveys {
+  ProgramJobs::Finished uncompiled;
+  ProgramJobs::Finished compiled;
+};
+
+/// `compiling` says how the compiled run is made.
+Surveys survey(const Source& source, SourceRequest compiling, ProgramJobs& jobs, double timeout);
+
+/// The lifted programs: those that need only torch first, and among them the shortest. None is
+/// over `most_lines`.
+Proposals<Source> propose_lifted(const Source& source, const Surveys& surveys,
+                                 std::size_t most_lines, ProgramJobs& jobs, double timeout);
+
+}  // namespace fxr

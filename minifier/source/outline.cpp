@@ -1,0 +1,96 @@
+#include "minifier/source/outline.hpp"
+
+#include "harness/base/error.hpp"
+#include "harness/base/resources.hpp"
+#include "harness/base/text.hpp"
+
+namespace fxr {
+
+bool Syntax::is_statement() const {
+  return one_of(field, {"body", "orelse", "finalbody"}) && !parent->is("Lambda") &&
+         !parent->is("IfExp");
+}
+
+bool Syntax::holds(const Syntax& other) const {
+  const Syntax* at = &other;
+  while (at != nullptr && at != this) at = at->parent;
+  return at == this;
+}
+
+std::vector<const Syntax*> Syntax::all(std::initializer_list<std::string_view> fields) const {
+  std::vector<const Syntax*> found;
+  std::ranges::copy_if(children, std::back_inserter(found),
+                       [&](const Syntax* child) { return one_of(child->field, fields); });
+  return found;
+}
+
+const Syntax* Syntax::first(std::string_view wanted) const {
+  const auto found = std::ranges::find(children, wanted, &Syntax::field);
+  return found == children.end() ? nullptr : *found;
+}
+
+const Syntax& Syntax::statement() const {
+  return parent == nullptr || is_statement() ? *this : parent->statement();
+}
+
+const Syntax& Syntax::scope() const {
+  if (parent == nullptr) return *this;
+  const bool opens =
+      one_of(parent->type, {"FunctionDef", "AsyncFunctionDef", "Lambda", "ClassDef"});
+  return opens && field == "body" ? *parent : parent->scope();
+}
+
+const Syntax* Syntax::root() const {
+  if (is("Call")) return first("func")->root();
+  if (is("Attribute") || is("Subscript")) return first("value")->root();
+  return is("Name") ? this : nullptr;
+}
+
+void Syntax::walk(const std::function<void(const Syntax&)>& visit) const {
+  visit(*this);
+  for (const Syntax* child : children) child->walk(visit);
+}
+
+OutlinePtr Parser::parse(const std::string& text) {
+  if (!last_ || (text != last_text_ && text != last_->text)) last_ = ask({{"text", text}});
+  last_text_ = text;
+  return last_;
+}
+
+OutlinePtr Parser::read(const fs::path& file) { return ask({{"file", file}}); }
+
+OutlinePtr Parser::merged(const std::string& text) {
+  return ask({{"text", text}, {"merge", true}});
+}
+
+OutlinePtr Parser::ask(Json question) {
+  constexpr double kSeconds = 120;
+  question["roots"] = roots_;
+  const auto folder = pool_.workspace().new_folder("syntax");
+  write_file(folder / "question.json", dump_json(question));
+  const Ended ended =
+      pool_.run({.launch = {.command = {python_, unpacked_workers() / "python/syntax.py", folder}},
+                 .timeout = kSeconds,
+                 .folder = folder});
+  if (!ended.exit.ok()) throw Unavailable(python_ + " cannot parse: " + last_lines(ended.log, 3));
+  const Json answer = Json::parse(read_file(folder / "answer.json"));
+  fs::remove_all(folder);
+  if (answer.contains("error"))
+    throw InputError(question.value("file", "the program"), answer.at("line"), answer.at("error"));
+
+  auto outline = std::make_shared<Outline>(Outline{.text = answer.at("text"),
+                                                   .script = answer.at("script"),
+                                                   .libraries = answer.at("libraries"),
+                                                   .modules = answer.at("modules"),
+                                                   .first_lines = answer.at("first_lines")});
+  auto& nodes = outline->nodes;
+  nodes.reserve(answer.at("nodes").size());
+  for (const Json& row : answer.at("nodes")) {
+    Syntax* parent = nodes.empty() ? nullptr : &nodes.at(row.at(2));
+    nodes.push_back({row.at(0), row.at(1), parent, row.at(3), row.at(4), row.at(5), row.at(6)});
+    if (parent != nullptr) parent->children.push_back(&nodes.back());
+  }
+  return outline;
+}
+
+}  // namespace fxr

@@ -1,0 +1,77 @@
+#pragma once
+
+#include <memory>
+
+#include "harness/pool/pool.hpp"
+
+namespace fxr {
+
+/// A node of Python's `ast`.
+struct Syntax {
+  std::string type;
+  std::string field;  ///< of its parent
+  const Syntax* parent = nullptr;
+  std::size_t start = 0;
+  std::size_t end = 0;
+  std::string name;    ///< its identifier, attribute or keyword; also text that could be a name
+  bool binds = false;  ///< it gives that name a value
+  std::vector<const Syntax*> children{};
+
+  [[nodiscard]] bool is(std::string_view kind) const { return type == kind; }
+  [[nodiscard]] bool is_statement() const;
+  [[nodiscard]] bool holds(const Syntax& other) const;
+  /// The children in any of these fields, in order.
+  [[nodiscard]] std::vector<const Syntax*> all(
+      std::initializer_list<std::string_view> fields) const;
+  /// The first child in this field, or null.
+  [[nodiscard]] const Syntax* first(std::string_view wanted) const;
+  /// The statement that it is, or is a part of.
+  [[nodiscard]] const Syntax& statement() const;
+  /// The function, class or module whose code it is.
+  [[nodiscard]] const Syntax& scope() const;
+  /// The name at the start of a chain such as `a.b(c)[0].d`, or null.
+  [[nodiscard]] const Syntax* root() const;
+  /// Calls `visit` on it and on everything inside it.
+  void walk(const std::function<void(const Syntax&)>& visit) const;
+};
+
+/// A program in normal form: one statement a line, four spaces a level, and no comment.
+struct Outline {
+  std::string text;
+  std::vector<Syntax> nodes{};           ///< the module first, and parents before their children
+  std::string script{};                  ///< the same program, laid out to be read
+  std::vector<std::string> libraries{};  ///< its imports of neither torch nor the standard library
+  std::vector<std::string> modules{};    ///< the user's own, which it imports directly or not
+  std::vector<std::size_t> first_lines{};  ///< of a file: where each line of `text` stood in it
+
+  [[nodiscard]] std::string_view text_of(const Syntax& node) const {
+    return std::string_view(text).substr(node.start, node.end - node.start);
+  }
+};
+
+using OutlinePtr = std::shared_ptr<const Outline>;
+
+/// Has a Python parse programs, so that its own grammar applies.
+class Parser {
+ public:
+  /// `roots` are the folders that hold the user's own modules.
+  Parser(std::string python, std::vector<std::string> roots, Pool& pool)
+      : python_(std::move(python)), roots_(std::move(roots)), pool_(pool) {}
+
+  /// Each throws InputError for bad syntax.
+  OutlinePtr parse(const std::string& text);
+  OutlinePtr read(const fs::path& file);
+  /// The program with the user's own modules put into it.
+  OutlinePtr merged(const std::string& text);
+
+ private:
+  OutlinePtr ask(Json question);
+
+  std::string python_;
+  std::vector<std::string> roots_;
+  Pool& pool_;
+  std::string last_text_;
+  OutlinePtr last_;
+};
+
+}  // namespace fxr

@@ -1,0 +1,38 @@
+#include "harness/base/text.hpp"
+#include "minifier/source/passes/passes.hpp"
+
+namespace fxr {
+
+std::vector<const Syntax*> Parsed::find(std::initializer_list<std::string_view> types) const {
+  std::vector<const Syntax*> found;
+  for (const Syntax& node : outline.nodes) {
+    // The parts of an f-string have no spans of their own.
+    const Syntax* at = node.parent;
+    while (at != nullptr && !at->is("JoinedStr")) at = at->parent;
+    if (at == nullptr && one_of(node.type, types)) found.push_back(&node);
+  }
+  std::ranges::stable_sort(found, std::greater{},
+                           [](const Syntax* node) { return node->statement().start; });
+  return found;
+}
+
+Proposal<Source> Parsed::editing(std::function<void(Edit&)> change) const {
+  return {
+      .make = [self = shared_from_this(), change = std::move(change)]() -> std::optional<Source> {
+        Edit edit(self->outline, self->names);
+        change(edit);
+        auto text = edit.result();
+        if (!text) return std::nullopt;
+        return Source{std::move(*text), self->source.files, self->source.lifts};
+      }};
+}
+
+bool is_destructive(const Syntax& node) {
+  const bool destroys =
+      node.is("Call") && one_of(node.first("func")->name,
+                                {"rmtree", "remove", "unlink", "rmdir", "removedirs", "system",
+                                 "Popen", "check_call", "check_output", "rename", "move", "kill"});
+  return destroys || (node.parent != nullptr && is_destructive(*node.parent));
+}
+
+}  // namespace fxr

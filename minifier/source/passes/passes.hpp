@@ -1,0 +1,60 @@
+#pragma once
+
+#include "minifier/engine/subject.hpp"
+#include "minifier/source/edit.hpp"
+#include "minifier/source/source.hpp"
+
+/// The passes that edit text. ../subject.cpp lists them in order.
+namespace fxr {
+
+/// The best program, parsed. Proposals share it.
+struct Parsed : std::enable_shared_from_this<Parsed> {
+  Parsed(Source given, OutlinePtr parsed, bool is_checked)
+      : source(std::move(given)), held(std::move(parsed)), checks_itself(is_checked) {}
+
+  Source source;
+  OutlinePtr held;
+  /// The failure is a check of the program's own, which chance or rounding could also fail.
+  bool checks_itself;
+  const Outline& outline = *held;
+  Names names{outline};
+
+  [[nodiscard]] std::string text_of(const Syntax& node) const {
+    return std::string(outline.text_of(node));
+  }
+  /// The nodes of these types. Later statements come first, since they use the earlier ones, and
+  /// within a statement the outer nodes do.
+  [[nodiscard]] std::vector<const Syntax*> find(
+      std::initializer_list<std::string_view> types) const;
+  /// A proposal to make the changes that `change` notes.
+  [[nodiscard]] Proposal<Source> editing(std::function<void(Edit&)> change) const;
+};
+
+using SourceProposals = Proposals<Source>;
+
+/// All that nothing refers to, at once.
+SourceProposals propose_unused(const Parsed& parsed);
+/// The program without some statements of a block, for ever fewer.
+SourceProposals propose_statements(const Parsed& parsed);
+/// A branch, loop, `with` or `try` replaced by one of its blocks.
+SourceProposals propose_blocks(const Parsed& parsed);
+/// One of a function's results dropped, along with what receives it.
+SourceProposals propose_results(const Parsed& parsed);
+/// An expression replaced by a part of it, or left without one of its items.
+SourceProposals propose_parts(const Parsed& parsed);
+/// An unused parameter dropped, along with its arguments.
+SourceProposals propose_parameters(const Parsed& parsed);
+/// An expression replaced by its value. `values` is the answer of a job that recorded them.
+SourceProposals propose_constants(const Parsed& parsed, const Json& values);
+/// A function that is called once put where it is called, and a variable where it is read.
+SourceProposals propose_inlined(const Parsed& parsed);
+/// A class with one object turned into functions and variables.
+SourceProposals propose_functions(const Parsed& parsed);
+/// `backend` named in each call of torch.compile.
+SourceProposals propose_backend(const Parsed& parsed, std::string_view backend);
+
+/// Whether `node` is, or lies in, a call that destroys files or runs commands. With a part missing
+/// it could destroy more, so it is only ever removed whole.
+bool is_destructive(const Syntax& node);
+
+}  // namespace fxr

@@ -1,0 +1,89 @@
+#include "harness/base/text.hpp"
+#include "minifier/source/passes/passes.hpp"
+
+namespace fxr {
+namespace {
+
+using Block = std::vector<const Syntax*>;
+
+/// With no seed, a check that compares values would come to fail only by chance.
+bool must_stay(const Syntax& statement, const Parsed& parsed) {
+  return statement.is("Pass") ||
+         (parsed.checks_itself && parsed.text_of(statement).starts_with("torch.manual_seed(") &&
+          contains_any(parsed.outline.text, {".rand", "nn.", ".normal", ".uniform"}));
+}
+
+/// Definitions go with their last use. Outer blocks come first.
+std::vector<Block> blocks_of(const Parsed& parsed) {
+  std::vector<Block> blocks;
+  for (const Syntax& node : parsed.outline.nodes) {
+    for (const auto* field : {"body", "orelse", "finalbody"}) {
+      Block block = node.all({field});
+      std::erase_if(block, [&](const Syntax* statement) {
+        const bool defines = statement->binds && !node.is("ClassDef") &&
+                             !parsed.names.reads(statement->name).empty() &&
+                             parsed.names.binders(statement->name).size() == 1;
+        return !statement->is_statement() || must_stay(*statement, parsed) || defines;
+      });
+      if (!block.empty()) blocks.push_back(std::move(block));
+    }
+  }
+  if (!blocks.empty()) std::reverse(blocks.begin() + 1, blocks.end());
+  return blocks;
+}
+
+}  // namespace
+
+SourceProposals propose_statements(const Parsed& parsed) {
+  SourceProposals proposals;
+  const auto blocks = std::make_shared<std::vector<Block>>(blocks_of(parsed));
+  for (const Block& block : *blocks) {
+    for (auto width = std::ssize(block); width > 0; width /= 2) {
+      for (auto end = std::ssize(block); end >= width; end -= width) {
+        proposals.push_back(parsed.editing([blocks, &block, end, width](Edit& edit) {
+          for (auto at = end - width; at < end; ++at) edit.remove(*block[at]);
+        }));
+      }
+    }
+  }
+  return proposals;
+}
+
+SourceProposals propose_blocks(const Parsed& parsed) {
+  SourceProposals proposals;
+  const auto propose = [&](const Syntax* whole, Block kept, const std::string& before = "") {
+    const auto text = parsed.outline.text.substr(kept[0]->start, kept.back()->end - kept[0]->start);
+    const auto margin =
+        std::string(kept[0]->start - parsed.outline.text.rfind('\n', kept[0]->start) - 1, ' ');
+    const auto moved = moved_to(parsed.outline, *whole, *kept[0],
+                                before.empty() ? text : before + "\n" + margin + text);
+    if (!before.empty()) kept.insert(kept.end(), {whole->first("target"), whole->first("iter")});
+    proposals.push_back(parsed.editing([=](Edit& edit) { edit.replace(*whole, moved, kept); }));
+  };
+  for (const Syntax* node : parsed.find({"If", "For", "While", "With", "Try", "ExceptHandler"})) {
+    if (parsed.text_of(*node).starts_with("elif")) continue;
+    if (node->is("ExceptHandler")) {
+      if (node->parent->all({"handlers"}).size() > 1)
+        proposals.push_back(parsed.editing([node](Edit& edit) { edit.replace(*node, ""); }));
+      continue;
+    }
+    for (const auto* field : {"body", "orelse"}) {
+      const Block block = node->all({field});
+      if (block.empty()) continue;
+      if (parsed.text_of(*block[0]).starts_with("elif")) {
+        const auto rest = parsed.text_of(*block[0]).substr(2);
+        proposals.push_back(parsed.editing([=](Edit& edit) { edit.replace(*node, rest, block); }));
+      } else {
+        propose(node, block);
+      }
+    }
+    if (node->is("For")) {
+      propose(node, node->all({"body"}),
+              parsed.text_of(*node->first("target")) + " = " +
+                  as_operand(parsed.outline, *node->first("iter")) + "[0]");
+    }
+  }
+  return proposals;
+}
+
+}  // namespace fxr

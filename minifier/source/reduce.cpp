@@ -1,0 +1,81 @@
+#include "minifier/source/reduce.hpp"
+
+#include <fmt/format.h>
+
+#include "harness/verdict/classify.hpp"
+#include "minifier/source/passes/passes.hpp"
+
+namespace fxr {
+
+SourceReduction::SourceReduction(const ProgramEnd& end, Task& task)
+    : end_(end),
+      task_(task),
+      invocation_(invocation_of(end)),
+      parser_(task.installation.python(), {invocation_.root}, task.installation.pool()),
+      source_{starting_text(invocation_, end, parser_)},
+      lines_before_(code_lines(source_.text)),
+      jobs_(*parser_.parse(source_.text), end, task.installation),
+      subject_(parser_, jobs_, task.rules, task.installation) {}
+
+void SourceReduction::describe(const Failing<Source>& best) {
+  Result& result = task_.result;
+  result.as_case = task_.case_for_result(Case::Kind::Program);
+  result.as_case.needs_gpu = jobs_.uses_gpu();
+  result.as_case.needs_vector_isa = cure() && cure()->name == scalar_kernels().name;
+  if (const auto printed = subject_.as_a_case(best.candidate))
+    result.as_case.expect.signatures = {printed->signature};
+}
+
+void SourceReduction::add_notes(const Failing<Source>& best) {
+  auto& notes = task_.result.notes;
+  const OutlinePtr outline = parser_.parse(best.candidate.text);
+  std::set<std::string> kept(outline->modules.begin(), outline->modules.end());
+  for (const auto& statement : outline->libraries)
+    kept.emplace(split(split(statement, ' ').at(1), '.')[0]);
+  if (!kept.empty()) {
+    notes.push_back(
+        fmt::format("The repro still imports {}, whose code could not be lifted into it.",
+                    fmt::join(kept, ", ")));
+  }
+  if (contains_any(outline->text, {"os.chdir(", "sys.path.insert("}))
+    notes.emplace_back("The repro still needs files of your project, and names their folder.");
+  if (std::ranges::any_of(outline->nodes, is_destructive)) {
+    notes.emplace_back(
+        "The repro still removes files or runs commands, and lines around those are gone. Read it "
+        "before you run it.");
+  }
+  if (cure()) task_.result.standing.variants.push_back(cure()->name);
+}
+
+void SourceReduction::run() {
+  const Verdict failure = subject_.runner().recipe.failure;
+  Result& result = task_.result = {
+      .subject = "source",
+      .standing = {.before = {lines_before_, "line"}},
+      .stage = stage_,
+      .facts = task_.installation.facts(jobs_.uses_gpu() ? any_gpu_graph() : Runnable{})};
+  const bool unsupported = is_unsupported_code(failure) || !jobs_.epilogue.empty();
+  result.fields["unsupported_code"] = unsupported;
+  if (unsupported) {
+    result.stage.clear();
+    result.notes.emplace_back(
+        "This is unsupported code, not a compiler bug: the compiler cannot trace it, and says so.");
+  }
+  task_.open_journal("torch " + result.facts.value("torch", ""));
+  const auto events = task_.saving<Source>(subject_, [this](const auto& best) { describe(best); });
+  Reduction<Source> reduction(subject_, task_.rules, result.standing, events);
+  const Verdict first = task_.rules.judge == nullptr ? failure : reduction.runner().run(source_);
+  if (!first.failed() || !task_.rules.filter.accepts(first)) {
+    result.standing = {.verdict = failure};
+    result.notes = {"The failure is not the one that --test, --match or --check-str asks for."};
+    return;
+  }
+  say(fmt::format("{}: {}", plural(subject_.size(source_).count, "line"), failure.summary()));
+  reduction.start({source_, first}, flaky_);
+  reduction.shrink();
+  reduction.finish();
+  add_notes(reduction.shown());
+  events.save(reduction.shown());
+}
+
+}  // namespace fxr

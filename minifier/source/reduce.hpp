@@ -1,0 +1,52 @@
+#pragma once
+
+#include "minifier/report/task.hpp"
+#include "minifier/source/start.hpp"
+#include "minifier/source/subject.hpp"
+
+namespace fxr {
+
+/// A user's program, run again under confinement to find out whose failure it has.
+class SourceReduction {
+ public:
+  /// Throws Unavailable if it cannot be run again here.
+  SourceReduction(const ProgramEnd& end, Task& task);
+
+  /// For a program that has not failed: makes a graph break that the filter accepts its failure.
+  bool fail_on_logged_break();
+
+  /// Gives the program's own error if it fails uncompiled too. Otherwise finds the stage at fault
+  /// and the cure. Throws Unavailable if the failure does not come back.
+  std::optional<Verdict> diagnose();
+  [[nodiscard]] const std::string& stage() const { return stage_; }
+  [[nodiscard]] const std::optional<Cure>& cure() { return subject_.runner().recipe.cure; }
+
+  /// Reduces the source, once it has been diagnosed.
+  void run();
+
+ private:
+  [[nodiscard]] double limit() const;
+  [[nodiscard]] bool is_the_programs(const Verdict& verdict) const;
+  bool drop_what_confinement_stops(const Verdict& uncompiled);
+  Verdict reproduce(const Verdict& surveyed);
+  /// Puts the file and lines of the user's script in place of those of the copy that ran.
+  std::string with_users_lines(const std::string& stack);
+  void skip_slow_start();
+  void find_stage(bool only_exports);
+  void find_cure();
+  void describe(const Failing<Source>& best);
+  void add_notes(const Failing<Source>& best);
+
+  ProgramEnd end_;
+  Task& task_;
+  Invocation invocation_;
+  Parser parser_;
+  Source source_;
+  std::size_t lines_before_;
+  ProgramJobs jobs_;
+  SourceSubject subject_;
+  std::string stage_;
+  bool flaky_ = false;
+};
+
+}  // namespace fxr

@@ -1,0 +1,89 @@
+#include "minifier/source/runner.hpp"
+
+#include <fmt/format.h>
+
+#include "harness/verdict/classify.hpp"
+#include "harness/verdict/signature.hpp"
+
+namespace fxr {
+namespace {
+
+Verdict turned_down(const std::string& why) {
+  return {.outcome = Outcome::Invalid, .message = why};
+}
+
+}  // namespace
+
+std::string Recipe::key() const {
+  return fmt::format("{} {} {} {}", failure.signature, backend == nullptr ? "" : backend->name,
+                     cure ? cure->name : "", poison);
+}
+
+SourceRequest request_with(const Cure& cure) {
+  return {.backend = cure.backend == nullptr ? "" : std::string(cure.backend->torch_name),
+          .config = cure.config,
+          .env = cure.env};
+}
+
+double SourceRunner::uncompiled_limit() const {
+  constexpr double kLeastSeconds = 10;
+  constexpr double kTimeFactor = 4;
+  return std::max(kLeastSeconds, kTimeFactor * recipe.uncompiled_seconds);
+}
+
+Ticket SourceRunner::start(const Source& source, const TrialOptions& options) {
+  const SourceRequest request{
+      .backend = SourceRequest::kUncompiled, .seed = options.attempt, .poison = recipe.poison};
+  trials_[next_] = {.source = source,
+                    .options = options,
+                    .job = jobs_.start(source, request, uncompiled_limit())};
+  return next_++;
+}
+
+std::optional<Verdict> SourceRunner::advance(Trial& trial, Verdict verdict) {
+  const auto run = [&](Trial::Step step, SourceRequest request) {
+    const double limit =
+        trial.options.timeout > 0 ? trial.options.timeout : installation_.timeout();
+    request.seed = trial.options.attempt;
+    trial.step = step;
+    trial.job = jobs_.start(trial.source, std::move(request), limit + trial.uncompiled_seconds);
+    return std::nullopt;
+  };
+  if (trial.step == Trial::Step::Uncompiled) {
+    if (verdict.outcome != Outcome::Pass) return turned_down("uncompiled: " + verdict.signature);
+    trial.uncompiled_seconds = verdict.seconds;
+    return run(Trial::Step::Compiled, recipe.backend == nullptr
+                                          ? SourceRequest{}
+                                          : request_with(cheaper_backend(*recipe.backend)));
+  }
+  if (trial.step == Trial::Step::Cured) {
+    if (verdict.outcome != Outcome::Pass) return turned_down("not cured: " + verdict.signature);
+  } else if (!same_failure(verdict, recipe.failure)) {
+    // Only a failure inside the compiler is worth telling the user about.
+    const bool noteworthy = verdict.outcome != Outcome::Exception ||
+                            (is_from_compiler(verdict) && !is_unsupported_code(verdict));
+    return noteworthy ? verdict : Verdict{.message = verdict.signature, .seconds = verdict.seconds};
+  } else {
+    trial.compiled = std::move(verdict);
+    if (recipe.cure) return run(Trial::Step::Cured, request_with(*recipe.cure));
+  }
+  recipe.uncompiled_seconds = trial.uncompiled_seconds;
+  return trial.compiled;
+}
+
+std::pair<Ticket, Verdict> SourceRunner::wait(std::span<const Ticket> tickets) {
+  while (true) {
+    std::vector<Ticket> running;
+    for (const Ticket ticket : tickets) running.push_back(trials_.at(ticket).job);
+    auto [job, finished] = jobs_.wait(running);
+    const Ticket ticket = tickets[std::ranges::find(running, job) - running.begin()];
+    if (auto verdict = advance(trials_.at(ticket), std::move(finished.verdict))) {
+      trials_.erase(ticket);
+      return {ticket, std::move(*verdict)};
+    }
+  }
+}
+
+void SourceRunner::cancel(Ticket ticket) { jobs_.cancel(trials_.extract(ticket).mapped().job); }
+
+}  // namespace fxr

@@ -1,0 +1,60 @@
+#pragma once
+
+#include "minifier/explain/cures.hpp"
+#include "minifier/source/jobs.hpp"
+
+namespace fxr {
+
+/// How a program's failure is brought out, and told from others like it.
+struct Recipe {
+  Verdict failure{};
+  const Backend* backend = nullptr;  ///< the cheapest that shows it; null: as the program says
+  std::optional<Cure> cure{};        ///< under which the program must pass
+  bool poison = false;               ///< uncompiled, it must not depend on unwritten memory
+  double uncompiled_seconds = 0;
+
+  /// Whatever in it can change a verdict.
+  [[nodiscard]] std::string key() const;
+};
+
+SourceRequest request_with(const Cure& cure);
+
+/// Tries a program in up to three runs. It must pass uncompiled, which rules out most candidates
+/// quickly. Then it is compiled. If it fails as the recipe says, the cure must still cure it.
+class SourceRunner : public Runner<Source> {
+ public:
+  SourceRunner(ProgramJobs& jobs, Installation& installation)
+      : jobs_(jobs), installation_(installation) {}
+
+  Ticket start(const Source& source, const TrialOptions& options) override;
+  std::pair<Ticket, Verdict> wait(std::span<const Ticket> tickets) override;
+  void cancel(Ticket ticket) override;
+  [[nodiscard]] std::size_t width() const override { return installation_.width(); }
+
+  /// For a run with no compiler. A candidate that takes far longer than the last one is stuck.
+  [[nodiscard]] double uncompiled_limit() const;
+
+  Recipe recipe;
+
+ private:
+  struct Trial {
+    enum class Step : std::uint8_t { Uncompiled, Compiled, Cured };
+
+    Source source;
+    TrialOptions options;
+    Step step = Step::Uncompiled;
+    Ticket job = 0;
+    double uncompiled_seconds = 0;
+    Verdict compiled{};
+  };
+
+  /// Starts the trial's next run, or gives its verdict.
+  std::optional<Verdict> advance(Trial& trial, Verdict verdict);
+
+  ProgramJobs& jobs_;
+  Installation& installation_;
+  std::map<Ticket, Trial> trials_;
+  Ticket next_ = 0;
+};
+
+}  // namespace fxr

@@ -1,0 +1,105 @@
+#include "minifier/source/start.hpp"
+
+#include <fmt/format.h>
+
+#include "harness/base/error.hpp"
+#include "harness/base/text.hpp"
+#include "harness/graph/allow.hpp"
+
+namespace fxr {
+namespace {
+
+void run_as_module(const std::string& module, Invocation& invocation) {
+  const auto path = invocation.root / replace_all(module, ".", "/");
+  if (is_file(path / "__main__.py")) {
+    invocation.file = path / "__main__.py";
+    invocation.package = module;
+  } else if (is_file(path.string() + ".py")) {
+    invocation.file = path.string() + ".py";
+    invocation.package = module.substr(0, contains(module, ".") ? module.rfind('.') : 0);
+  } else {
+    invocation.code =
+        fmt::format("import runpy\nrunpy.run_module({}, run_name='__main__', alter_sys=True)\n",
+                    python_string(module));
+  }
+}
+
+bool is_of_no_concern(const std::string& name) {
+  return name.starts_with("FXREDUCE_") ||
+         one_of(name, {"PYTHONPATH", "PWD", "OLDPWD", "SHLVL", "_", "LC_CTYPE",
+                       "TORCHINDUCTOR_AUTOGRAD_CACHE"}) ||
+         contains_any(name, {"TOKEN", "KEY", "SECRET", "PASSWORD", "CREDENTIAL"});
+}
+
+}  // namespace
+
+Invocation invocation_of(const ProgramEnd& end) {
+  if (end.env.contains("WORLD_SIZE") && end.env.at("WORLD_SIZE") != "1")
+    throw Unavailable("it is one rank of several, which cannot run alone");
+  const auto& words = end.argv;
+  std::size_t at = 1;
+  const auto starts_program = [](const std::string& word) {
+    return !word.starts_with('-') || word == "-" || word.starts_with("-m") ||
+           word.starts_with("-c") ||
+           (!word.starts_with("--") && word.size() == 3 && contains("mc", word.substr(2)) &&
+            !contains("WX", word.substr(1, 1)));
+  };
+  while (at < words.size() && !starts_program(words[at]))
+    at += one_of(words[at], {"-W", "-X"}) ? 2 : 1;
+  if (at >= words.size() || words[at] == "-")
+    throw Unavailable("it was not started as a Python script or module");
+  Invocation invocation{.root = end.cwd};
+  const auto& word = words[at++];
+  std::string named = word;
+  if (word.starts_with('-')) {
+    const auto letter = word.find_first_of("mc");
+    named = letter + 1 < word.size() ? word.substr(letter + 1) : words.at(at++);
+    if (word[letter] == 'm') run_as_module(named, invocation);
+    if (word[letter] == 'c') invocation.code = std::exchange(named, "-c");
+  } else {
+    invocation.file = fs::weakly_canonical(end.cwd / word);
+    if (is_folder(invocation.file)) invocation.file /= "__main__.py";
+    invocation.root = invocation.file.parent_path();
+  }
+  invocation.argv = {named};
+  invocation.argv.insert(invocation.argv.end(), words.begin() + static_cast<std::ptrdiff_t>(at),
+                         words.end());
+  return invocation;
+}
+
+Environment variables_of(const ProgramEnd& end) {
+  Environment variables;
+  for (const auto& [name, value] : end.env) {
+    const bool matters =
+        environment(name) != value || env_permission(name, value) == Permission::Allowed;
+    if (matters && !is_of_no_concern(name)) variables[name] = value;
+  }
+  return variables;
+}
+
+std::string starting_text(const Invocation& invocation, const ProgramEnd& end, Parser& parser) {
+  const auto own =
+      (invocation.file.empty() ? parser.parse(invocation.code) : parser.read(invocation.file))
+          ->text;
+  std::string first;
+  std::string rest;
+  for (const auto line : lines(own))
+    (line.starts_with("from __future__ ") ? first : rest).append(line).push_back('\n');
+  first += "import os\nimport sys\n";
+  for (const auto& [name, value] : variables_of(end))
+    first += fmt::format("os.environ[{}] = {}\n", python_string(name), python_string(value));
+  first += fmt::format("os.chdir({})\nsys.path.insert(0, {})\n", python_string(end.cwd.native()),
+                       python_string(invocation.root.native()));
+  if (invocation.argv.size() > 1) {
+    Arg words = Arg::of(Arg::Kind::List, {});
+    for (const auto& word : invocation.argv) words.items.push_back(Arg::string(word));
+    first += "sys.argv = " + to_python(words) + "\n";
+  }
+  if (!invocation.package.empty())
+    first += "__package__ = " + python_string(invocation.package) + "\n";
+  if (contains(own, "__file__"))
+    first += "__file__ = " + python_string(invocation.file.native()) + "\n";
+  return parser.parse(first + rest)->text;
+}
+
+}  // namespace fxr

@@ -1,0 +1,160 @@
+#include "minifier/source/subject.hpp"
+
+#include <fmt/format.h>
+
+#include "harness/base/error.hpp"
+#include "harness/base/hash.hpp"
+#include "harness/base/text.hpp"
+#include "harness/verdict/classify.hpp"
+#include "minifier/source/passes/passes.hpp"
+
+namespace fxr {
+namespace {
+
+/// A lift may keep an import that it cannot do without, and must not be tried for ever.
+constexpr int kMostLifts = 3;
+/// A program this long is worth starting from the function that fails.
+constexpr std::size_t kLongProgram = 60;
+
+}  // namespace
+
+std::string SourceSubject::key(const Source& source) {
+  return digest(source.text + jobs_.epilogue + runner_.recipe.key());
+}
+
+Size SourceSubject::size(const Source& source) {
+  return {code_lines(script({source, {}})), "line"};
+}
+
+std::shared_ptr<const Parsed> SourceSubject::parse(const Source& source) {
+  const Verdict& failure = runner_.recipe.failure;
+  return std::make_shared<Parsed>(source, parser_.parse(source.text),
+                                  failure.outcome == Outcome::Exception &&
+                                      !is_from_compiler(failure) && jobs_.epilogue.empty());
+}
+
+std::vector<Pass<Source>> SourceSubject::passes() {
+  const auto editing = [this](SourceProposals (*propose)(const Parsed&)) {
+    return [this, propose](const Failing<Source>& best) { return propose(*parse(best.candidate)); };
+  };
+  const auto running = [this](Proposals<Source> (SourceSubject::*propose)(const Source&)) {
+    return
+        [this, propose](const Failing<Source>& best) { return (this->*propose)(best.candidate); };
+  };
+  const auto naming_backend = [this](const Failing<Source>& best) {
+    const Backend* backend = runner_.recipe.backend;
+    return backend == nullptr ? SourceProposals{}
+                              : propose_backend(*parse(best.candidate), backend->torch_name);
+  };
+  constexpr Stage kShrink = Stage::Shrink;
+  return {
+      {"own modules", kShrink, Then::FirstPass, running(&SourceSubject::propose_merged)},
+      {"lifting", kShrink, Then::FirstPass, running(&SourceSubject::propose_lifted_libraries)},
+      {"unused code", kShrink, Then::FirstProposal, editing(propose_unused)},
+      {"statements", kShrink, Then::NextProposal, editing(propose_statements)},
+      {"results", kShrink, Then::NextProposal, editing(propose_results)},
+      {"blocks", kShrink, Then::NextProposal, editing(propose_blocks)},
+      {"parts", kShrink, Then::NextProposal, editing(propose_parts)},
+      {"parameters", kShrink, Then::NextProposal, editing(propose_parameters)},
+      {"values", kShrink, Then::NextProposal, running(&SourceSubject::propose_values)},
+      {"classes", kShrink, Then::NextProposal, editing(propose_functions)},
+      {"inlining", kShrink, Then::NextProposal, editing(propose_inlined)},
+      {"lifting data", kShrink, Then::FirstPass, running(&SourceSubject::propose_lifted_data)},
+      {"backend", Stage::Polish, Then::NextProposal, naming_backend},
+  };
+}
+
+void SourceSubject::remember(const Source& source, Surveys surveys) {
+  surveys_.insert_or_assign(digest(source.text), std::move(surveys));
+}
+
+Proposals<Source> SourceSubject::lifted(const Source& source, std::size_t most_lines) {
+  const auto id = digest(source.text);
+  if (source.lifts >= kMostLifts || rules_.out_of_time()) return {};
+  const Recipe& recipe = runner_.recipe;
+  const double limit = rules_.candidate_limit(recipe.failure) + runner_.uncompiled_limit();
+  if (!surveys_.contains(id)) {
+    remember(source,
+             survey(source,
+                    recipe.backend == nullptr ? SourceRequest{}
+                                              : request_with(cheaper_backend(*recipe.backend)),
+                    jobs_, limit));
+  }
+  if (!lifts_.contains(id))
+    lifts_[id] = propose_lifted(source, surveys_.at(id), most_lines, jobs_, limit);
+  return lifts_[id];
+}
+
+Proposals<Source> SourceSubject::propose_lifted_libraries(const Source& source) {
+  const OutlinePtr outline = parser_.parse(source.text);
+  if (!outline->libraries.empty() || !outline->modules.empty() ||
+      contains_any(source.text, {"runpy.", "import_module("}))
+    return lifted(source, SIZE_MAX);
+  const auto lines = code_lines(outline->text);
+  return source.lifts == 0 && lines > kLongProgram ? lifted(source, lines / 2)
+                                                   : Proposals<Source>{};
+}
+
+Proposals<Source> SourceSubject::propose_lifted_data(const Source& source) {
+  const bool reads_files =
+      source.lifts == 0 && contains_any(source.text, {"os.chdir(", "load(", "open("});
+  return reads_files ? lifted(source, SIZE_MAX) : Proposals<Source>{};
+}
+
+Proposals<Source> SourceSubject::propose_merged(const Source& source) {
+  if (parser_.parse(source.text)->modules.empty()) return {};
+  try {
+    const OutlinePtr merged = parser_.merged(source.text);
+    if (!merged->modules.empty()) return {};
+    return {{.make = [=] { return Source{merged->text, source.files, source.lifts}; }}};
+  } catch (const InputError&) {
+    return {};
+  }
+}
+
+Proposals<Source> SourceSubject::propose_values(const Source& source) {
+  if (rules_.out_of_time()) return {};
+  const auto parsed = parse(source);
+  const SourceRequest request{.purpose = SourceRequest::Purpose::Values,
+                              .backend = SourceRequest::kUncompiled};
+  return propose_constants(
+      *parsed,
+      jobs_.run({parsed->outline.text, source.files}, request, runner_.uncompiled_limit()).answer);
+}
+
+std::string SourceSubject::script(const Failing<Source>& failing) {
+  std::string text = failing.candidate.text + jobs_.epilogue;
+  if (runner_.recipe.failure.outcome == Outcome::Timeout) {
+    // Importing torch and a first compile are no part of the hang.
+    constexpr double kStartSeconds = 20;
+    text = fmt::format("import faulthandler\nfaulthandler.dump_traceback_later({}, exit=True)\n{}",
+                       rules_.hang_limit + kStartSeconds, text);
+  }
+  try {
+    return parser_.parse(text)->script;
+  } catch (const InputError&) {
+    return text;  // A test command is shown every candidate, even one that is not Python.
+  }
+}
+
+Repro SourceSubject::repro(const Failing<Source>& failing) {
+  return with_files(
+      fmt::format("# {}\n# This script fails while that is so, and passes uncompiled.\n{}",
+                  shorten(printable(first_line(failing.verdict.summary())), 110), script(failing)),
+      failing.candidate);
+}
+
+Verdict SourceSubject::run_repro(const Failing<Source>& failing) {
+  // A script also has to import torch, and may have to build what a trial found built.
+  constexpr double kStartSeconds = 120;
+  auto [verdict, printed] = jobs_.run_fresh(repro(failing), rules_.time_limit + kStartSeconds);
+  if (printed.failed()) as_cases_[digest(failing.candidate.text)] = std::move(printed);
+  return verdict;
+}
+
+std::optional<Verdict> SourceSubject::as_a_case(const Source& source) const {
+  const auto found = as_cases_.find(digest(source.text));
+  return found == as_cases_.end() ? std::nullopt : std::optional(found->second);
+}
+
+}  // namespace fxr

@@ -1,0 +1,49 @@
+#pragma once
+
+#include "minifier/engine/rules.hpp"
+#include "minifier/source/lift.hpp"
+#include "minifier/source/runner.hpp"
+
+namespace fxr {
+
+struct Parsed;
+
+/// The Python that ran.
+class SourceSubject : public Subject<Source> {
+ public:
+  SourceSubject(Parser& parser, ProgramJobs& jobs, const Rules& rules, Installation& installation)
+      : parser_(parser), jobs_(jobs), rules_(rules), runner_(jobs, installation) {}
+
+  std::string key(const Source& source) override;
+  Size size(const Source& source) override;
+  /// Edits check their own names, and the run with no compiler checks the rest.
+  bool is_valid(const Source& /*source*/) override { return true; }
+  std::vector<Pass<Source>> passes() override;
+  SourceRunner& runner() override { return runner_; }
+  Repro repro(const Failing<Source>& failing) override;
+  Verdict run_repro(const Failing<Source>& failing) override;
+
+  /// Saves a lift of `source` the runs that have been made of it already.
+  void remember(const Source& source, Surveys surveys);
+  Proposals<Source> lifted(const Source& source, std::size_t most_lines);
+  /// The verdict that the suite will give on the repro, once that has been run.
+  [[nodiscard]] std::optional<Verdict> as_a_case(const Source& source) const;
+
+ private:
+  std::shared_ptr<const Parsed> parse(const Source& source);
+  [[nodiscard]] std::string script(const Failing<Source>& failing);
+  Proposals<Source> propose_lifted_libraries(const Source& source);
+  Proposals<Source> propose_lifted_data(const Source& source);
+  Proposals<Source> propose_merged(const Source& source);
+  Proposals<Source> propose_values(const Source& source);
+
+  Parser& parser_;
+  ProgramJobs& jobs_;
+  const Rules& rules_;
+  SourceRunner runner_;
+  std::map<std::string, Surveys> surveys_;
+  std::map<std::string, Proposals<Source>> lifts_;
+  std::map<std::string, Verdict> as_cases_;
+};
+
+}  // namespace fxr
