@@ -45,9 +45,9 @@ void resolve_data(Graph& graph, const fs::path& folder) {
 void admit_context(Context& context, const std::string& file, const ReadOptions& options,
                    Loaded& loaded) {
   for (const auto& [key, value] : std::exchange(context.config, {}))
-    admit_config(context, key, value, file, loaded);
+    admit_config(context, key, value, file, options, loaded);
   for (const auto& [name, value] : std::exchange(context.env, {}))
-    admit_env(context, name, value, file, loaded);
+    admit_env(context, name, value, file, options, loaded);
   if (!options.allow_code) context.kernels.clear();
   context.imports.clear();
 }
@@ -67,6 +67,7 @@ std::string read_bundled_graph(const fs::path& path, const fs::path& folder,
     admit_backend(entry.runnable.context, &Backend::name,
                   json.at("context").value("backend", std::string(default_backend().name)), path,
                   loaded);
+    if (options.allow_code) trust_as_needed(entry.runnable);
     validate(entry.runnable);
     for (const auto& note : json.value("warnings", Json::array())) loaded.warn(note);
     auto parent = json.value("parent", "");

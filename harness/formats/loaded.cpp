@@ -4,10 +4,19 @@
 #include "harness/graph/allow.hpp"
 
 namespace fxr {
+namespace {
+
+Permission given(Permission to_a_stranger, const ReadOptions& options) {
+  return options.allow_code && to_a_stranger == Permission::Refused ? Permission::Allowed
+                                                                    : to_a_stranger;
+}
+
+}  // namespace
 
 void admit_config(Context& context, const std::string& key, const Arg& value,
-                  const std::string& place, Loaded& loaded) {
-  const auto permission = config_permission(key, value);
+                  const std::string& place, const ReadOptions& options, Loaded& loaded) {
+  const auto permission =
+      is_config_key(key) ? given(config_permission(key, value), options) : Permission::Refused;
   if (permission == Permission::Allowed) context.config[key] = value;
   if (permission == Permission::Refused) {
     loaded.warn(place + ": ignored " + shorten(key, 100) + ": its value could name code or a path");
@@ -25,8 +34,8 @@ void admit_backend(Context& context, std::string_view Backend::*field, const std
 }
 
 void admit_env(Context& context, const std::string& name, const std::string& value,
-               const std::string& place, Loaded& loaded) {
-  const auto permission = env_permission(name, value);
+               const std::string& place, const ReadOptions& options, Loaded& loaded) {
+  const auto permission = given(env_permission(name, value), options);
   if (permission == Permission::Allowed) context.env[name] = value;
   if (permission == Permission::Refused) {
     loaded.warn(place + ": ignored the environment variable " + shorten(name, 100) +

@@ -14,7 +14,7 @@ namespace fxr {
 struct ReadOptions {
   TensorStore& store;
   fs::path save_dir{};      ///< where the user says the script's data is
-  bool allow_code = false;  ///< keep embedded Triton kernels
+  bool allow_code = false;  ///< the input is trusted: its kernels stay, and no allow-list applies
 };
 
 /// One graph of an input, and what the input says about it.
@@ -57,11 +57,11 @@ struct IsAProgram : InputError {
 
 /// Adds a setting from a file to `context` if the allow-list passes it, and warns if it refuses.
 void admit_config(Context& context, const std::string& key, const Arg& value,
-                  const std::string& place, Loaded& loaded);
+                  const std::string& place, const ReadOptions& options, Loaded& loaded);
 /// `field` says whether `name` is ours or torch.compile's. Only those that it runs are admitted.
 void admit_backend(Context& context, std::string_view Backend::*field, const std::string& name,
                    const std::string& place, Loaded& loaded);
 void admit_env(Context& context, const std::string& name, const std::string& value,
-               const std::string& place, Loaded& loaded);
+               const std::string& place, const ReadOptions& options, Loaded& loaded);
 
 }  // namespace fxr

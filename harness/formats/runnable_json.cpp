@@ -226,6 +226,7 @@ Json encode(const Runnable& runnable) {
   context["config"] = Json::object();
   for (const auto& [key, value] : runnable.context.config) context["config"][key] = encode(value);
   context["backend"] = runnable.context.backend->name;
+  if (runnable.context.trusted) context["trusted"] = true;
   // Journals know a graph by the hash of this, so a new mode is absent while it is as usual.
   for (const Mode& mode : all_modes()) {
     const auto set = runnable.context.modes.find(std::string(mode.key));

@@ -39,6 +39,8 @@ struct Context {
   std::map<std::string, std::int64_t> groups{};  ///< process group name to size
   std::vector<std::string> imports{};            ///< modules that the user named
   std::string kernels{};                         ///< Python source that defines Triton kernels
+  bool trusted =
+      false;  ///< it may call any function of torch, and not just those on the allow-list
   bool guard_memory = false;
   bool guard_reads = true;  ///< otherwise only a write to a guard page faults
   Accuracy accuracy{};

@@ -40,7 +40,8 @@ Json encode(const SourceRequest& request) {
                       {"seed", request.seed},
                       {"poison", request.poison},
                       {"log_breaks", request.log_breaks},
-                      {"surveys", request.surveys}},
+                      {"surveys", request.surveys},
+                      {"boldly", request.boldly}},
                      request.env);
 }
 

@@ -46,6 +46,7 @@ struct SourceRequest {
   bool poison = false;      ///< memory that nothing has written holds NaN
   bool log_breaks = false;  ///< the answer is the reason for each graph break
   std::vector<fs::path> surveys{};
+  bool boldly = false;  ///< a lift leaves out all that it can, and makes up tensors
   fs::path script{};
 };
 

@@ -172,6 +172,8 @@ Verdict classify_source(Ended ended) {
   std::vector<std::string> functions;
   for (auto at = frames.rbegin(); at != frames.rend() && contains(at->file, "/torch/"); ++at)
     functions.push_back(at->function);
+  // Dynamo takes its own frames off its errors, and what is left says only what was called.
+  if (!frames.empty() && frames.back().file.ends_with("/_dynamo/eval_frame.py")) functions.clear();
   // The first line of a graph break gives only its kind.
   Verdict told = verdict;
   constexpr std::string_view kExplanation = "\n  Explanation: ";
@@ -192,9 +194,10 @@ bool is_from_compiler(const Verdict& verdict) {
 }
 
 bool is_unsupported_code(const Verdict& verdict) {
-  return one_of(verdict.exception, {"Unsupported", "UserError", "UncapturedHigherOrderOpError",
+  return one_of(verdict.exception, {"Unsupported", "UncapturedHigherOrderOpError",
                                     "GuardOnDataDependentSymNode", "FailOnRecompileLimitHit"}) ||
-         contains(verdict.message, "\n  Explanation: ");
+         contains(verdict.message, "\n  Explanation: ") ||
+         (verdict.exception == "UserError" && contains(verdict.message, "data-dependent"));
 }
 
 Json encode(const Verdict& verdict) {

@@ -168,6 +168,10 @@ std::string without_site(const std::string& signature) {
   return parts_of(signature).site ? signature.substr(0, signature.find(" [")) : signature;
 }
 
+std::string without_functions(const std::string& signature) {
+  return signature.substr(0, signature.find(" @ "));
+}
+
 bool same_failure(std::string_view a, std::string_view b) {
   const Parts ours = parts_of(a);
   const Parts theirs = parts_of(b);

@@ -15,6 +15,7 @@ std::string make_signature(const Verdict& verdict, const std::vector<std::string
 /// kernel, or those that gave that result. Nothing else tells such failures apart.
 void add_site(Verdict& verdict, const std::vector<std::string>& ops);
 std::string without_site(const std::string& signature);
+std::string without_functions(const std::string& signature);
 
 /// Whether two signatures can be of one failure. A part that only one of them has is not compared:
 /// a script's failure has no phase, and one stored by an early release has no site.

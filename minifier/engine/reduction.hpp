@@ -108,7 +108,11 @@ class Reduction {
         subject_, std::move(start), std::move(oracle),
         SearchEvents<T>{.on_pass = [this](std::string_view pass) { standing_.doing = pass; },
                         .on_best = on_best,
-                        .on_settled = [this] { verify_early(); },
+                        .on_settled =
+                            [this] {
+                              // A run of the repro takes as long as many trials.
+                              if (standing_.after.count <= verified_size_ / 2) verify_early();
+                            },
                         .on_other_failure = events_.on_other_failure,
                         .out_of_time = [this] { return rules_.out_of_time() || !rules_.reduce; }});
   }

@@ -109,8 +109,13 @@ class Search {
     for (std::size_t from = 0;;) {
       auto hit = oracle_.first_hit(pass.propose(best_), from);
       if (!hit) return progress;
+      if (!subject_.is_same_bug(hit->failing.candidate)) {
+        visited_.insert(subject_.key(hit->failing.candidate));
+        from = hit->index;
+        continue;
+      }
       progress = true;
-      if (pass.then == Then::NextProposal) from = hit->index;
+      from = pass.then == Then::NextProposal ? hit->index : 0;
       accept(std::move(hit->failing), pass);
       if (pass.then == Then::FirstPass) return true;
     }

@@ -70,6 +70,8 @@ class Subject {
   /// In the order that they are tried.
   virtual std::vector<Pass<T>> passes() = 0;
   virtual Runner<T>& runner() = 0;
+  /// A last check of a candidate that has failed in the same way, before it becomes the best.
+  virtual bool is_same_bug(const T& /*candidate*/) { return true; }
 
   virtual Repro repro(const Failing<T>& failing) = 0;
   /// Runs that repro as a user would, with none of the shortcuts of a trial.

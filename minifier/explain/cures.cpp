@@ -1,5 +1,7 @@
 #include "minifier/explain/cures.hpp"
 
+#include "harness/base/text.hpp"
+
 namespace fxr {
 
 Environment bisector_limit(const std::string& subsystem, std::int64_t last) {
@@ -30,6 +32,19 @@ std::vector<Cure> inductor_cures() {
   return cures;
 }
 
+std::vector<Cure> narrower_cures(const Cure& cure, const std::string& log) {
+  constexpr std::string_view kMarker = "fxreduce skipped: ";
+  std::vector<Cure> cures;
+  for (const auto line : lines(log)) {
+    if (!line.starts_with(kMarker)) continue;
+    const std::string pass(line.substr(kMarker.size()));
+    Cure one{.name = "without the pass `" + pass + "`", .env = cure.env};
+    one.env["FXREDUCE_SKIP_PASS"] = pass;
+    if (std::ranges::count(cures, one.name, &Cure::name) == 0) cures.push_back(std::move(one));
+  }
+  return cures;
+}
+
 Runnable with_cure(Runnable runnable, const Cure& cure) {
   if (cure.backend != nullptr) runnable.context.backend = cure.backend;
   for (const auto& [key, value] : cure.config) runnable.context.config[key] = value;
@@ -37,6 +52,8 @@ Runnable with_cure(Runnable runnable, const Cure& cure) {
 }
 
 bool is_cured(const Runnable& runnable, const Cure& cure, GraphRunner& runner) {
+  // Such a graph goes straight to Inductor, so a backend that stops above it has nothing to do.
+  if (cure.backend != nullptr && runnable.context.level == Level::Aten) return true;
   return runner.run(with_cure(runnable, cure), {.env = cure.env}).outcome == Outcome::Pass;
 }
 

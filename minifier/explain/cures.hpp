@@ -16,6 +16,8 @@ struct Cure {
 
 /// Those that keep Inductor, cheapest to try first.
 std::vector<Cure> inductor_cures();
+/// One for each pass that `cure` switched off in the run that printed `log`, in their order.
+std::vector<Cure> narrower_cures(const Cure& cure, const std::string& log);
 Cure scalar_kernels();
 Cure cheaper_backend(const Backend& backend);
 /// The compiler bisector's switches: only the first `last` + 1 steps of `subsystem` are taken.

@@ -35,15 +35,23 @@ class GraphReduction {
     if (!culprit.found()) return;
     const Verdict first = culprit.state.verdict;
     guard_if_memory_is_suspect(culprit);
-    if (!has_the_programs_cure(culprit.state.runnable)) return;
+    subject_.has_the_cure = [this](const Runnable& runnable) {
+      return has_the_programs_cure(runnable);
+    };
+    const auto& cure = query_.suspicion.cure;
+    if (!has_the_programs_cure(culprit.state.runnable))
+      return say("this is another bug: unlike the program, it still fails " + cure->name);
     search(std::move(culprit));
     if (first.signal == "SIGSEGV") drop_needless_guard_pages();
     reduction_.finish();
     const Failing<Runnable>& found = reduction_.shown();
-    if (!has_the_programs_cure(found.candidate)) return task_.retract();
     if (found.candidate.context.guard_memory)
       result_.notes.push_back(guard_pages_note(found, first));
     explain(found);
+    auto& variants = result_.standing.variants;
+    if (cure && !found.candidate.context.guard_memory &&
+        std::ranges::count(variants, cure->name) == 0)
+      variants.push_back(cure->name);
     events_.save(found);
   }
 
@@ -56,9 +64,7 @@ class GraphReduction {
   /// An overrun is a bug whatever hides it.
   bool has_the_programs_cure(const Runnable& runnable) {
     const auto& cure = query_.suspicion.cure;
-    if (!cure || runnable.context.guard_memory || is_cured(runnable, *cure, runner_)) return true;
-    say("this is another bug: unlike the program, it still fails " + cure->name);
-    return false;
+    return !cure || runnable.context.guard_memory || is_cured(runnable, *cure, runner_);
   }
 
   void warm_up() {
@@ -166,7 +172,7 @@ class GraphReduction {
     const bool hangs = below.verdict.outcome == Outcome::Timeout;
     auto lifted = lift_failure(below, std::move(above), task_.rules.filter,
                                hangs ? task_.rules.hang_limit : 0, runner_, store_);
-    if (!lifted) return false;
+    if (!lifted || !has_the_programs_cure(lifted->runnable)) return false;
     auto values_below = subject_.use({.recording = std::move(lifted->recording)});
     if (!reduction_.try_instead(to_search(std::move(*lifted)))) {
       subject_.use(std::move(values_below));

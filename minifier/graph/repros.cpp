@@ -1,6 +1,8 @@
 #include "minifier/graph/repros.hpp"
 
 #include "harness/formats/repro.hpp"
+#include "harness/graph/allow.hpp"
+#include "harness/graph/validate.hpp"
 #include "minifier/explain/cures.hpp"
 
 namespace fxr {
@@ -63,7 +65,14 @@ void describe_graph(const Runnable& runnable, Task& task) {
   auto imports = context.imports;
   for (auto& module : imports) module += file_of(module, task.settings).empty() ? "" : ".py";
   if (!imports.empty()) settings.emplace_back("import", "[" + join(imports, ", ") + "]");
-  if (!context.kernels.empty()) settings.emplace_back("allow_code", "true");
+  Runnable alone = runnable;
+  trust_as_needed(alone);
+  const auto is_refused = [](const auto& entry) {
+    return config_permission(entry.first, entry.second) == Permission::Refused;
+  };
+  if (!context.kernels.empty() || alone.context.trusted ||
+      std::ranges::any_of(context.config, is_refused))
+    settings.emplace_back("allow_code", "true");
   fresh.needs_gpu = runnable.graph.uses_device("cuda");
   fresh.needs_vector_isa = std::ranges::count(result.standing.variants, scalar_kernels().name) > 0;
 }

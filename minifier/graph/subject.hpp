@@ -38,11 +38,15 @@ class GraphSubject : public Subject<Runnable> {
   bool is_valid(const Runnable& runnable) override;
   std::vector<Pass<Runnable>> passes() override;
   Runner<Runnable>& runner() override { return runner_; }
+  bool is_same_bug(const Runnable& runnable) override { return has_the_cure(runnable); }
   Repro repro(const Failing<Runnable>& failing) override { return repros_.write(failing); }
   Verdict run_repro(const Failing<Runnable>& failing) override { return repros_.run(failing); }
   void expect_repro(const Runnable& like) override { repros_.expect(like); }
   std::vector<std::string> parts(const Runnable& runnable) override;
   void on_change(std::string_view pass) override;
+
+  /// Whether what cures the user's program cures this graph too.
+  std::function<bool(const Runnable&)> has_the_cure = [](const Runnable&) { return true; };
 
  private:
   GraphRunner& runner_;

@@ -66,25 +66,23 @@ bool SourceReduction::fail_on_logged_break() {
 }
 
 bool SourceReduction::drop_what_confinement_stops(const Verdict& uncompiled) {
-  const OutlinePtr outline = parser_.parse(source_.text);
-  if (!outline->modules.empty()) {
-    const OutlinePtr merged = parser_.merged(source_.text);
+  const TreePtr tree = parser_.parse(source_.text);
+  if (!tree->modules.empty()) {
+    const TreePtr merged = parser_.merged(source_.text);
     source_.text = merged->text;
     return merged->modules.empty();
   }
   const std::size_t line = line_in_script(uncompiled);
-  const auto all = lines(outline->text);
+  const auto all = lines(tree->text);
   if (line == 0 || line > all.size()) return false;
-  const auto offset = static_cast<std::size_t>(trim(all[line - 1]).data() - outline->text.data());
-  const auto found = std::ranges::find_if(outline->nodes, [&](const Syntax& node) {
-    return node.is_statement() && node.start == offset;
-  });
-  if (found == outline->nodes.end()) return false;
+  const auto offset = static_cast<std::size_t>(trim(all[line - 1]).data() - tree->text.data());
+  const auto found = std::ranges::find_if(
+      tree->nodes, [&](const Syntax& node) { return node.is_statement() && node.start == offset; });
+  if (found == tree->nodes.end()) return false;
   say("leaving out a statement that cannot run confined: " + shorten(trim(all[line - 1]), 80));
   source_.text =
       parser_
-          .parse(
-              std::string(outline->text).replace(found->start, found->end - found->start, "pass"))
+          .parse(std::string(tree->text).replace(found->start, found->end - found->start, "pass"))
           ->text;
   return true;
 }
@@ -103,7 +101,7 @@ Verdict SourceReduction::reproduce(const Verdict& surveyed) {
 
 std::string SourceReduction::with_users_lines(const std::string& stack) {
   if (invocation_.file.empty()) return stack;
-  const OutlinePtr own = parser_.read(invocation_.file);
+  const TreePtr own = parser_.read(invocation_.file);
   const auto ours = lines(own->text);
   const auto tried = lines(source_.text);
   std::string out;
@@ -123,6 +121,9 @@ std::string SourceReduction::with_users_lines(const std::string& stack) {
 
 std::optional<Verdict> SourceReduction::diagnose() {
   task_.result.standing.doing = "running the program confined";
+  // Another thread can strike in any function.
+  if (contains(source_.text, "Thread"))
+    end_.verdict.signature = without_functions(end_.verdict.signature);
   Surveys surveys = survey(source_, {}, jobs_, limit());
   const Verdict& uncompiled = surveys.uncompiled.verdict;
   for (int repairs = 0;
@@ -149,13 +150,15 @@ std::optional<Verdict> SourceReduction::diagnose() {
 
   Recipe& recipe = subject_.runner().recipe;
   recipe = {.failure = compiled, .uncompiled_seconds = uncompiled.seconds};
+  if (contains(source_.text, "Thread"))
+    recipe.failure.signature = without_functions(compiled.signature);
   const auto found = read_head(surveys.compiled.folder / "found.json", kMaxTextBytes);
   const bool only_exports = !found.empty() && Json::parse(found).value("only_exports", false);
   subject_.remember(source_, std::move(surveys));
   if (recipe.uncompiled_seconds > kSlowSeconds && task_.rules.reduce) skip_slow_start();
   task_.result.standing.doing = "finding the stage at fault";
   find_stage(only_exports);
-  if (compiled.outcome == Outcome::Exception && !is_from_compiler(compiled)) {
+  if (recipe.is_a_check()) {
     const SourceRequest poisoned{.backend = SourceRequest::kUncompiled, .poison = true};
     recipe.poison =
         contains(source_.text, "empty") && !jobs_.run(source_, poisoned, limit()).verdict.failed();
@@ -167,14 +170,16 @@ std::optional<Verdict> SourceReduction::diagnose() {
 void SourceReduction::skip_slow_start() {
   task_.result.standing.doing = "lifting";
   Recipe& recipe = subject_.runner().recipe;
-  const auto proposals = subject_.lifted(source_, SIZE_MAX);
-  // A lifted program that is still slow has gained nothing, so it is not waited for.
-  const double slow = std::exchange(recipe.uncompiled_seconds, 0);
   Oracle<Source> oracle(subject_.runner(), Target(recipe.failure, task_.rules.filter), limit());
-  if (auto hit = oracle.first_hit(proposals, 0)) {
-    source_ = std::move(hit->failing.candidate);
-    recipe.failure = std::move(hit->failing.verdict);
-  } else {
+  for (const bool boldly : {true, false}) {
+    const auto proposals = subject_.lifted(source_, boldly);
+    // A lifted program that is still slow has gained nothing, so it is not waited for.
+    const double slow = std::exchange(recipe.uncompiled_seconds, 0);
+    if (auto hit = oracle.first_hit(proposals, 0)) {
+      source_ = std::move(hit->failing.candidate);
+      recipe.failure = std::move(hit->failing.verdict);
+      return;
+    }
     recipe.uncompiled_seconds = slow;
   }
 }
@@ -197,9 +202,7 @@ void SourceReduction::find_stage(bool only_exports) {
       const Verdict verdict = jobs_.run(source_, request, limit()).verdict;
       if (!same_failure(verdict, recipe.failure)) {
         // The last backend that passes is a cure, until a narrower one is found.
-        if (!verdict.failed() && !is_from_compiler(recipe.failure) &&
-            recipe.failure.outcome == Outcome::Exception)
-          recipe.cure = cheaper_backend(backend);
+        if (!verdict.failed() && recipe.is_a_check()) recipe.cure = cheaper_backend(backend);
         continue;
       }
       recipe.backend = &backend;
@@ -210,22 +213,30 @@ void SourceReduction::find_stage(bool only_exports) {
   }
 }
 
-void SourceReduction::find_cure() {
-  Recipe& recipe = subject_.runner().recipe;
-  if (recipe.backend != nullptr) return;
-  task_.result.standing.doing = "finding what cures it";
-  const auto cures = inductor_cures();
+std::optional<std::pair<Cure, std::string>> SourceReduction::first_that_cures(
+    const std::vector<Cure>& cures) {
+  std::optional<std::pair<Cure, std::string>> found;
   std::deque<Ticket> running;
-  for (std::size_t started = 0, judged = 0; judged < cures.size(); ++judged) {
+  for (std::size_t started = 0, judged = 0;
+       judged < cures.size() && !found && !task_.rules.out_of_time(); ++judged) {
     for (; started < cures.size() && running.size() < task_.installation.width(); ++started)
       running.push_back(jobs_.start(source_, request_with(cures[started]), limit()));
     const Verdict verdict = jobs_.wait({&running.front(), 1}).second.verdict;
     running.pop_front();
-    if (verdict.outcome != Outcome::Pass) continue;
-    recipe.cure = cures[judged];
-    break;
+    if (verdict.outcome == Outcome::Pass) found = {cures[judged], verdict.log};
   }
   for (const Ticket ticket : running) jobs_.cancel(ticket);
+  return found;
+}
+
+void SourceReduction::find_cure() {
+  Recipe& recipe = subject_.runner().recipe;
+  if (recipe.backend != nullptr) return;
+  task_.result.standing.doing = "finding what cures it";
+  const auto broad = first_that_cures(inductor_cures());
+  if (!broad) return;
+  recipe.cure =
+      first_that_cures(narrower_cures(broad->first, broad->second)).value_or(*broad).first;
 }
 
 }  // namespace fxr

@@ -17,8 +17,8 @@ bool is_only_set_up(const Syntax& name) {
   return chain != &name && chain->field == "targets" && chain->parent->is("Assign");
 }
 
-std::size_t line_start(const Outline& outline, const Syntax& node) {
-  return node.start == 0 ? 0 : outline.text.rfind('\n', node.start - 1) + 1;
+std::size_t line_start(const Tree& tree, const Syntax& node) {
+  return node.start == 0 ? 0 : tree.text.rfind('\n', node.start - 1) + 1;
 }
 
 /// The items that commas join it to.
@@ -30,8 +30,8 @@ std::vector<const Syntax*> fellows_of(const Syntax& item) {
 
 }  // namespace
 
-Names::Names(const Outline& outline) : outline_(outline) {
-  for (const Syntax& node : outline.nodes) {
+Names::Names(const Tree& tree) : tree_(tree) {
+  for (const Syntax& node : tree.nodes) {
     const bool member = node.is_statement() && node.parent->is("ClassDef");
     if (binds_variable(node) && !member && !(node.is("Name") && node.scope().is("ClassDef"))) {
       binders_[node.name].push_back(&node);
@@ -65,7 +65,7 @@ bool Names::only_defines(const Syntax& binder) const {
     return binder.first("decorator_list") == nullptr || binder.is("ClassDef");
   if (!binder.parent->is("Assign") || binder.parent->children.size() != 2 ||
       binder.name.starts_with("__") ||
-      contains_any(outline_.text_of(*binder.parent), {"compile", "export"}))
+      contains_any(tree_.text_of(*binder.parent), {"compile", "export"}))
     return false;
   bool harmless = true;
   binder.parent->walk([&](const Syntax& node) {
@@ -91,7 +91,7 @@ Edit& Edit::replace(const Syntax& node, std::string text, const std::vector<cons
 }
 
 Edit& Edit::replace(const Syntax& node, const Syntax& inner) {
-  return replace(node, as_operand(outline_, inner), {&inner});
+  return replace(node, as_operand(tree_, inner), {&inner});
 }
 
 Edit& Edit::replace_span(std::size_t start, std::size_t end, std::string text) {
@@ -148,7 +148,7 @@ std::vector<Edit::Change> Edit::removals() const {
       if (item.is_statement() && none_kept && i == 0) {
         changes.push_back({item.start, item.end, "pass"});
       } else if (item.is_statement() || item.field == "decorator_list") {
-        changes.push_back({line_start(outline_, item), item.end + 1, ""});
+        changes.push_back({line_start(tree_, item), item.end + 1, ""});
       } else if (!none_kept && item.start < (*last_kept)->start) {
         changes.push_back({item.start, items[i + 1]->start, ""});
       } else {
@@ -168,10 +168,10 @@ std::string Edit::applied(std::size_t start, std::size_t end) const {
   std::string text;
   for (const Change& change : changes) {
     if (change.start < start || change.end > end) continue;
-    text.append(outline_.text, start, change.start - start).append(change.text);
+    text.append(tree_.text, start, change.start - start).append(change.text);
     start = change.end;
   }
-  return text.append(outline_.text, start, end - start);
+  return text.append(tree_.text, start, end - start);
 }
 
 std::string Edit::text_of(const Syntax& node) const { return applied(node.start, node.end); }
@@ -188,20 +188,19 @@ std::optional<std::string> Edit::result() {
         std::ranges::any_of(names_.reads(name), stays))
       return std::nullopt;
   }
-  auto text = applied(0, outline_.text.size());
-  return text == outline_.text ? std::nullopt : std::optional(std::move(text));
+  auto text = applied(0, tree_.text.size());
+  return text == tree_.text ? std::nullopt : std::optional(std::move(text));
 }
 
-std::string as_operand(const Outline& outline, const Syntax& node) {
-  const std::string text(outline.text_of(node));
+std::string as_operand(const Tree& tree, const Syntax& node) {
+  const std::string text(tree.text_of(node));
   const bool whole = one_of(node.type, {"Name", "Call", "Attribute", "Subscript", "List", "Dict"});
   return whole ? text : "(" + text + ")";
 }
 
-std::string moved_to(const Outline& outline, const Syntax& at, const Syntax& first,
-                     std::string text) {
+std::string moved_to(const Tree& tree, const Syntax& at, const Syntax& first, std::string text) {
   const auto margin = [&](const Syntax& node) {
-    return "\n" + std::string(node.start - line_start(outline, node), ' ');
+    return "\n" + std::string(node.start - line_start(tree, node), ' ');
   };
   return replace_all(std::move(text), margin(first), margin(at));
 }

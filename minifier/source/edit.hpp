@@ -2,14 +2,14 @@
 
 #include <set>
 
-#include "minifier/source/outline.hpp"
+#include "minifier/source/tree.hpp"
 
 namespace fxr {
 
 /// Where each name of a program is given a value and where it is read, whatever the scope.
 class Names {
  public:
-  explicit Names(const Outline& outline);
+  explicit Names(const Tree& tree);
 
   using Nodes = std::vector<const Syntax*>;
   [[nodiscard]] const Nodes& binders(const std::string& name) const;
@@ -24,7 +24,7 @@ class Names {
   [[nodiscard]] const std::map<std::string, Nodes>& all_binders() const { return binders_; }
 
  private:
-  const Outline& outline_;
+  const Tree& tree_;
   std::map<std::string, Nodes> binders_;
   std::map<std::string, Nodes> reads_;
   std::set<std::string> attributes_;
@@ -33,7 +33,7 @@ class Names {
 /// Changes to a program, each by the span of a node. One that lies inside another has no effect.
 class Edit {
  public:
-  Edit(const Outline& outline, const Names& names) : outline_(outline), names_(names) {}
+  Edit(const Tree& tree, const Names& names) : tree_(tree), names_(names) {}
 
   /// `kept` are the nodes whose names `text` still uses.
   Edit& replace(const Syntax& node, std::string text, const std::vector<const Syntax*>& kept = {});
@@ -63,7 +63,7 @@ class Edit {
   [[nodiscard]] std::vector<Change> removals() const;
   [[nodiscard]] std::string applied(std::size_t start, std::size_t end) const;
 
-  const Outline& outline_;
+  const Tree& tree_;
   const Names& names_;
   std::vector<Change> changes_;
   std::set<const Syntax*> removed_;
@@ -73,9 +73,8 @@ class Edit {
 };
 
 /// The text of `node`, in brackets unless it can stand anywhere without them.
-std::string as_operand(const Outline& outline, const Syntax& node);
+std::string as_operand(const Tree& tree, const Syntax& node);
 /// Statements of one block as text that can take the place of `at`.
-std::string moved_to(const Outline& outline, const Syntax& at, const Syntax& first,
-                     std::string text);
+std::string moved_to(const Tree& tree, const Syntax& at, const Syntax& first, std::string text);
 
 }  // namespace fxr

@@ -34,7 +34,7 @@ std::string_view package_in(std::string_view words) {
 
 }  // namespace
 
-ProgramJobs::ProgramJobs(const Outline& start, const ProgramEnd& end, Installation& installation)
+ProgramJobs::ProgramJobs(const Tree& start, const ProgramEnd& end, Installation& installation)
     : installation_(installation),
       sandbox_(installation.settings().sandbox, installation.workspace()),
       libraries_(start.libraries),

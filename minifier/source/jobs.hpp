@@ -5,8 +5,8 @@
 #include "harness/trial/installation.hpp"
 #include "harness/trial/program_end.hpp"
 #include "harness/trial/request.hpp"
-#include "minifier/source/outline.hpp"
 #include "minifier/source/source.hpp"
+#include "minifier/source/tree.hpp"
 
 namespace fxr {
 
@@ -21,7 +21,7 @@ class ProgramJobs {
 
   /// `start` is the user's program, whose libraries the parent imports. Throws Unavailable if
   /// nothing can confine it here.
-  ProgramJobs(const Outline& start, const ProgramEnd& end, Installation& installation);
+  ProgramJobs(const Tree& start, const ProgramEnd& end, Installation& installation);
 
   Ticket start(const Source& source, SourceRequest request, double timeout);
   std::pair<Ticket, Finished> wait(std::span<const Ticket> tickets);

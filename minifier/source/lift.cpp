@@ -12,12 +12,13 @@ Surveys survey(const Source& source, SourceRequest compiling, ProgramJobs& jobs,
   return {jobs.wait({&uncompiled, 1}).second, std::move(compiled)};
 }
 
-Proposals<Source> propose_lifted(const Source& source, const Surveys& surveys,
-                                 std::size_t most_lines, ProgramJobs& jobs, double timeout) {
-  const SourceRequest request{.purpose = SourceRequest::Purpose::Lift,
-                              .backend = SourceRequest::kUncompiled,
-                              .surveys = {surveys.uncompiled.folder / "found.json",
-                                          surveys.compiled.folder / "found.json"}};
+Proposals<Source> propose_lifted(const Source& source, const Surveys& surveys, bool boldly,
+                                 ProgramJobs& jobs, double timeout) {
+  const SourceRequest request{
+      .purpose = SourceRequest::Purpose::Lift,
+      .backend = SourceRequest::kUncompiled,
+      .surveys = {surveys.uncompiled.folder / "found.json", surveys.compiled.folder / "found.json"},
+      .boldly = boldly};
   if (!std::ranges::all_of(request.surveys, is_file)) return {};
   const auto folder = jobs.run(source, request, timeout).folder;
   if (!is_file(folder / "found.json")) return {};
@@ -26,10 +27,9 @@ Proposals<Source> propose_lifted(const Source& source, const Surveys& surveys,
     Source lifted{.text = found.at("text"), .files = source.files, .lifts = source.lifts + 1};
     for (const std::string name : found.at("files")) lifted.files[name] = folder / name;
     const auto lines = code_lines(lifted.text);
-    if (lines <= most_lines)
-      ordered.emplace(
-          std::tuple(found.at("imports_library").get<bool>(), found.at("exact").get<bool>(), lines),
-          std::move(lifted));
+    ordered.emplace(
+        std::tuple(found.at("imports_library").get<bool>(), found.at("exact").get<bool>(), lines),
+        std::move(lifted));
   }
   Proposals<Source> proposals;
   for (auto& entry : ordered)

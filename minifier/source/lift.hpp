@@ -16,9 +16,9 @@ struct Surveys {
 /// `compiling` says how the compiled run is made.
 Surveys survey(const Source& source, SourceRequest compiling, ProgramJobs& jobs, double timeout);
 
-/// The lifted programs: those that need only torch first, and among them the shortest. None is
-/// over `most_lines`.
-Proposals<Source> propose_lifted(const Source& source, const Surveys& surveys,
-                                 std::size_t most_lines, ProgramJobs& jobs, double timeout);
+/// The lifted programs: those that need only torch first, and among them the shortest. `boldly`
+/// is as in SourceRequest.
+Proposals<Source> propose_lifted(const Source& source, const Surveys& surveys, bool boldly,
+                                 ProgramJobs& jobs, double timeout);
 
 }  // namespace fxr

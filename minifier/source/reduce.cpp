@@ -28,18 +28,18 @@ void SourceReduction::describe(const Failing<Source>& best) {
 
 void SourceReduction::add_notes(const Failing<Source>& best) {
   auto& notes = task_.result.notes;
-  const OutlinePtr outline = parser_.parse(best.candidate.text);
-  std::set<std::string> kept(outline->modules.begin(), outline->modules.end());
-  for (const auto& statement : outline->libraries)
+  const TreePtr tree = parser_.parse(best.candidate.text);
+  std::set<std::string> kept(tree->modules.begin(), tree->modules.end());
+  for (const auto& statement : tree->libraries)
     kept.emplace(split(split(statement, ' ').at(1), '.')[0]);
   if (!kept.empty()) {
     notes.push_back(
         fmt::format("The repro still imports {}, whose code could not be lifted into it.",
                     fmt::join(kept, ", ")));
   }
-  if (contains_any(outline->text, {"os.chdir(", "sys.path.insert("}))
+  if (contains_any(tree->text, {"os.chdir(", "sys.path.insert("}))
     notes.emplace_back("The repro still needs files of your project, and names their folder.");
-  if (std::ranges::any_of(outline->nodes, is_destructive)) {
+  if (std::ranges::any_of(tree->nodes, is_destructive)) {
     notes.emplace_back(
         "The repro still removes files or runs commands, and lines around those are gone. Read it "
         "before you run it.");

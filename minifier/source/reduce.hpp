@@ -33,6 +33,8 @@ class SourceReduction {
   std::string with_users_lines(const std::string& stack);
   void skip_slow_start();
   void find_stage(bool only_exports);
+  /// The first under which the program passes, with what that run printed.
+  std::optional<std::pair<Cure, std::string>> first_that_cures(const std::vector<Cure>& cures);
   void find_cure();
   void describe(const Failing<Source>& best);
   void add_notes(const Failing<Source>& best);

@@ -2,6 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <set>
+
+#include "harness/base/text.hpp"
 #include "harness/verdict/classify.hpp"
 #include "harness/verdict/signature.hpp"
 
@@ -12,7 +15,23 @@ Verdict turned_down(const std::string& why) {
   return {.outcome = Outcome::Invalid, .message = why};
 }
 
+/// The words of a message, even those that a signature masks, such as the name of a class.
+std::set<std::string> words_of(const Verdict& verdict) {
+  std::string line(first_line(verdict.message));
+  std::ranges::replace_if(
+      line, [](char c) { return !is_word(c); }, ' ');
+  std::set<std::string> words;
+  for (const auto word : split(line, ' ')) {
+    if (!word.empty() && std::ranges::none_of(word, is_digit)) words.emplace(word);
+  }
+  return words;
+}
+
 }  // namespace
+
+bool Recipe::is_a_check() const {
+  return failure.outcome == Outcome::Exception && !is_from_compiler(failure);
+}
 
 std::string Recipe::key() const {
   return fmt::format("{} {} {} {}", failure.signature, backend == nullptr ? "" : backend->name,
@@ -26,7 +45,7 @@ SourceRequest request_with(const Cure& cure) {
 }
 
 double SourceRunner::uncompiled_limit() const {
-  constexpr double kLeastSeconds = 10;
+  constexpr double kLeastSeconds = 5;
   constexpr double kTimeFactor = 4;
   return std::max(kLeastSeconds, kTimeFactor * recipe.uncompiled_seconds);
 }
@@ -58,13 +77,15 @@ std::optional<Verdict> SourceRunner::advance(Trial& trial, Verdict verdict) {
   }
   if (trial.step == Trial::Step::Cured) {
     if (verdict.outcome != Outcome::Pass) return turned_down("not cured: " + verdict.signature);
-  } else if (!same_failure(verdict, recipe.failure)) {
+  } else if (!same_failure(verdict, recipe.failure) ||
+             (recipe.is_a_check() && words_of(verdict) != words_of(recipe.failure))) {
     // Only a failure inside the compiler is worth telling the user about.
     const bool noteworthy = verdict.outcome != Outcome::Exception ||
                             (is_from_compiler(verdict) && !is_unsupported_code(verdict));
     return noteworthy ? verdict : Verdict{.message = verdict.signature, .seconds = verdict.seconds};
   } else {
     trial.compiled = std::move(verdict);
+    trial.compiled.signature = recipe.failure.signature;
     if (recipe.cure) return run(Trial::Step::Cured, request_with(*recipe.cure));
   }
   recipe.uncompiled_seconds = trial.uncompiled_seconds;

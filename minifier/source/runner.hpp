@@ -13,6 +13,8 @@ struct Recipe {
   bool poison = false;               ///< uncompiled, it must not depend on unwritten memory
   double uncompiled_seconds = 0;
 
+  /// Whether the program raises the failure itself, having looked at what compiled code did.
+  [[nodiscard]] bool is_a_check() const;
   /// Whatever in it can change a verdict.
   [[nodiscard]] std::string key() const;
 };

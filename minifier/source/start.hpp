@@ -1,7 +1,7 @@
 #pragma once
 
 #include "harness/trial/program_end.hpp"
-#include "minifier/source/outline.hpp"
+#include "minifier/source/tree.hpp"
 
 /// From a command to one file that does the same from anywhere.
 namespace fxr {

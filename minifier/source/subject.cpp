@@ -5,7 +5,6 @@
 #include "harness/base/error.hpp"
 #include "harness/base/hash.hpp"
 #include "harness/base/text.hpp"
-#include "harness/verdict/classify.hpp"
 #include "minifier/source/passes/passes.hpp"
 
 namespace fxr {
@@ -27,10 +26,8 @@ Size SourceSubject::size(const Source& source) {
 }
 
 std::shared_ptr<const Parsed> SourceSubject::parse(const Source& source) {
-  const Verdict& failure = runner_.recipe.failure;
   return std::make_shared<Parsed>(source, parser_.parse(source.text),
-                                  failure.outcome == Outcome::Exception &&
-                                      !is_from_compiler(failure) && jobs_.epilogue.empty());
+                                  runner_.recipe.is_a_check() && jobs_.epilogue.empty());
 }
 
 std::vector<Pass<Source>> SourceSubject::passes() {
@@ -49,7 +46,10 @@ std::vector<Pass<Source>> SourceSubject::passes() {
   constexpr Stage kShrink = Stage::Shrink;
   return {
       {"own modules", kShrink, Then::FirstPass, running(&SourceSubject::propose_merged)},
-      {"lifting", kShrink, Then::FirstPass, running(&SourceSubject::propose_lifted_libraries)},
+      {"lifting", kShrink, Then::FirstPass, running(&SourceSubject::propose_bold_lifts)},
+      {"careful lifting", kShrink, Then::FirstPass, running(&SourceSubject::propose_careful_lifts)},
+      {"backend", kShrink, Then::NextProposal, naming_backend},
+      {"slices", kShrink, Then::NextProposal, editing(propose_slices)},
       {"unused code", kShrink, Then::FirstProposal, editing(propose_unused)},
       {"statements", kShrink, Then::NextProposal, editing(propose_statements)},
       {"results", kShrink, Then::NextProposal, editing(propose_results)},
@@ -59,8 +59,8 @@ std::vector<Pass<Source>> SourceSubject::passes() {
       {"values", kShrink, Then::NextProposal, running(&SourceSubject::propose_values)},
       {"classes", kShrink, Then::NextProposal, editing(propose_functions)},
       {"inlining", kShrink, Then::NextProposal, editing(propose_inlined)},
-      {"lifting data", kShrink, Then::FirstPass, running(&SourceSubject::propose_lifted_data)},
-      {"backend", Stage::Polish, Then::NextProposal, naming_backend},
+      {"lifting data", Stage::Polish, Then::FirstPass,
+       running(&SourceSubject::propose_lifted_data)},
   };
 }
 
@@ -68,7 +68,7 @@ void SourceSubject::remember(const Source& source, Surveys surveys) {
   surveys_.insert_or_assign(digest(source.text), std::move(surveys));
 }
 
-Proposals<Source> SourceSubject::lifted(const Source& source, std::size_t most_lines) {
+Proposals<Source> SourceSubject::lifted(const Source& source, bool boldly) {
   const auto id = digest(source.text);
   if (source.lifts >= kMostLifts || rules_.out_of_time()) return {};
   const Recipe& recipe = runner_.recipe;
@@ -80,31 +80,44 @@ Proposals<Source> SourceSubject::lifted(const Source& source, std::size_t most_l
                                               : request_with(cheaper_backend(*recipe.backend)),
                     jobs_, limit));
   }
-  if (!lifts_.contains(id))
-    lifts_[id] = propose_lifted(source, surveys_.at(id), most_lines, jobs_, limit);
-  return lifts_[id];
+  if (!lifts_.contains({id, boldly}))
+    lifts_[{id, boldly}] = propose_lifted(source, surveys_.at(id), boldly, jobs_, limit);
+  return lifts_[{id, boldly}];
 }
 
-Proposals<Source> SourceSubject::propose_lifted_libraries(const Source& source) {
-  const OutlinePtr outline = parser_.parse(source.text);
-  if (!outline->libraries.empty() || !outline->modules.empty() ||
-      contains_any(source.text, {"runpy.", "import_module("}))
-    return lifted(source, SIZE_MAX);
-  const auto lines = code_lines(outline->text);
-  return source.lifts == 0 && lines > kLongProgram ? lifted(source, lines / 2)
-                                                   : Proposals<Source>{};
+bool SourceSubject::needs_other_code(const Source& source) {
+  const TreePtr tree = parser_.parse(source.text);
+  return !tree->libraries.empty() || !tree->modules.empty() ||
+         contains_any(source.text, {"runpy.", "import_module("});
+}
+
+Proposals<Source> SourceSubject::propose_bold_lifts(const Source& source) {
+  if (needs_other_code(source)) return lifted(source, true);
+  const auto lines = code_lines(source.text);
+  if (source.lifts > 0 || lines <= kLongProgram) return {};
+  auto proposals = lifted(source, true);
+  std::erase_if(proposals, [&](const Proposal<Source>& proposal) {
+    return 2 * code_lines(proposal.make()->text) > lines;
+  });
+  return proposals;
+}
+
+Proposals<Source> SourceSubject::propose_careful_lifts(const Source& source) {
+  return needs_other_code(source) ? lifted(source, false) : Proposals<Source>{};
 }
 
 Proposals<Source> SourceSubject::propose_lifted_data(const Source& source) {
-  const bool reads_files =
-      source.lifts == 0 && contains_any(source.text, {"os.chdir(", "load(", "open("});
-  return reads_files ? lifted(source, SIZE_MAX) : Proposals<Source>{};
+  const bool reads_files = contains_any(source.text, {"os.chdir(", "load(", "open("});
+  if (!reads_files || contains(source.text, "with_name('input-")) return {};
+  auto proposals = lifted(source, true);
+  std::ranges::copy(lifted(source, false), std::back_inserter(proposals));
+  return proposals;
 }
 
 Proposals<Source> SourceSubject::propose_merged(const Source& source) {
   if (parser_.parse(source.text)->modules.empty()) return {};
   try {
-    const OutlinePtr merged = parser_.merged(source.text);
+    const TreePtr merged = parser_.merged(source.text);
     if (!merged->modules.empty()) return {};
     return {{.make = [=] { return Source{merged->text, source.files, source.lifts}; }}};
   } catch (const InputError&) {
@@ -119,7 +132,7 @@ Proposals<Source> SourceSubject::propose_values(const Source& source) {
                               .backend = SourceRequest::kUncompiled};
   return propose_constants(
       *parsed,
-      jobs_.run({parsed->outline.text, source.files}, request, runner_.uncompiled_limit()).answer);
+      jobs_.run({parsed->tree.text, source.files}, request, runner_.uncompiled_limit()).answer);
 }
 
 std::string SourceSubject::script(const Failing<Source>& failing) {

@@ -25,14 +25,16 @@ class SourceSubject : public Subject<Source> {
 
   /// Saves a lift of `source` the runs that have been made of it already.
   void remember(const Source& source, Surveys surveys);
-  Proposals<Source> lifted(const Source& source, std::size_t most_lines);
+  Proposals<Source> lifted(const Source& source, bool boldly);
   /// The verdict that the suite will give on the repro, once that has been run.
   [[nodiscard]] std::optional<Verdict> as_a_case(const Source& source) const;
 
  private:
   std::shared_ptr<const Parsed> parse(const Source& source);
   [[nodiscard]] std::string script(const Failing<Source>& failing);
-  Proposals<Source> propose_lifted_libraries(const Source& source);
+  bool needs_other_code(const Source& source);
+  Proposals<Source> propose_bold_lifts(const Source& source);
+  Proposals<Source> propose_careful_lifts(const Source& source);
   Proposals<Source> propose_lifted_data(const Source& source);
   Proposals<Source> propose_merged(const Source& source);
   Proposals<Source> propose_values(const Source& source);
@@ -42,7 +44,7 @@ class SourceSubject : public Subject<Source> {
   const Rules& rules_;
   SourceRunner runner_;
   std::map<std::string, Surveys> surveys_;
-  std::map<std::string, Proposals<Source>> lifts_;
+  std::map<std::pair<std::string, bool>, Proposals<Source>> lifts_;
   std::map<std::string, Verdict> as_cases_;
 };
 

@@ -79,6 +79,8 @@ class ProgramSteps {
     ProgramEnd end = run_plainly(plain, task_.installation.workspace());
     if (!end.verdict.failed()) return;
     end_ = std::move(end);
+    // These are of a run that did not fail. One may still hold a stray write.
+    if (!end_->verdict.is_memory_fault()) graphs_.entries.clear();
     finish_bundle(capture_.bundle, {.exit_code = 1, .program = encode(*end_)});
   }
 

@@ -21,8 +21,7 @@ bool explains(const Verdict& failure, const Verdict& of_graph) {
     return of_graph.outcome == Outcome::Mismatch || of_graph.is_memory_fault();
   // A program calls what was compiled from other functions than a trial does.
   Verdict alike = of_graph;
-  if (of_graph.phase.ends_with("run"))
-    alike.signature = alike.signature.substr(0, alike.signature.find(" @ "));
+  if (of_graph.phase.ends_with("run")) alike.signature = without_functions(alike.signature);
   return same_failure(failure, alike);
 }
 

@@ -206,7 +206,7 @@ class FunctionReader {
   }
 
   Arg emit(Node node) {
-    validate(node);
+    validate(node, reading_.options.allow_code);
     node.name = namer_.unique(wanted_name_);
     node.source = source_;
     graph_.nodes.push_back(std::move(node));

@@ -69,7 +69,7 @@ class PreambleReader {
 
   void set_config(const std::string& key, const Expr& value) {
     try {
-      admit_config(context_, key, literal(value), place_, reading_.loaded);
+      admit_config(context_, key, literal(value), place_, reading_.options, reading_.loaded);
     } catch (const Malformed&) {
       refuse(key);
     }
@@ -77,7 +77,8 @@ class PreambleReader {
 
   bool assignment(const Expr& target, const Expr& value) {
     if (target.is(Expr::Kind::Subscript) && target.items[0].text == "os.environ") {
-      admit_env(context_, target.items[1].value.text, value.value.text, place_, reading_.loaded);
+      admit_env(context_, target.items[1].value.text, value.value.text, place_, reading_.options,
+                reading_.loaded);
     } else if (const auto key = modern_key(target.text); is_config_key(key)) {
       set_config(key, value);
     } else if (is_symbol(target.text) && value.value.is(Arg::Kind::Int)) {

@@ -138,7 +138,10 @@ std::string read_script(const ScriptText& script, const ReadOptions& options, Lo
   }
   if (format == "after-dynamo" || format == "legacy")
     runnable.context.backward = runnable.context.grad;
-  if (options.allow_code) runnable.context.kernels = kernel_source(all);
+  if (options.allow_code) {
+    runnable.context.kernels = kernel_source(all);
+    trust_as_needed(runnable);
+  }
   if (const auto& invented = reading.symbols.invented(); !invented.empty()) {
     loaded.warn(fmt::format("{}: gives no value for some size symbols; using {}", script.file,
                             shorten(join(invented, ", "), 200)));

@@ -50,7 +50,7 @@ class Dissolution {
   }
 
   [[nodiscard]] Edit without_self(const Syntax& method) const {
-    Edit inner(parsed_.outline, parsed_.names);
+    Edit inner(parsed_.tree, parsed_.names);
     method.walk([&](const Syntax& node) {
       if (node.is("Attribute") && node.children[0]->name == method.first("args")->name &&
           node.children[0]->is("Name"))
@@ -61,10 +61,10 @@ class Dissolution {
 
   [[nodiscard]] std::string as_function(const Syntax& method, const Syntax& self) const {
     Edit inner = without_self(method);
-    const bool more = parsed_.outline.text[self.end] == ',';
+    const bool more = parsed_.tree.text[self.end] == ',';
     inner.replace_span(method.start, self.end + (more ? 2 : 0),
                        "def " + name_of(method.name) + "(");
-    return moved_to(parsed_.outline, kind_, method, inner.text_of(method));
+    return moved_to(parsed_.tree, kind_, method, inner.text_of(method));
   }
 
   [[nodiscard]] std::string as_statements(const Syntax& initialiser) const {
@@ -72,8 +72,7 @@ class Dissolution {
     std::vector<std::string> statements{"pass"};
     for (const Syntax* statement : initialiser.all({"body"})) {
       if (!parsed_.text_of(*statement).starts_with("super("))
-        statements.push_back(
-            moved_to(parsed_.outline, kind_, *statement, inner.text_of(*statement)));
+        statements.push_back(moved_to(parsed_.tree, kind_, *statement, inner.text_of(*statement)));
     }
     return join(statements, "\n");
   }

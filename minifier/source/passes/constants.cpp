@@ -7,6 +7,8 @@ namespace {
 /// Whether the program needs less once `value` stands for `node`.
 bool is_simpler(const Syntax& node, const std::string& value, const Parsed& parsed) {
   constexpr std::size_t kLongestForAName = 12;
+  constexpr std::size_t kLongest = 72;
+  if (value.size() > kLongest) return false;
   const auto text = parsed.text_of(node);
   const Syntax& statement = node.statement();
   const bool checks =

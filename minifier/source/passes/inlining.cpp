@@ -8,7 +8,7 @@ namespace {
 constexpr std::size_t kLongestLine = 96;
 
 std::size_t line_length(const Syntax& node, const Parsed& parsed) {
-  const auto& text = parsed.outline.text;
+  const auto& text = parsed.tree.text;
   return text.find('\n', node.start) - (text.rfind('\n', node.start) + 1);
 }
 
@@ -33,8 +33,10 @@ void propose_variables(const Parsed& parsed, SourceProposals& proposals) {
     const Syntax& target = *assignment->children[0];
     const Syntax* value = assignment->first("value");
     if (!target.is("Name") || assignment->children.size() != 2) continue;
-    const auto reads = reads_reached(target, parsed);
     const bool trivial = value->is("Name") || value->is("Constant");
+    const auto reads = trivial && parsed.names.binders(target.name).size() == 1
+                           ? parsed.names.reads(target.name)
+                           : reads_reached(target, parsed);
     const auto fits = [&](const Syntax* read) {
       return !read->binds && !is_destructive(*read) && !read->parent->is("FormattedValue") &&
              line_length(*read, parsed) + value->end - value->start <= kLongestLine;
@@ -43,7 +45,7 @@ void propose_variables(const Parsed& parsed, SourceProposals& proposals) {
       continue;
     proposals.push_back(parsed.editing([=, &parsed](Edit& edit) {
       edit.replace(*assignment, "pass", {value});
-      for (const Syntax* read : reads) edit.replace(*read, as_operand(parsed.outline, *value));
+      for (const Syntax* read : reads) edit.replace(*read, as_operand(parsed.tree, *value));
     }));
   }
 }
@@ -75,27 +77,26 @@ void inline_call(const Syntax& function, const Syntax& call, const Parsed& parse
   if (!bound || function.holds(call)) return;
   std::vector<const Syntax*> kept = function.children;
   if (body.size() == 1 && result != nullptr) {
-    Edit inner(parsed.outline, parsed.names);
+    Edit inner(parsed.tree, parsed.names);
     result->walk([&](const Syntax& node) {
       if (node.is("Name") && bound->contains(node.name))
-        inner.replace(node, as_operand(parsed.outline, *bound->at(node.name)));
+        inner.replace(node, as_operand(parsed.tree, *bound->at(node.name)));
     });
     edit.replace(call, "(" + inner.text_of(*result) + ")", call.all({"args", "keywords"}));
   } else if (call.parent == &statement && call.field == "value") {
     const auto margin =
-        "\n" +
-        std::string(body[0]->start - parsed.outline.text.rfind('\n', body[0]->start) - 1, ' ');
+        "\n" + std::string(body[0]->start - parsed.tree.text.rfind('\n', body[0]->start) - 1, ' ');
     std::string text;
     for (const auto& [name, value] : *bound) {
       if (parsed.text_of(*value) != name) text += name + " = " + parsed.text_of(*value) + margin;
     }
-    const auto receiver = parsed.outline.text.substr(statement.start, call.start - statement.start);
+    const auto receiver = parsed.tree.text.substr(statement.start, call.start - statement.start);
     const auto end = result != nullptr ? body.back()->start : body.back()->end;
-    text += parsed.outline.text.substr(body[0]->start, end - body[0]->start);
+    text += parsed.tree.text.substr(body[0]->start, end - body[0]->start);
     if (result != nullptr && receiver != parsed.text_of(*result) + " = ")
       text += receiver + parsed.text_of(*result);
     edit.replace_span(statement.start, statement.end,
-                      moved_to(parsed.outline, statement, *body[0], text));
+                      moved_to(parsed.tree, statement, *body[0], text));
     edit.replace(*call.first("func"), "");
   } else {
     return;

@@ -20,7 +20,7 @@ std::set<std::string> handles_of(const Syntax& function, const Parsed& parsed) {
   std::set<std::string> names{function.name};
   if (function.parent->is("ClassDef") && one_of(function.name, {"forward", "__call__", "__init__"}))
     names = {function.parent->name};
-  for (const Syntax& node : parsed.outline.nodes) {
+  for (const Syntax& node : parsed.tree.nodes) {
     if (function.name == "__init__") break;
     const Syntax* value = node.is("Assign") ? node.first("value") : nullptr;
     if (node.is("For") || node.is("With")) value = node.first("iter");
@@ -71,13 +71,13 @@ std::pair<std::size_t, std::size_t> span_of(const Syntax& parameter, const Parse
   const auto& all = parameter.parent->children;
   const auto next = std::ranges::find(all, &parameter) + 1;
   const bool has_default = next != all.end() && (*next)->field.ends_with("defaults");
-  return {parsed.outline.text.find_last_not_of('*', parameter.start - 1) + 1,
+  return {parsed.tree.text.find_last_not_of('*', parameter.start - 1) + 1,
           has_default ? (*next)->end : parameter.end};
 }
 
 void remove_parameter(const Syntax& parameter, const Parsed& parsed, Edit& edit) {
   auto [start, end] = span_of(parameter, parsed);
-  const std::string_view text = parsed.outline.text;
+  const std::string_view text = parsed.tree.text;
   if (text.substr(end).starts_with(", ")) {
     end += 2;
   } else if (text.substr(0, start).ends_with(", ")) {

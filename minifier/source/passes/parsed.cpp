@@ -5,7 +5,7 @@ namespace fxr {
 
 std::vector<const Syntax*> Parsed::find(std::initializer_list<std::string_view> types) const {
   std::vector<const Syntax*> found;
-  for (const Syntax& node : outline.nodes) {
+  for (const Syntax& node : tree.nodes) {
     // The parts of an f-string have no spans of their own.
     const Syntax* at = node.parent;
     while (at != nullptr && !at->is("JoinedStr")) at = at->parent;
@@ -19,7 +19,7 @@ std::vector<const Syntax*> Parsed::find(std::initializer_list<std::string_view> 
 Proposal<Source> Parsed::editing(std::function<void(Edit&)> change) const {
   return {
       .make = [self = shared_from_this(), change = std::move(change)]() -> std::optional<Source> {
-        Edit edit(self->outline, self->names);
+        Edit edit(self->tree, self->names);
         change(edit);
         auto text = edit.result();
         if (!text) return std::nullopt;

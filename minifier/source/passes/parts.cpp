@@ -25,9 +25,9 @@ std::vector<const Syntax*> stand_ins(const Syntax& node, const Parsed& parsed) {
   return parts;
 }
 
-/// Without these a comparison would be stricter, or the program would get slower to try.
+/// Without these a comparison would be stricter, a trial slower, or the code misleading.
 bool is_needed_option(const Syntax& item) {
-  return item.is("keyword") && one_of(item.name, {"atol", "rtol", "equal_nan", "backend"});
+  return one_of(item.name, {"atol", "rtol", "equal_nan", "backend", "staticmethod", "classmethod"});
 }
 
 void propose_items(const Syntax& node, const Parsed& parsed, SourceProposals& proposals) {

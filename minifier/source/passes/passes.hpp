@@ -9,18 +9,18 @@ namespace fxr {
 
 /// The best program, parsed. Proposals share it.
 struct Parsed : std::enable_shared_from_this<Parsed> {
-  Parsed(Source given, OutlinePtr parsed, bool is_checked)
+  Parsed(Source given, TreePtr parsed, bool is_checked)
       : source(std::move(given)), held(std::move(parsed)), checks_itself(is_checked) {}
 
   Source source;
-  OutlinePtr held;
+  TreePtr held;
   /// The failure is a check of the program's own, which chance or rounding could also fail.
   bool checks_itself;
-  const Outline& outline = *held;
-  Names names{outline};
+  const Tree& tree = *held;
+  Names names{tree};
 
   [[nodiscard]] std::string text_of(const Syntax& node) const {
-    return std::string(outline.text_of(node));
+    return std::string(tree.text_of(node));
   }
   /// The nodes of these types. Later statements come first, since they use the earlier ones, and
   /// within a statement the outer nodes do.
@@ -34,6 +34,8 @@ using SourceProposals = Proposals<Source>;
 
 /// All that nothing refers to, at once.
 SourceProposals propose_unused(const Parsed& parsed);
+/// A block with only the statements that its last one takes values from.
+SourceProposals propose_slices(const Parsed& parsed);
 /// The program without some statements of a block, for ever fewer.
 SourceProposals propose_statements(const Parsed& parsed);
 /// A branch, loop, `with` or `try` replaced by one of its blocks.

@@ -10,13 +10,13 @@ using Block = std::vector<const Syntax*>;
 bool must_stay(const Syntax& statement, const Parsed& parsed) {
   return statement.is("Pass") ||
          (parsed.checks_itself && parsed.text_of(statement).starts_with("torch.manual_seed(") &&
-          contains_any(parsed.outline.text, {".rand", "nn.", ".normal", ".uniform"}));
+          contains_any(parsed.tree.text, {".rand", "nn.", ".normal", ".uniform"}));
 }
 
 /// Definitions go with their last use. Outer blocks come first.
 std::vector<Block> blocks_of(const Parsed& parsed) {
   std::vector<Block> blocks;
-  for (const Syntax& node : parsed.outline.nodes) {
+  for (const Syntax& node : parsed.tree.nodes) {
     for (const auto* field : {"body", "orelse", "finalbody"}) {
       Block block = node.all({field});
       std::erase_if(block, [&](const Syntax* statement) {
@@ -32,7 +32,42 @@ std::vector<Block> blocks_of(const Parsed& parsed) {
   return blocks;
 }
 
+void remove_all_but_slice(const Block& block, Edit& edit) {
+  const Syntax& scope = block[0]->scope();
+  std::set<std::string> live;
+  const auto is_in_block = [&](const Syntax& node) {
+    return node.start >= block[0]->start && node.end <= block.back()->end &&
+           &node.scope() == &scope;
+  };
+  scope.walk([&](const Syntax& node) {
+    if (node.is("Name") && !node.binds && !is_in_block(node)) live.insert(node.name);
+  });
+  for (auto at = block.rbegin(); at != block.rend(); ++at) {
+    bool needed = at == block.rbegin();
+    (*at)->walk([&](const Syntax& node) {
+      const Syntax* written = node.binds && node.root() != nullptr ? node.root() : &node;
+      needed |= node.binds && live.contains(written->name);
+    });
+    if (!needed) {
+      edit.remove(**at);
+      continue;
+    }
+    (*at)->walk([&](const Syntax& node) {
+      if (node.is("Name") && !node.binds) live.insert(node.name);
+    });
+  }
+}
+
 }  // namespace
+
+SourceProposals propose_slices(const Parsed& parsed) {
+  SourceProposals proposals;
+  for (const Block& block : blocks_of(parsed)) {
+    if (block.size() < 3 || block[0]->parent->is("ClassDef")) continue;
+    proposals.push_back(parsed.editing([block](Edit& edit) { remove_all_but_slice(block, edit); }));
+  }
+  return proposals;
+}
 
 SourceProposals propose_statements(const Parsed& parsed) {
   SourceProposals proposals;
@@ -52,10 +87,10 @@ SourceProposals propose_statements(const Parsed& parsed) {
 SourceProposals propose_blocks(const Parsed& parsed) {
   SourceProposals proposals;
   const auto propose = [&](const Syntax* whole, Block kept, const std::string& before = "") {
-    const auto text = parsed.outline.text.substr(kept[0]->start, kept.back()->end - kept[0]->start);
+    const auto text = parsed.tree.text.substr(kept[0]->start, kept.back()->end - kept[0]->start);
     const auto margin =
-        std::string(kept[0]->start - parsed.outline.text.rfind('\n', kept[0]->start) - 1, ' ');
-    const auto moved = moved_to(parsed.outline, *whole, *kept[0],
+        std::string(kept[0]->start - parsed.tree.text.rfind('\n', kept[0]->start) - 1, ' ');
+    const auto moved = moved_to(parsed.tree, *whole, *kept[0],
                                 before.empty() ? text : before + "\n" + margin + text);
     if (!before.empty()) kept.insert(kept.end(), {whole->first("target"), whole->first("iter")});
     proposals.push_back(parsed.editing([=](Edit& edit) { edit.replace(*whole, moved, kept); }));
@@ -80,7 +115,7 @@ SourceProposals propose_blocks(const Parsed& parsed) {
     if (node->is("For")) {
       propose(node, node->all({"body"}),
               parsed.text_of(*node->first("target")) + " = " +
-                  as_operand(parsed.outline, *node->first("iter")) + "[0]");
+                  as_operand(parsed.tree, *node->first("iter")) + "[0]");
     }
   }
   return proposals;

@@ -14,7 +14,7 @@ bool is_never_called(const Syntax& method, const Parsed& parsed) {
 }
 
 void remove_unused_members(const Parsed& parsed, Edit& edit) {
-  for (const Syntax& node : parsed.outline.nodes) {
+  for (const Syntax& node : parsed.tree.nodes) {
     if (node.is("FunctionDef") && node.parent->is("ClassDef") && is_never_called(node, parsed))
       edit.remove(node);
     if (!node.binds || node.field != "targets" || parsed.names.is_attribute_read(node.name))

@@ -21,7 +21,11 @@ def install() -> None:
     def _step(original: Callable[..., bool], _backend: str, name: str, info: Any = None) -> bool:
         if name != os.environ["TORCH_BISECT_SUBSYSTEM"]:
             return False
+        if "FXREDUCE_SKIP_PASS" in os.environ:
+            return bool(info) and info() == os.environ["FXREDUCE_SKIP_PASS"]
         left = int(os.environ["TORCH_BISECT_MAX"]) - next(count)
         if left == 0 and info:
             print("fxreduce bisected:", info(), flush=True)
+        if os.environ["TORCH_BISECT_MAX"] == "-1" and info:
+            print("fxreduce skipped:", info(), flush=True)
         return left < 0

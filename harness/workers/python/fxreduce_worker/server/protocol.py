@@ -54,6 +54,7 @@ class SourceRequest(Request):
     poison: bool
     log_breaks: bool
     surveys: list[str]
+    boldly: bool
 
 
 AnyRequest = TrialRequest | RecordRequest | BuildRequest | ScenarioRequest | SourceRequest

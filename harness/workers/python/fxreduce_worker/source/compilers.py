@@ -104,7 +104,7 @@ class Compilers:
         return call
 
     def _compile(self, original: Fn, model: Any = None, **options: Any) -> Any:
-        if _is_torchs_own_call():
+        if _is_torchs_own_call() or not (model is None or callable(model)):
             return original(model, **options)
         if model is None:
             return functools.partial(self._compile, original, **options)

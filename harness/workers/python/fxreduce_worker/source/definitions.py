@@ -7,9 +7,7 @@ import dis
 import enum
 import functools
 import importlib
-import inspect
 import types
-from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from . import origins
@@ -19,6 +17,7 @@ if TYPE_CHECKING:
     from .lifting import Lifter
 
 _HEAP_TYPE = 1 << 9
+_MOST_DECORATORS = 16
 # These would get in the way of setting an object's attributes, or only describe the class.
 _NEVER_LIFTED = {
     *("__getattribute__", "__setattr__", "__init_subclass__", "__new__", "__slots__"),
@@ -30,29 +29,43 @@ def can_lift_class(kind: type) -> bool:
     return origins.can_lift_module(str(kind.__module__)) and bool(kind.__flags__ & _HEAP_TYPE)
 
 
+@functools.cache
+def _inherited_names(kind: type) -> set[str]:
+    """Code that is not lifted may call a member of such a name."""
+    return {name for base in kind.__mro__ if not can_lift_class(base) for name in vars(base)}
+
+
+def _inner(value: Any) -> Any:
+    """What a decorator's result holds."""
+    if isinstance(value, property):
+        return value.fget
+    if isinstance(value, functools.cached_property):
+        return value.func
+    if isinstance(value, staticmethod | classmethod | types.MethodType):
+        return value.__func__
+    own = getattr(value, "__dict__", {}) if callable(value) and not isinstance(value, type) else {}
+    return own.get("__wrapped__", own.get("_init_fn"))
+
+
 def unwrapped(value: Any) -> types.FunctionType | None:
     """The function under any decorators, if its source can be lifted."""
     found = None
-    for _ in range(16):
-        if isinstance(value, types.FunctionType) and origins.function_of(value.__code__):
+    for _ in range(_MOST_DECORATORS):
+        if isinstance(value, types.FunctionType) and origins.can_lift_file(
+            value.__code__.co_filename
+        ):
             found = value
-        links = ("__wrapped__", "__func__", "fget", "_init_fn", "func")
-        if isinstance(value, functools.partial | type):
+        if (value := _inner(value)) is None:
             break
-        held = (
-            inspect.getattr_static(value, link, None) and getattr(value, link) for link in links
-        )
-        value = next(filter(callable, held), None)
     return found
 
 
-def _global_names(code: types.CodeType) -> Iterator[str]:
-    for instruction in dis.get_instructions(code):
-        if instruction.opname.endswith(("_GLOBAL", "LOAD_NAME")):
-            yield instruction.argval
-    for constant in code.co_consts:
-        if isinstance(constant, types.CodeType):
-            yield from _global_names(constant)
+@functools.cache
+def _global_names(code: types.CodeType) -> set[str]:
+    loads = ("_GLOBAL", "LOAD_NAME")
+    names = {step.argval for step in dis.get_instructions(code) if step.opname.endswith(loads)}
+    inner = (constant for constant in code.co_consts if isinstance(constant, types.CodeType))
+    return names.union(*map(_global_names, inner))
 
 
 def mentions(node: ast.AST) -> set[str]:
@@ -128,6 +141,18 @@ class Definitions:
             return function is not None and not self._is_code_wanted(function)
         return isinstance(member, types.MemberDescriptorType)
 
+    def computed_attributes(self, kind: type) -> set[str]:
+        """The mentioned names that an object may have though it does not hold them."""
+        members = {
+            n: m for k in reversed(kind.__mro__) if can_lift_class(k) for n, m in vars(k).items()
+        }
+        names = {
+            n for n in self.lifter.mentioned & members.keys() if self.stands_as_value(members[n])
+        }
+        if "__getattr__" in members or "__getattribute__" in members:
+            names |= {name for name in self.lifter.mentioned if not hasattr(kind, name)}
+        return names
+
     def _is_code_wanted(self, getter: types.FunctionType) -> bool:
         coverage, code = self.lifter.coverage, getter.__code__
         key = (code.co_filename, code.co_firstlineno, code.co_name)
@@ -158,6 +183,7 @@ class Definitions:
         """Its body is resolved later, since it may refer to what is being defined now."""
         original = origins.function_of(function.__code__)
         assert original
+        self.lifter.spend()
         node = self.lifter.coverage.pruned(original, function.__code__)
         self.lifter.mentioned |= mentions(
             ast.Module(node.body, []) if isinstance(node, ast.FunctionDef) else node.body
@@ -231,6 +257,8 @@ class Definitions:
         ]
 
     def lift_function(self, function: types.FunctionType, decorated: Any) -> str:
+        if origins.function_of(function.__code__) is None:
+            raise CannotWriteError
         name = self.lifter.new_name(function.__code__.co_name.replace("<lambda>", "function"))
         self.lifter.remember(decorated, name)
         node = self._copy(function)
@@ -246,17 +274,14 @@ class Definitions:
         """Those of the class's own that the code may use."""
         members = {}
         for name, member in vars(kind).items():
-            special = name.startswith("__") or any(
-                hasattr(base, name) for base in kind.__mro__ if not can_lift_class(base)
-            )
-            function = unwrapped(member)
-            if name in _NEVER_LIFTED or self.stands_as_value(member):
+            special = name.startswith("__") or name in _inherited_names(kind)
+            named = special or name in self.lifter.mentioned
+            if not named or name in _NEVER_LIFTED or self.stands_as_value(member):
                 continue
-            if function:
-                named = special or name in self.lifter.mentioned
-                if named and self.lifter.coverage.has_run(function.__code__):
+            if function := unwrapped(member):
+                if self.lifter.coverage.has_run(function.__code__):
                     members[name] = member
-            elif name in self.lifter.mentioned and not special and not callable(member):
+            elif not special and not callable(member):
                 members[name] = member
         return members
 
@@ -282,6 +307,7 @@ class Definitions:
 
     def lift_class(self, kind: type) -> str:
         lifter = self.lifter
+        lifter.spend()
         bases = ", ".join(lifter.write(base) for base in self._bases(kind))
         name = lifter.remember(kind, lifter.new_name(kind.__name__))
         (node,) = ast.parse(f"class {name}({bases}): pass").body
@@ -289,7 +315,11 @@ class Definitions:
         body = self._fields(kind, node)
         for member_name, member in self._members(kind).items():
             function = unwrapped(member)
-            if function and function.__code__.co_name == member_name:
+            if (
+                function
+                and function.__code__.co_name == member_name
+                and origins.function_of(function.__code__)
+            ):
                 method = self._copy(function)
                 assert isinstance(method, ast.FunctionDef)
                 body.append(method)

@@ -26,7 +26,10 @@ from .literals import CannotWriteError
 from .pruning import Coverage
 
 _MOST_STATEMENTS = 3000
+_MOST_DEFINITIONS = 120
 _MOST_ITEMS = 2000
+# More code than this in one container is a library's registry.
+_MOST_CALLABLES = 16
 _PUBLIC = ("torch", "torch.nn", "torch.nn.functional", "torch.autograd", "torch.optim")
 _CONTAINERS = (torch.nn.Sequential, torch.nn.ModuleList, torch.nn.ModuleDict)
 
@@ -36,7 +39,7 @@ class TooLargeError(Exception):
 
 
 def _last_word(kind: type) -> str:
-    words: list[str] = re.findall(r"[A-Z]?[a-z]+", kind.__name__)
+    words: list[str] = re.findall(r"[A-Z][a-z]+", kind.__name__)
     return words[-1].lower() if words else "value"
 
 
@@ -59,13 +62,17 @@ class Lifter:
         self.later: collections.deque[Callable[[], None]] = collections.deque()
         self.code = definitions.Definitions(self)
         self._compiled = compiled
+        self._definitions = 0
+        self._counts: collections.Counter[str] = collections.Counter()
         self._known: dict[int, tuple[Any, str]] = {}
         self._names = {"torch", *dir(builtins), *keyword.kwlist}
 
     def new_name(self, hint: str) -> str:
         stem = hint if hint.isidentifier() else "value"
-        names = (stem + (str(n) if n > 1 else "") for n in range(1, len(self._names) + 2))
-        name = next(name for name in names if name not in self._names | self.imports)
+        name = stem
+        while name in self._names or name in self.imports:
+            self._counts[stem] += 1
+            name = f"{stem}{self._counts[stem] + 1}"
         self._names.add(name)
         return name
 
@@ -76,6 +83,12 @@ class Lifter:
         if len(self.statements) > _MOST_STATEMENTS:
             raise TooLargeError
         self.statements += ast.parse(text).body
+
+    def spend(self) -> None:
+        """Counts a function or class."""
+        self._definitions += 1
+        if self._definitions > _MOST_DEFINITIONS:
+            raise TooLargeError
 
     def remember(self, value: Any, name: str) -> str:
         self._known[id(value)] = value, name
@@ -146,7 +159,9 @@ class Lifter:
         return None
 
     def _items(self, value: Any) -> str:
-        if len(value) > _MOST_ITEMS:
+        held = dict.values(value) if isinstance(value, dict) else value
+        code = sum(isinstance(item, type | types.FunctionType) for item in held)
+        if len(value) > _MOST_ITEMS or code > _MOST_CALLABLES:
             raise CannotWriteError
         if isinstance(value, dict):
             pairs = (f"{self.write(key)}: {self.write(item)}" for key, item in dict.items(value))
@@ -237,27 +252,39 @@ class Lifter:
         return variable
 
     def _attributes(self, value: Any, base: type) -> dict[str, Any]:
-        found = {}
+        """The state that the code may read, and that making the object does not give it."""
         is_layer = issubclass(base, torch.nn.Module) and base is not torch.nn.Module
-        if is_layer and self.tensors.exact:
-            found = {**value._parameters, **value._buffers}
-        own = getattr(value, "__dict__", {})
-        for name in sorted(self.mentioned):
-            inherited = inspect.getattr_static(type(value), name, None)
-            if name in own and (not name.startswith("_") or name not in _MODULE_STATE):
-                if not is_layer or definitions.can_lift_class(type(value)):
-                    found[name] = own[name]
-            elif hasattr(base, name) or name.startswith("__") or keyword.iskeyword(name):
-                continue
-            elif inherited is None or self.code.stands_as_value(inherited):
+        own = dict(getattr(value, "__dict__", {}))
+        found = {}
+        if isinstance(value, torch.nn.Module):
+            weights = {**value._parameters, **value._buffers}
+            own = {name: held for name, held in own.items() if name not in _MODULE_STATE}
+            own |= {} if base in _CONTAINERS else value._modules
+            if is_layer:
+                made = _state_of_layer(base)
+                own = {name: held for name, held in own.items() if name not in made}
+                found = weights if self.tensors.exact else {}
+                weights = {name: held for name, held in weights.items() if name not in made}
+            own |= weights
+        found |= {name: held for name, held in own.items() if name in self.mentioned}
+        for name in sorted(self.code.computed_attributes(type(value)) - own.keys()):
+            if not hasattr(base, name) and not (is_layer and name in _state_of_layer(base)):
                 with contextlib.suppress(Exception):
                     found[name] = getattr(value, name)
-        if is_layer and not self.tensors.exact:
-            found = {k: v for k, v in found.items() if k not in ("weight", "bias", "training")}
-        return {name: held for name, held in found.items() if name.isidentifier()}
+        return {
+            name: held
+            for name, held in found.items()
+            if name.isidentifier() and not keyword.iskeyword(name) and not name.startswith("__")
+        }
 
 
-_MODULE_STATE = set(vars(torch.nn.Module()))
+@functools.cache
+def _state_of_layer(base: type) -> set[str]:
+    """What the constructor of one of torch's layers sets."""
+    return {"weight", "bias", "training", *getattr(base, "__constants__", ())}
+
+
+_MODULE_STATE = set(vars(torch.nn.Module())) - {"training"}
 
 
 def _layer_state(layer: Any) -> str:

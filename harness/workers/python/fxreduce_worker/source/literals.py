@@ -1,9 +1,11 @@
 """Writes values as expressions that need only torch."""
 
+import functools
 import hashlib
 import inspect
 import io
 import math
+import re
 from typing import Any
 
 import torch
@@ -40,25 +42,29 @@ def _nested(data: Any) -> str:
     return bracketed(list, [*map(_nested, data)]) if isinstance(data, list) else str(scalar(data))
 
 
+@functools.cache
+def _can_make(base: Any, arguments: str) -> bool:
+    try:
+        with torch.device("meta"):
+            eval(f"base({arguments})", {"base": base})
+    except Exception:
+        return False
+    return True
+
+
 def layer_arguments(module: Any, base: Any) -> str | None:
     """What a layer of torch.nn, `base`, is called with to give one like `module`."""
-    parameters = inspect.signature(base.__init__).parameters
-    named = [
+    # A layer's own description holds its arguments, unless it is made of other layers.
+    described = re.sub(r"\b(in|out)_features=|, bias=True", "", base.extra_repr(module))
+    described = re.sub(r"(?<=mode=)[a-z]\w+", lambda word: repr(word[0]), described)
+    if (described or not module._modules) and _can_make(base, described):
+        return described
+    named = ", ".join(
         f"{name}={text}"
-        for name, parameter in parameters.items()
+        for name, parameter in inspect.signature(base.__init__).parameters.items()
         if (text := scalar(value := getattr(module, name, ()))) and value != parameter.default
-    ]
-    # A layer's own description holds its arguments, but for those of other layers within it.
-    for text in filter(
-        lambda text: text or not module._modules, [base.extra_repr(module), ", ".join(named)]
-    ):
-        try:
-            with torch.device("meta"):
-                eval(f"base({text})", {"base": base, "zeros": "zeros"})
-        except Exception:
-            continue
-        return str(text)
-    return None
+    )
+    return named if _can_make(base, named) else None
 
 
 class Tensors:

@@ -5,6 +5,7 @@ import contextlib
 import os
 import random
 import sys
+import threading
 import traceback
 import types
 from pathlib import Path
@@ -34,6 +35,8 @@ def _execute(tree: ast.Module, script: Path, names: dict[str, object]) -> BaseEx
     ending.on_failed_test(failed_tests.append)
     try:
         exec(compile(tree, script, "exec", dont_inherit=True), vars(main))
+        # A script does not end until its threads have.
+        threading._shutdown()  # type: ignore[attr-defined]
     except NothingMoreToCheckError:
         pass
     except SystemExit as error:
@@ -71,7 +74,7 @@ def run(request: SourceRequest) -> Result:
     if purpose == "survey":
         watcher = survey.Run(script) if uncompiled else survey.Compiled(script)
     elif purpose == "lift":
-        watcher = snapshots.Snapshots(script, request["surveys"])
+        watcher = snapshots.Snapshots(script, request["surveys"], request["boldly"])
     elif purpose == "values":
         recorder = values.Recorder(text)
         tree, names = recorder.instrumented(tree), recorder.names()

@@ -1,8 +1,8 @@
 """Cuts a function down to the statements that ran."""
 
 import ast
-import copy
 import dataclasses
+import pickle
 from types import CodeType
 
 from ..server.protocol import Json
@@ -16,6 +16,8 @@ class Coverage:
     stopped_in: dict[tuple[str, int, str], Json] = dataclasses.field(default_factory=dict)
     # Whether a branch that went only one way loses its test.
     resolves_branches: bool = False
+    # Pickling copies a tree far faster than the copy module does.
+    _pruned: dict[CodeType, bytes] = dataclasses.field(default_factory=dict)
 
     def has_run(self, code: CodeType) -> bool:
         own = {line for _, _, line in code.co_lines() if line}
@@ -24,7 +26,13 @@ class Coverage:
 
     def pruned(self, function: Function, code: CodeType) -> Function:
         """A copy of `function`, which `code` was compiled from."""
-        function = copy.deepcopy(function)
+        if code not in self._pruned:
+            self._pruned[code] = pickle.dumps(
+                self._prune(pickle.loads(pickle.dumps(function)), code)
+            )
+        return pickle.loads(self._pruned[code])
+
+    def _prune(self, function: Function, code: CodeType) -> Function:
         if isinstance(function, ast.FunctionDef):
             key = (code.co_filename, code.co_firstlineno, code.co_name)
             stop = self.stopped_in.get(key)

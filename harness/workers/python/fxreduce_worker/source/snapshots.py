@@ -140,15 +140,17 @@ def _call_of(frame: types.FrameType) -> tuple[Any, list[Any], Json]:
 
 
 class Snapshots(Watcher):
-    def __init__(self, script: Path, surveys: list[str]) -> None:
+    def __init__(self, script: Path, surveys: list[str], boldly: bool) -> None:
+        """`boldly` leaves out the most code, and is quick. Otherwise it tries the other ways."""
         super().__init__(script)
+        self._boldly = boldly
         self._run, self._failure = (json.loads(Path(path).read_text()) for path in surveys)
         self._programs: dict[str, Json] = {}
         self._history: dict[int, list[tuple[Any, Any]]] = collections.defaultdict(list)
         self._current: Compilation | None = None
         self._entries: collections.Counter[tuple[Any, ...]] = collections.Counter()
         self._stopped_in = {self._code(f): f for f in self._failure["stopped_in"]}
-        self._cuts = self._choose_cuts()
+        self._cuts = {} if boldly and self._stopped_in else self._choose_cuts()
         self._taken: collections.Counter[tuple[Any, ...]] = collections.Counter()
 
     def _file(self, key: str) -> str:
@@ -179,17 +181,18 @@ class Snapshots(Watcher):
         return cuts
 
     def _coverages(self, since: int, within_call: bool) -> list[tuple[Coverage, bool]]:
-        """The boldest first, each with whether values are to be exact."""
+        """Each with whether values are to be exact."""
         traced = {self._file(key): set(lines) for key, lines in self._failure["traced"].items()}
         ran = {
             self._file(key): {int(line) for line, tick in ticks.items() if tick >= since}
             for key, ticks in self._run["last"].items()
         }
         both = {file: traced.get(file, set()) | ran.get(file, set()) for file in traced | ran}
-        styles = [(Coverage(both, resolves_branches=True), False), (Coverage(both), False)]
-        if within_call and self._stopped_in:
-            styles[0] = (Coverage(traced, self._stopped_in, resolves_branches=True), False)
-        return [*styles, (Coverage(both), True)]
+        if self._boldly and within_call and self._stopped_in:
+            return [(Coverage(traced, self._stopped_in, resolves_branches=True), False)]
+        if self._boldly:
+            return [(Coverage(both, resolves_branches=True), False)]
+        return [(Coverage(both), False), (Coverage(both), True)]
 
     def _snapshot(self, ending: Ending, since: int, within_call: bool) -> None:
         for coverage, exact in self._coverages(since, within_call):
@@ -259,7 +262,9 @@ class Snapshots(Watcher):
         if self._current and key in self._stopped_in and origins.function_of(code):
             self._entries[key] += 1
             resumable = code.co_flags & inspect.CO_GENERATOR
-            if self._entries[key] == self._stopped_in[key]["entry"] and not resumable:
+            # What the bold way could not lift seldom starts in the middle.
+            is_wanted = self._boldly or key in [*self._stopped_in][-2:]
+            if self._entries[key] == self._stopped_in[key]["entry"] and is_wanted and not resumable:
                 target, args, kwargs = _call_of(frame)
                 inner = Compilation(self._current.function, target, self._current.options)
                 self._snapshot(_calling(inner, [(args, kwargs)]), self._since_call(), True)

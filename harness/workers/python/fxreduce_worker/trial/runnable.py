@@ -14,7 +14,7 @@ from ..capture import modes
 from ..repro import portable
 from ..server import channel
 from ..server.protocol import Json
-from . import decode, tensors
+from . import decode, targets, tensors
 
 
 class Runnable:
@@ -47,6 +47,8 @@ class Runnable:
 
     def _enter_context(self, stack: contextlib.ExitStack) -> None:
         context = self.context
+        if context.get("trusted"):
+            targets.trust()
         if context["guard_memory"]:
             portable.guard_memory(context["guard_reads"])
         for key, value in context["config"].items():

@@ -44,6 +44,15 @@ _MODE_CHANGES = (
 _NATIVE_MODULES = ("_VariableFunctions", "_nn", "_linalg", "_fft", "_special")
 
 
+class _Trust:
+    given = False
+
+
+def trust() -> None:
+    """From now on this process may call any function of torch."""
+    _Trust.given = True
+
+
 def _look_up(name: str) -> Any:
     root, *path = name.split(".")
     return functools.reduce(lambda owner, part: getattr(owner, part, None), path, _ROOTS[root])
@@ -86,7 +95,8 @@ def function(name: str) -> Any:
     if name.startswith("torch.ops."):
         return _operator(name)
     found = _look_up(name)
-    if not callable(found) or (name.startswith("torch.") and not _is_tensor_function(name, found)):
+    allowed = _Trust.given or not name.startswith("torch.") or _is_tensor_function(name, found)
+    if not callable(found) or not allowed:
         raise UnsupportedError(f"{name} is not a tensor function of torch {torch.__version__}")
     return found
 

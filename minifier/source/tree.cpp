@@ -1,4 +1,4 @@
-#include "minifier/source/outline.hpp"
+#include "minifier/source/tree.hpp"
 
 #include "harness/base/error.hpp"
 #include "harness/base/resources.hpp"
@@ -51,19 +51,17 @@ void Syntax::walk(const std::function<void(const Syntax&)>& visit) const {
   for (const Syntax* child : children) child->walk(visit);
 }
 
-OutlinePtr Parser::parse(const std::string& text) {
+TreePtr Parser::parse(const std::string& text) {
   if (!last_ || (text != last_text_ && text != last_->text)) last_ = ask({{"text", text}});
   last_text_ = text;
   return last_;
 }
 
-OutlinePtr Parser::read(const fs::path& file) { return ask({{"file", file}}); }
+TreePtr Parser::read(const fs::path& file) { return ask({{"file", file}}); }
 
-OutlinePtr Parser::merged(const std::string& text) {
-  return ask({{"text", text}, {"merge", true}});
-}
+TreePtr Parser::merged(const std::string& text) { return ask({{"text", text}, {"merge", true}}); }
 
-OutlinePtr Parser::ask(Json question) {
+TreePtr Parser::ask(Json question) {
   constexpr double kSeconds = 120;
   question["roots"] = roots_;
   const auto folder = pool_.workspace().new_folder("syntax");
@@ -78,19 +76,19 @@ OutlinePtr Parser::ask(Json question) {
   if (answer.contains("error"))
     throw InputError(question.value("file", "the program"), answer.at("line"), answer.at("error"));
 
-  auto outline = std::make_shared<Outline>(Outline{.text = answer.at("text"),
-                                                   .script = answer.at("script"),
-                                                   .libraries = answer.at("libraries"),
-                                                   .modules = answer.at("modules"),
-                                                   .first_lines = answer.at("first_lines")});
-  auto& nodes = outline->nodes;
+  auto tree = std::make_shared<Tree>(Tree{.text = answer.at("text"),
+                                          .script = answer.at("script"),
+                                          .libraries = answer.at("libraries"),
+                                          .modules = answer.at("modules"),
+                                          .first_lines = answer.at("first_lines")});
+  auto& nodes = tree->nodes;
   nodes.reserve(answer.at("nodes").size());
   for (const Json& row : answer.at("nodes")) {
     Syntax* parent = nodes.empty() ? nullptr : &nodes.at(row.at(2));
     nodes.push_back({row.at(0), row.at(1), parent, row.at(3), row.at(4), row.at(5), row.at(6)});
     if (parent != nullptr) parent->children.push_back(&nodes.back());
   }
-  return outline;
+  return tree;
 }
 
 }  // namespace fxr

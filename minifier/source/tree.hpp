@@ -36,7 +36,7 @@ struct Syntax {
 };
 
 /// A program in normal form: one statement a line, four spaces a level, and no comment.
-struct Outline {
+struct Tree {
   std::string text;
   std::vector<Syntax> nodes{};           ///< the module first, and parents before their children
   std::string script{};                  ///< the same program, laid out to be read
@@ -49,7 +49,7 @@ struct Outline {
   }
 };
 
-using OutlinePtr = std::shared_ptr<const Outline>;
+using TreePtr = std::shared_ptr<const Tree>;
 
 /// Has a Python parse programs, so that its own grammar applies.
 class Parser {
@@ -59,19 +59,19 @@ class Parser {
       : python_(std::move(python)), roots_(std::move(roots)), pool_(pool) {}
 
   /// Each throws InputError for bad syntax.
-  OutlinePtr parse(const std::string& text);
-  OutlinePtr read(const fs::path& file);
+  TreePtr parse(const std::string& text);
+  TreePtr read(const fs::path& file);
   /// The program with the user's own modules put into it.
-  OutlinePtr merged(const std::string& text);
+  TreePtr merged(const std::string& text);
 
  private:
-  OutlinePtr ask(Json question);
+  TreePtr ask(Json question);
 
   std::string python_;
   std::vector<std::string> roots_;
   Pool& pool_;
   std::string last_text_;
-  OutlinePtr last_;
+  TreePtr last_;
 };
 
 }  // namespace fxr

@@ -1,0 +1,6 @@
+version: 1
+program: repro.py
+link: https://github.com/pytorch/pytorch/issues/197893
+tags: [program]
+needs:
+  torch: ">=2.14"

@@ -1,0 +1,6 @@
+version: 1
+program: repro.py
+link: https://github.com/pytorch/pytorch/issues/197889
+tags: [program, slow]
+needs:
+  torch: ">=2.14"

@@ -1,0 +1,151 @@
+"""Programs whose failure no graph shows, and programs that fail by their own fault."""
+
+import re
+import subprocess
+import sys
+import textwrap
+
+import pytest
+from support import CASES, ENV, FIXTURES, fxreduce, write
+
+PROGRAMS = CASES / "programs"
+LIBRARY = {"PYTHONPATH": str(FIXTURES / "programs/site-packages")}
+PYTHON = sys.executable
+
+
+def minify(folder, text, *flags, **options):
+    app = write(folder / "app.py", textwrap.dedent(text).lstrip())
+    return fxreduce("minify", "-o", folder / "out", *flags, "--", PYTHON, app, **options)
+
+
+def repro_of(ran, folder, most_lines):
+    assert (ran.code, ran["subject"], ran["verified"]) == (0, "source", True), ran
+    script = (folder / "out/repro.py").read_text()
+    assert ran["lines"] <= most_lines and ran["ops_after"] is None, script
+    assert max(map(len, script.splitlines())) <= 120
+    return script
+
+
+def test_a_dynamo_bug_in_a_project_of_several_files_becomes_one_file_and_a_case(tmp_path):
+    write(
+        tmp_path / "pkg/rows.py",
+        (PROGRAMS / "indexerror_not_caught/repro.py").read_text().partition("torch.compile")[0],
+    )
+    main = """
+        import argparse, torch
+        from . import rows
+        parser = argparse.ArgumentParser()
+        parser.add_argument("--rows", type=int)
+        torch.compile(rows.pick)(torch.randn(parser.parse_args().rows, 8))
+    """
+    write(tmp_path / "pkg/train.py", textwrap.dedent(main))
+    ran = fxreduce(
+        "minify", "-o", "out", "--", PYTHON, "-m", "pkg.train", "--rows", 4, cwd=tmp_path
+    )
+    script = repro_of(ran, tmp_path, 10)
+    assert "except IndexError" in script and ran["stage"] == "Dynamo"
+    assert re.findall(r"import (\w+)", script) == ["torch"] and str(tmp_path) not in script
+    assert fxreduce("suite", tmp_path / "out")["counts"] == {"XFAIL": 1}
+
+
+def test_library_code_is_lifted_and_a_slow_start_and_a_checkpoint_are_left_behind(tmp_path):
+    program = """
+        import time, layers, torch
+        model = layers.Model(layers.Config())
+        torch.save(model.state_dict(), "weights.pt")
+        time.sleep(6)
+        model.load_state_dict(torch.load("weights.pt"))
+        torch.compile(model, fullgraph=True)(torch.randn(2, 8), mask=torch.ones(2))
+    """
+    ran = minify(tmp_path, program, env=LIBRARY, cwd=tmp_path)
+    script = repro_of(ran, tmp_path, 10)
+    assert re.findall(r"import (\w+)", script) == ["torch"] and "load" not in script
+    assert ran["unsupported_code"] and "not a compiler bug" in ran["notes"][0]
+
+
+def test_a_graph_break_that_is_only_logged_is_reduced_from_a_report(tmp_path):
+    report = """
+        My model is slow.
+
+        ```python
+        import torch
+
+        def f(x):
+            print("another break")
+            y = x.sin()
+            if y.sum() > 0:
+                y = y + 1
+            return y
+
+        torch.compile(f, backend="eager")(torch.ones(3))
+        ```
+    """
+    words = [
+        "minify",
+        write(tmp_path / "report.txt", textwrap.dedent(report)),
+        "-o",
+        tmp_path / "out",
+    ]
+    assert "--allow-code" in fxreduce(*words)["error"]
+    ran = fxreduce(*words, "--allow-code", "--match", "Data-dependent branching")
+    assert "print" not in repro_of(ran, tmp_path, 10) and ran["unsupported_code"]
+
+
+def test_a_check_of_the_programs_own_is_reduced_without_drifting(tmp_path):
+    ran = minify(tmp_path, (PROGRAMS / "shuffle_frozen/repro.py").read_text())
+    assert "shuffle" in repro_of(ran, tmp_path, 14)
+    uncompiled = ENV | {"TORCHDYNAMO_DISABLE": "1"}
+    assert subprocess.run([PYTHON, tmp_path / "out/repro.py"], env=uncompiled).returncode == 0
+
+
+def test_a_failure_that_capture_hides_is_still_found(tmp_path):
+    """INJECTED FAULT: the program's backend is wrong unless a variable that capture sets is set."""
+    program = """
+        import os, torch
+        def backend(graph, inputs):
+            hidden = os.environ.get("TORCHINDUCTOR_AUTOGRAD_CACHE") == "0"
+            return graph.forward if hidden else lambda x: (x,)
+        assert torch.compile(lambda x: x + 1, backend=backend)(torch.zeros(())) == 1
+    """
+    ran = minify(tmp_path, program, "--reduce", "false", "--no-guard-memory")
+    repro_of(ran, tmp_path, 15)
+
+
+OWN_ERROR = """
+    import sys, torch
+    # A comment, so that lines are not those of a copy without it.
+    try:
+        torch.compile(lambda x: x * x.new_full((), 3.0).cumsum(0))(torch.arange(4.0))
+    except Exception:
+        print("falling back")
+    {}
+"""
+
+
+@pytest.mark.parametrize(
+    ("statement", "exception"),
+    [
+        ("open('no-such-checkpoint.pt')", "FileNotFoundError"),
+        ("torch.compile(lambda x: x @ x, backend='eager')(torch.ones(2, 3))", "RuntimeError"),
+    ],
+)
+def test_a_programs_own_error_is_named_and_a_handled_one_only_listed(
+    statement, exception, tmp_path
+):
+    ran = minify(tmp_path, OWN_ERROR.format(statement))
+    assert (ran.code, ran["outcome"], ran["exception"]) == (1, "invalid", exception)
+    assert f"app.py:7: {statement}" in ran["notes"][0] and "IndexError" in ran["notes"][1]
+    assert not (tmp_path / "out/repro.py").exists()
+
+
+@pytest.mark.parametrize(
+    ("text", "outcome", "said"),
+    [
+        ("x = 1\ndef (", "invalid", "syntax error.*app.py.*2"),
+        ("print(1)", "pass", "never compiles anything"),
+        ("import not_installed", "invalid", "ModuleNotFoundError.*app.py:1"),
+    ],
+)
+def test_a_program_that_compiles_nothing_is_told_so(text, outcome, said, tmp_path):
+    ran = minify(tmp_path, text)
+    assert (ran.code, ran["outcome"]) == (1, outcome) and re.search(said, ran["notes"][0], re.S)

@@ -1,0 +1,162 @@
+#include "minifier/source/passes/passes.hpp"
+
+#include "harness/formats/script/paste.hpp"
+#include "harness/verdict/classify.hpp"
+#include "minifier/source/start.hpp"
+#include "minifier/steps/suspicion.hpp"
+#include "support.hpp"
+
+namespace fxr {
+namespace {
+
+struct SourcePasses {
+  Workspace workspace;
+  Pool pool{workspace};
+  Parser parser{FXREDUCE_PYTHON, {}, pool};
+
+  /// What a pass proposes, with each program on one line.
+  std::vector<std::string> proposed(SourceProposals (*pass)(const Parsed&), const std::string& text,
+                                    bool checks_itself = false) {
+    std::vector<std::string> texts;
+    for (const auto& proposal :
+         pass(*std::make_shared<Parsed>(Source{text}, parser.parse(text), checks_itself))) {
+      if (const auto source = proposal.make())
+        texts.push_back(
+            replace_all(std::string(trim(parser.parse(source->text)->text)), "\n", "; "));
+    }
+    return texts;
+  }
+
+  bool proposes(SourceProposals (*pass)(const Parsed&), const std::string& text,
+                const std::string& wanted) {
+    const auto texts = proposed(pass, text);
+    UNSCOPED_INFO(join(texts, "\n"));
+    return std::ranges::count(texts, wanted) > 0;
+  }
+};
+
+}  // namespace
+
+TEST_CASE_METHOD(SourcePasses, "an edit takes the definitions that only its code needed") {
+  CHECK(proposes(propose_parts,
+                 "import os, math\nclass A:\n  pass\na = A()\na.b = math.pi\nprint(os.sep, a)",
+                 "import os; print(os.sep)"));
+  CHECK(proposes(propose_statements, "def run(): pass\ny = run()\nprint(y)",
+                 "def run():;     pass; y = run()"));
+}
+
+TEST_CASE_METHOD(SourcePasses, "no edit leaves a name undefined") {
+  CHECK(proposed(propose_statements, "a = input()\nprint(a)") ==
+        std::vector<std::string>{"pass", "pass"});
+}
+
+TEST_CASE_METHOD(SourcePasses, "blocks are unwrapped, and sliced by their last statement") {
+  CHECK(proposes(propose_blocks, "def f(x):\n  for i in x:\n    if i:\n      print(i)",
+                 "def f(x):;     i = x[0];     if i:;         print(i)"));
+  CHECK(proposes(propose_blocks, "if a:\n  b()\nelif c:\n  d()", "if c:;     d()"));
+  CHECK(proposes(propose_slices, "def f(x):\n  a = x.a()\n  b = x.b()\n  x.c()\n  return a",
+                 "def f(x):;     a = x.a();     return a"));
+}
+
+TEST_CASE_METHOD(SourcePasses, "a parameter and a result go with their other ends") {
+  CHECK(proposes(propose_parameters, "def f(a, b=1):\n  return b\ng = wrap(f)\ng(1, b=2)",
+                 "def f(b=1):;     return b; g = wrap(f); g(b=2)"));
+  CHECK(proposes(propose_parameters, "def f(a, b):\n  return b\nargs = (1, 2)\nf(*args)",
+                 "def f(b):;     return b; args = (2,); f(*args)"));
+  CHECK(proposes(propose_results, "def f():\n  return 1, 2\na, b = f()\nprint(b)",
+                 "def f():;     return 2; b = f(); print(b)"));
+}
+
+TEST_CASE_METHOD(SourcePasses, "calls, variables and classes are inlined as a person would") {
+  CHECK(proposes(propose_inlined, "def f(a):\n  return a * 2\nprint(f(1 + 2))",
+                 "print((1 + 2) * 2)"));
+  CHECK(proposes(propose_inlined, "def main(n):\n  if n:\n    print(n)\nmain(3)",
+                 "n = 3; if n:;     print(n)"));
+  CHECK(proposes(propose_inlined, "x = a + b\nx = x * 2\nuse(x, x)", "x = (a + b) * 2; use(x, x)"));
+  CHECK(proposes(
+      propose_functions,
+      "class Net:\n  def forward(self, x):\n    return x + self.k\nnet = Net()\nnet.k = 2\nnet(1)",
+      "def net(x):;     return x + k; k = 2; net(1)"));
+}
+
+TEST_CASE_METHOD(SourcePasses, "what keeps a check true, or a deletion small, is never edited") {
+  for (const auto& text :
+       proposed(propose_parts, "check(a, b, atol=0.1)\nrmtree(join(root, name))"))
+    CHECK((contains(text, "rmtree(join(root, name))") &&
+           contains(text, "check(") == contains(text, "atol=0.1")));
+  for (const auto& text :
+       proposed(propose_statements, "torch.manual_seed(0)\nf(torch.randn(1))", true))
+    CHECK_CONTAINS(text, "manual_seed");
+}
+
+TEST_CASE_METHOD(SourcePasses, "spans count bytes, whatever the text and its encoding") {
+  CHECK(proposes(propose_parts, "print('\xC3\xA9\xF0\x9F\x92\xA5', f(x))",
+                 "print('\xC3\xA9\xF0\x9F\x92\xA5', x)"));
+  const Scratch scratch;
+  const auto file = scratch.write("a.py", "# coding: latin-1\r\n\r\nif 1:\r\n\tx = '\xE9'\r\n");
+  CHECK(parser.read(file)->text == "if 1:\n    x = '\xC3\xA9'\n");
+  CHECK(parser.read(file)->first_lines == std::vector<std::size_t>{3, 4});
+  CHECK_CONTAINS(error_of([&] { parser.read(scratch.write("b.py", "x = 1\ndef (")); }), "b.py:2: ");
+}
+
+TEST_CASE("a command's script, module or code is found behind the interpreter's flags") {
+  const Scratch scratch;
+  make_directory(scratch.folder.path() / "pkg");
+  const auto file = scratch.write("pkg/train.py", "");
+  const auto invoked = [&](std::vector<std::string> argv) {
+    return invocation_of({.argv = std::move(argv), .cwd = scratch.folder.path()});
+  };
+  const Invocation script = invoked({"python", "-X", "dev", "-u", "pkg/train.py", "-m", "x"});
+  CHECK(fs::equivalent(script.file, file));
+  CHECK(script.argv == std::vector<std::string>{"pkg/train.py", "-m", "x"});
+  CHECK(invoked({"python", "-um", "pkg.train"}).package == "pkg");
+  CHECK(invoked({"python", "-c", "print(1)", "a"}).code == "print(1)");
+  CHECK_CONTAINS(invoked({"python", "-mpytest"}).code, "run_module(\"pytest\"");
+  CHECK_THROWS_AS(invoked({"python"}), Unavailable);
+}
+
+TEST_CASE("a graph counts only if it fails as its program did") {
+  const auto raised = [](const std::string& type, const std::string& file,
+                         const std::string& phase) {
+    const Ended ended{.exit = {.code = 1},
+                      .result = JobResult{.exception = type,
+                                          .message = "no",
+                                          .frames = std::vector<Frame>{{file, 1, "f"}}},
+                      .phase = phase};
+    return phase.empty() ? classify_source(ended) : classify(ended, false);
+  };
+  const std::string inductor = "/torch/_inductor/a.py";
+  const Verdict wrong{.outcome = Outcome::Mismatch};
+  const auto of_compiler = suspicion_of(raised("KeyError", inductor, "")).explains;
+  CHECK(of_compiler(raised("KeyError", inductor, "lowering")));
+  CHECK(!of_compiler(raised("IndexError", inductor, "lowering")));
+  CHECK(!of_compiler(wrong));
+  const auto of_check = suspicion_of(raised("AssertionError", "app.py", "")).explains;
+  CHECK((of_check(wrong) && !of_check(raised("AssertionError", inductor, "run"))));
+  const auto of_crash = suspicion_of({.outcome = Outcome::Crash, .signal = "SIGFPE"}).explains;
+  CHECK(!of_crash({.outcome = Outcome::Crash, .signal = "SIGSEGV"}));
+}
+
+TEST_CASE("a report's program is its Python blocks, on their own lines") {
+  const std::string report =
+      "It fails:\n> ```python\n> import torch\n> ```\nthen\n> ```py\n> torch.compile(f)()\n> ```\n"
+      "> ```\n> Traceback (most recent call last):\n> ```\n";
+  CHECK(pasted_program(report) == "\n\nimport torch\n\n\n\ntorch.compile(f)()\n\n");
+  CHECK(!pasted_program("import torch\nprint(1)\n"));
+  Scratch scratch;
+  CHECK_CONTAINS(error_of([&] { scratch.read_text(report); }), "--allow-code");
+}
+
+TEST_CASE("the allow-list is not for a graph that the user trusts") {
+  Scratch scratch;
+  const auto file = scratch.write(
+      "g.py",
+      "class G(torch.nn.Module):\n    def forward(self, x: \"f32[2]\"):\n"
+      "        n = torch._C._functorch._jvp_increment_nesting()\n        return (x,)\n");
+  CHECK_CONTAINS(error_of([&] { scratch.read(file); }), "is not an allowed call");
+  CHECK(read_input(file, {.store = scratch.store, .allow_code = true})
+            .entries[0]
+            .runnable.context.trusted);
+}
+
+}  // namespace fxr
