@@ -92,6 +92,12 @@ Parts parts_of(std::string_view signature) {
   return parts;
 }
 
+/// One list may be the start of the other.
+bool same_functions(std::string_view a, std::string_view b) {
+  if (a.size() > b.size()) std::swap(a, b);
+  return a.empty() || a == b || b.starts_with(std::string(a) + " < ");
+}
+
 bool same_cause(std::string_view a, std::string_view b) {
   // A wild address gives one or the other by what happens to lie there.
   const auto wild = [](std::string_view cause) { return one_of(cause, {"SIGSEGV", "SIGBUS"}); };
@@ -179,7 +185,8 @@ bool same_failure(std::string_view a, std::string_view b) {
     return !(ours.*part) || !(theirs.*part) || ours.*part == theirs.*part;
   };
   return same_cause(ours.cause, theirs.cause) && agree(&Parts::phase) && agree(&Parts::gist) &&
-         agree(&Parts::functions) && agree(&Parts::site);
+         same_functions(ours.functions.value_or(""), theirs.functions.value_or("")) &&
+         agree(&Parts::site);
 }
 
 bool same_failure(const Verdict& a, const Verdict& b) {

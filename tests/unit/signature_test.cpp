@@ -79,6 +79,8 @@ TEST_CASE("a site tells kernels and wrong results apart, and a signature without
 TEST_CASE("only the parts that both signatures have are compared") {
   const std::string trial = "IndexError in passes: tuple index out of range @ repl < <lambda>";
   CHECK(same_failure(trial, "IndexError: tuple index out of range"));
+  CHECK(same_failure(trial, "IndexError: tuple index out of range @ repl"));
+  CHECK(!same_failure(trial, "IndexError: tuple index out of range @ rep"));
   CHECK(!same_failure(trial, "IndexError: list index out of range"));
   CHECK(!same_failure(trial, "KeyError: tuple index out of range"));
   CHECK(!same_failure(trial, "IndexError in passes: tuple index out of range @ other < <lambda>"));

@@ -48,7 +48,7 @@ def on_failed_test(report: Callable[[BaseException], object]) -> None:
 
 def report_to(folder: str) -> None:
     stem = Path(folder, f"{time.time_ns()}-{os.getpid()}")
-    start = {"argv": sys.orig_argv, "cwd": os.getcwd(), "env": dict(os.environ)}
+    start: dict[str, object] = {"argv": sys.orig_argv, "cwd": os.getcwd(), "env": dict(os.environ)}
     _describe_process(stem.with_suffix(".process"), start, ended=False)
     with contextlib.suppress(OSError):
         if not faulthandler.is_enabled():

@@ -112,7 +112,8 @@ def _batch_source(batch: list[Kernel]) -> str:
     for slot, kernel in enumerate(batch):
         header, definition = _PLAIN_KERNEL.findall(kernel.source)[0]
         args = ", ".join(f"({kind})words[{i}]" for i, kind in enumerate(kernel.argtypes))
-        parts.append(f'extern "C" __attribute__((noinline)) void kernel_{slot}{definition}')
-        calls.append(f"  if (slot == {slot}) kernel_{slot}({args});")
+        # Each keeps its name, which is part of the errors that it raises.
+        parts.append(f"namespace k{slot} {{ __attribute__((noinline)) void kernel{definition} }}")
+        calls.append(f"  if (slot == {slot}) k{slot}::kernel({args});")
     entry = 'extern "C" void kernel(int64_t slot, int64_t address) {'
     return "\n".join([header, *parts, entry, "  auto* words = (int64_t*)address;", *calls, "}\n"])

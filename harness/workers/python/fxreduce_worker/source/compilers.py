@@ -55,8 +55,18 @@ class _Uncompiled(torch.nn.Module):
 
 
 class _Unexported:
-    def __init__(self, module: torch.nn.Module) -> None:
-        self.module = lambda *_, **__: module
+    def __init__(self, module: torch.nn.Module, inputs: Any, is_dynamic: bool) -> None:
+        def outline(values: Any) -> list[Any]:
+            tensors = filter(torch.is_tensor, torch.utils._pytree.tree_leaves(values))
+            return [(x.dtype, x.dim() if is_dynamic else x.shape) for x in tensors]
+
+        def call(*args: Any, **kwargs: Any) -> Any:
+            # Otherwise a candidate could fail by misusing its export, and pass without one.
+            if outline((args, sorted(kwargs.items()))) != outline(inputs):
+                raise TypeError("these inputs are not like those that the module was exported with")
+            return module(*args, **kwargs)
+
+        self.module: Fn = lambda *_, **__: _Uncompiled(module, call)
         self.run_decompositions = lambda *_, **__: self
 
     def __getattr__(self, name: str) -> Any:
@@ -145,7 +155,8 @@ class Compilers:
             except Exception:
                 twin = mod
             twin(*args, **kwargs)
-            return _Unexported(mod)
+            inputs = args, sorted(kwargs.items())
+            return _Unexported(mod, inputs, bool(options.get("dynamic_shapes")))
 
         if _is_torchs_own_call() or not isinstance(args, tuple):
             return original(mod, args, kwargs, **options)

@@ -29,6 +29,11 @@ def can_lift_class(kind: type) -> bool:
     return origins.can_lift_module(str(kind.__module__)) and bool(kind.__flags__ & _HEAP_TYPE)
 
 
+def is_real_base(kind: type) -> bool:
+    """Whether it is imported, and does more than describe a class."""
+    return not can_lift_class(kind) and kind.__module__ not in ("abc", "typing")
+
+
 @functools.cache
 def _inherited_names(kind: type) -> set[str]:
     """Code that is not lifted may call a member of such a name."""
@@ -297,7 +302,7 @@ class Definitions:
         found: list[type] = []
         for base in kind.__bases__:
             if not can_lift_class(base):
-                found += [base] if base.__module__ not in ("abc", "typing") else []
+                found += [base] if is_real_base(base) else []
             elif self._members(base) or base.__name__ in self.lifter.mentioned:
                 found.append(base)
             else:

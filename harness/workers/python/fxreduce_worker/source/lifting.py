@@ -225,7 +225,7 @@ class Lifter:
 
     def _instance(self, value: Any, hint: str) -> str:
         kind = next(k for k in type(value).__mro__ if not k.__name__.startswith("Parametrized"))
-        base = next(k for k in kind.__mro__ if not definitions.can_lift_class(k))
+        base = next(filter(definitions.is_real_base, kind.__mro__))
         if isinstance(value, torch.nn.Module) and not issubclass(base, torch.nn.Module):
             base = next(k for k in kind.__mro__ if k.__module__.startswith("torch.nn."))
         arguments = None if kind is object else self._construction(value, base)

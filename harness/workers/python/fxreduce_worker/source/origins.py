@@ -44,7 +44,8 @@ def _functions_in(file: str) -> dict[tuple[int, str], Function]:
     found: dict[tuple[int, str], Function] = {}
     for node in ast.walk(syntax_of(file)):
         if isinstance(node, ast.FunctionDef):
-            found[min(part.lineno for part in [node, *node.decorator_list]), node.name] = node
+            first = node.decorator_list[0] if node.decorator_list else node
+            found[first.lineno, node.name] = node
         elif isinstance(node, ast.Lambda):
             found.setdefault((node.lineno, "<lambda>"), node)
     return found

@@ -82,7 +82,8 @@ def _rest_of_frame(frame: types.FrameType, statements: list[ast.stmt]) -> Ending
         if isinstance(rest[-1], ast.Return):
             rest[-1] = ast.Expr(rest[-1].value or ast.Constant(None))
         tree = ast.Module(rest, [])
-        bound, scope = set(), {}
+        bound: set[str] = set()
+        scope: Json = {}
         known = frame.f_globals | frame.f_locals
         for statement in rest:
             parts = [*ast.walk(statement)]

@@ -1,4 +1,4 @@
-"""Watches one run of a program, to learn which of its code matters. snapshots.py uses the result."""
+"""Watches one run of a program, so that snapshots.py knows which of its code matters."""
 
 import collections
 import json

@@ -1,4 +1,4 @@
-"""Records what a program's expressions give, so that fxreduce can put their values in their place."""
+"""Records what a program's expressions give, so that those values can take their place."""
 
 import ast
 from typing import Any
@@ -40,7 +40,7 @@ class Recorder(ast.NodeTransformer):
             return self.generic_visit(node)
         assert isinstance(node, ast.expr)
         self._spans.append(self._offsets.of(node))
-        arguments = [ast.Constant(len(self._spans) - 1), node]
+        arguments: list[ast.expr] = [ast.Constant(len(self._spans) - 1), node]
         self.generic_visit(node)
         return ast.copy_location(ast.Call(ast.Name(_NOTE, ast.Load()), arguments, []), node)
 
