@@ -59,8 +59,10 @@ std::string read_bundled_graph(const fs::path& path, const fs::path& folder,
   try {
     if (json.contains("error"))
       throw Malformed("could not be saved: " + json.at("error").get<std::string>());
-    Entry entry{
-        .runnable = decode_runnable(json), .id = path.stem(), .raised = json.value("raised", "")};
+    Entry entry{.runnable = decode_runnable(json),
+                .id = path.stem(),
+                .raised = json.value("raised", ""),
+                .gave_nan = json.value("gave_nan", false)};
     entry.label = fmt::format("{} ({})", entry.id, json.value("label", "graph"));
     resolve_data(entry.runnable.graph, folder);
     admit_context(entry.runnable.context, path, options, loaded);

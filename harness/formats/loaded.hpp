@@ -27,6 +27,7 @@ struct Entry {
   std::string id{};                     ///< in a bundle
   std::int64_t failing_call = 0;        ///< in a bundle: which call of it failed, from 1
   std::string raised{};                 ///< in a bundle: the type of exception that came out of it
+  bool gave_nan = false;                ///< in a bundle: one of its results held a NaN
   double timeout = 0;                   ///< the limit that a repro.py of a hang holds
 };
 

@@ -135,6 +135,13 @@ class ProgramSteps {
         return filters || verdict.outcome != Outcome::Exception;
       };
       try_graphs({.explains = is_wanted});
+    } else if (settings_.accuracy == "auto" &&
+               std::ranges::any_of(graphs_.entries, &Entry::gave_nan)) {
+      say("compiled code gave a NaN, so its graphs are compared with eager");
+      const auto is_wrong = [](const Verdict& verdict) {
+        return verdict.outcome == Outcome::Mismatch;
+      };
+      if (!try_graphs({.explains = is_wrong, .steady = true}) && !result_.reduced) result_ = {};
     } else if (settings_.guard_memory != "off" && !graphs_.entries.empty()) {
       // Whether an overrun kills a process depends on its heap.
       minify_graphs(graphs_, {.only_overruns = true}, task_);

@@ -33,6 +33,18 @@ def test_a_program_on_nested_tensors_is_reduced_from_its_aten_graph(tmp_path):
     assert (ran["exception"], ran["ops_after"], ran["verified"]) == ("IndexError", 2, True)
 
 
+def test_a_nan_that_only_compiled_code_gives_is_reduced_though_the_program_ends_well(tmp_path):
+    """INJECTED FAULT: Inductor's own switch makes relu add 1."""
+    program = """
+        import torch, torch._inductor.config as config
+        config.cpp.inject_relu_bug_TESTING_ONLY = "accuracy"
+        print(torch.compile(lambda x: x.relu().sqrt())(torch.full((4,), -2.0)))
+    """
+    app = write(tmp_path / "app.py", textwrap.dedent(program))
+    ran = fxreduce("minify", "-o", tmp_path, "--no-guard-memory", *QUICK, "--", sys.executable, app)
+    assert (ran["outcome"], ran["ops_after"], ran["verified"]) == ("mismatch", 1, True)
+
+
 def test_a_program_whose_graphs_cannot_be_saved_has_not_passed(tmp_path):
     ran = fxreduce("minify", "-o", tmp_path, "--", sys.executable, PROGRAMS / "nested.py", "eager")
     assert (ran.code, ran["outcome"]) == (125, "unsupported")
@@ -47,12 +59,10 @@ def test_other_graphs_do_not_pass_for_one_that_failed_and_was_not_saved(tmp_path
         torch.compile(lambda n, i: n.values()[i], backend="eager")(rows, torch.tensor([99]))
     """
     app = write(tmp_path / "app.py", textwrap.dedent(program))
-    for ran in (
-        fxreduce("minify", "-o", tmp_path, "--", sys.executable, app),
-        fxreduce("run", tmp_path / "bundle"),
-    ):
-        assert (ran.code, ran["outcome"]) == (125, "unsupported")
-        assert "NestedTensor" in ran["message"]
+    ran = fxreduce("minify", "-o", tmp_path, "--", sys.executable, app)
+    assert (ran.code, ran["outcome"], ran["exception"]) == (1, "invalid", "IndexError")
+    ran = fxreduce("run", tmp_path / "bundle")
+    assert (ran.code, ran["outcome"]) == (125, "unsupported") and "NestedTensor" in ran["message"]
     (case,) = fxreduce("suite", write_case(tmp_path, "lost", input="bundle"))["cases"]
     assert case["status"] == "UNSUPPORTED" and "NestedTensor" in case["reason"]
     assert fxreduce("run", tmp_path / "bundle", "--graph", 1)["outcome"] == "pass"

@@ -73,6 +73,15 @@ class _Saved:
             with self._updating():
                 self._set_inputs(inputs)
 
+    def note_results(self, results: Any) -> None:
+        """A NaN is worth a comparison with eager, even if the program goes on with it."""
+        recording = torch.cuda.is_initialized() and torch.cuda.is_current_stream_capturing()
+        if self.calls != self._capture.wanted_call or recording:
+            return
+        with self._updating(), contextlib.suppress(Exception), torch.no_grad():
+            plain = (x for x in results if type(x) is torch.Tensor and x.is_floating_point())
+            self._data["gave_nan"] = any(x.isnan().any() for x in plain)
+
     def note_raised(self, error: Exception) -> None:
         name = type(innermost(error)).__name__
         if name != self._data.get("raised"):
@@ -169,7 +178,9 @@ class Capture:
                 graph.note_call(args, first_is_known=True)
                 self._latest_torch_graph = graph.name
                 with self._busy_with(graph):
-                    return compiled(*args, **kwargs)
+                    results = compiled(*args, **kwargs)
+                graph.note_results(results)
+                return results
 
             return call
 

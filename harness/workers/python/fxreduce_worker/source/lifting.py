@@ -12,6 +12,9 @@ import enum
 import functools
 import inspect
 import keyword
+import logging
+import math
+import pathlib
 import re
 import sys
 import types
@@ -118,7 +121,7 @@ class Lifter:
             if type(value) not in (torch.Tensor, torch.nn.Parameter):
                 text += f".as_subclass({self.write(type(value))})"
             return self._variable(value, hint, text) if hint else text
-        for writer in (self._named, self._container, self._callable):
+        for writer in (self._named, self._container, self._callable, self._well_known):
             if (text := writer(value, hint)) is not None:
                 return text
         return self._instance(value, hint or _last_word(type(value)))
@@ -210,6 +213,23 @@ class Lifter:
             self.mentioned.add(value.__name__)
             return f"{self.write(value.__self__)}.{value.__name__}"
         return None
+
+    def _well_known(self, value: Any, hint: str) -> str | None:
+        """Objects of the standard library, and NumPy's, that models often hold."""
+        if isinstance(value, logging.Logger):
+            module, call = "logging", "getLogger()"
+        elif isinstance(value, pathlib.Path):
+            module, call = "pathlib", f"Path({str(value)!r})"
+        elif isinstance(value, re.Pattern):
+            module, call = "re", repr(value).removeprefix("re.")
+        elif isinstance(value, torch.Generator):
+            module, call = "torch", f"Generator({value.device.type!r})"
+        elif type(value).__module__ == "numpy" and getattr(value, "size", math.inf) <= _MOST_ITEMS:
+            module, call = "numpy", f"array({self.write(value.tolist())}, {str(value.dtype)!r})[()]"
+        else:
+            return None
+        text = f"{self._imported(module)}.{call}"
+        return self._variable(value, hint, text) if hint else text
 
     def _construction(self, value: Any, base: type) -> str | None:
         """The arguments by which `base`, the nearest class that is not lifted, makes `value`."""
