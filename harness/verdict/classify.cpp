@@ -176,12 +176,14 @@ Verdict classify_source(Ended ended) {
   if (!frames.empty() && frames.back().file.ends_with("/_dynamo/eval_frame.py")) functions.clear();
   // The first line of a graph break gives only its kind.
   Verdict told = verdict;
-  constexpr std::string_view kExplanation = "\n  Explanation: ";
-  if (const auto at = told.message.find(kExplanation); at != std::string::npos) {
-    told.message = fmt::format(
-        "{} {}", first_line(verdict.message),
-        replace_all(std::string(first_line(verdict.message.substr(at + kExplanation.size()))), "`",
-                    ""));
+  for (const std::string_view label : {" context: raised exception ", "\n  Explanation: "}) {
+    const auto at = verdict.message.find(label);
+    if (at == std::string::npos) continue;
+    std::string detail(first_line(std::string_view(verdict.message).substr(at + label.size())));
+    std::ranges::replace_if(
+        detail, [&](char c) { return c == '`' || (c == '(' && label[0] == ' '); }, ' ');
+    told.message = fmt::format("{} {}", first_line(verdict.message), detail);
+    break;
   }
   verdict.signature = verdict.signal.empty() ? make_signature(told, functions) : verdict.signal;
   return verdict;

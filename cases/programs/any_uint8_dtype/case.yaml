@@ -4,3 +4,7 @@ link: https://github.com/pytorch/pytorch/issues/198081
 tags: [program]
 needs:
   torch: ">=2.14"
+expect:
+  - torch: ">=2.14"
+    outcome: exception
+    signature: "AssertionError in run: The values for attribute # do not match torch.bool #"

@@ -4,3 +4,7 @@ link: https://github.com/pytorch/pytorch/issues/189189
 tags: [program, slow]
 needs:
   torch: ">=2.14"
+expect:
+  - torch: ">=2.14"
+    outcome: exception
+    signature: "RuntimeError in run: Mismatch between ints consumed and num_ints got int_id # num_ints #"

@@ -4,3 +4,7 @@ link: https://github.com/pytorch/pytorch/issues/196208
 tags: [program, slow]
 needs:
   torch: ">=2.14"
+expect:
+  - torch: ">=2.14"
+    outcome: exception
+    signature: "InternalTorchDynamoError in run: RuntimeError OrderedDict mutated during iteration"

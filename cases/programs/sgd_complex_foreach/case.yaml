@@ -4,3 +4,7 @@ link: https://github.com/pytorch/pytorch/issues/197094
 tags: [program]
 needs:
   torch: ">=2.14"
+expect:
+  - torch: ">=2.14"
+    outcome: exception
+    signature: "InductorError in run: AssertionError # function # is not an OpOverload"

@@ -4,3 +4,7 @@ link: https://github.com/pytorch/pytorch/issues/197889
 tags: [program, slow]
 needs:
   torch: ">=2.14"
+expect:
+  - torch: ">=2.14"
+    outcome: exception
+    signature: "AssertionError in run: Tensor-likes are not close"

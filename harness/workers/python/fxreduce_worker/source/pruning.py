@@ -3,6 +3,7 @@
 import ast
 import dataclasses
 import pickle
+import re
 from types import CodeType
 
 from ..server.protocol import Json
@@ -16,6 +17,8 @@ class Coverage:
     stopped_in: dict[tuple[str, int, str], Json] = dataclasses.field(default_factory=dict)
     # Whether a branch that went only one way loses its test.
     resolves_branches: bool = False
+    # Whether one that asks if it is being compiled stays whole, so that both ways still run.
+    keeps_compiler_checks: bool = False
     # Pickling copies a tree far faster than the copy module does.
     _pruned: dict[CodeType, bytes] = dataclasses.field(default_factory=dict)
 
@@ -84,6 +87,9 @@ class _Pruner:
         return [node]
 
     def _branch(self, node: ast.If) -> list[ast.stmt]:
+        asks = re.search("compiling|tracing|exporting", ast.unparse(node.test))
+        if asks and self.coverage.keeps_compiler_checks:
+            return [node]
         test = range(node.test.lineno, (node.test.end_lineno or 0) + 1)
         in_test = self.stop and self.stop["line"] in test
         taken, other = self.block(node.body), self.block(node.orelse)

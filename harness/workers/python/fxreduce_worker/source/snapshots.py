@@ -190,7 +190,18 @@ class Snapshots(Watcher):
         }
         both = {file: traced.get(file, set()) | ran.get(file, set()) for file in traced | ran}
         if self._boldly and within_call and self._stopped_in:
-            return [(Coverage(traced, self._stopped_in, resolves_branches=True), False)]
+            return [
+                (
+                    Coverage(
+                        traced,
+                        self._stopped_in,
+                        resolves_branches=True,
+                        keeps_compiler_checks=keeps,
+                    ),
+                    False,
+                )
+                for keeps in (False, True)
+            ]
         if self._boldly:
             return [(Coverage(both, resolves_branches=True), False)]
         return [(Coverage(both), False), (Coverage(both), True)]
