@@ -28,6 +28,14 @@ std::size_t line_in_script(const Verdict& verdict) {
   return at == std::string::npos ? 0 : std::stoul(verdict.stack.substr(at + kFrame.size()));
 }
 
+/// The part of a log that is about one graph break.
+std::string record_of(const std::string& reason, const std::string& log) {
+  constexpr std::string_view kStart = "Graph break in user code";
+  const auto at = log.find(first_line(reason));
+  const auto start = at == std::string::npos ? at : log.rfind(kStart, at);
+  return start == std::string::npos ? "" : log.substr(start, log.find(kStart, at) - start);
+}
+
 }  // namespace
 
 double SourceReduction::limit() const {
@@ -45,24 +53,24 @@ bool SourceReduction::is_the_programs(const Verdict& verdict) const {
 bool SourceReduction::fail_on_logged_break() {
   const auto finished = jobs_.run(source_, {.log_breaks = true}, limit());
   Filter& filter = task_.rules.filter;
-  constexpr std::string_view kRecord = "Graph break in user code";
-  for (const std::string reason : finished.answer) {
+  const std::vector<std::string> reasons =
+      finished.answer.is_array() ? finished.answer : Json::array();
+  auto found = std::ranges::find_if(
+      reasons, [&](const std::string& reason) { return filter.accepts({.message = reason}); });
+  if (found == reasons.end()) {
     // The filter may be for what the log says around the reason, such as the user's line.
-    const auto& log = finished.verdict.log;
-    const auto at = log.find(first_line(reason));
-    const auto start = at == std::string::npos ? at : log.rfind(kRecord, at);
-    const auto record =
-        start == std::string::npos ? "" : log.substr(start, log.find(kRecord, at) - start);
-    if (!filter.accepts({.message = reason, .log = record})) continue;
-    if (!filter.accepts({.message = reason})) filter = {};
-    jobs_.epilogue = fmt::format(
-        "from torch._dynamo.utils import counters\nfor reason in counters['graph_break']:\n"
-        "    assert {} not in reason, reason\n",
-        python_string(first_line(reason)));
-    end_.verdict = jobs_.run(source_, {}, limit()).verdict;
-    return end_.verdict.exception == "AssertionError";
+    found = std::ranges::find_if(reasons, [&](const std::string& reason) {
+      return filter.accepts({.log = record_of(reason, finished.verdict.log)});
+    });
+    if (found == reasons.end()) return false;
+    filter = {};
   }
-  return false;
+  jobs_.epilogue = fmt::format(
+      "from torch._dynamo.utils import counters\nfor reason in counters['graph_break']:\n"
+      "    assert {} not in reason, reason\n",
+      python_string(first_line(*found)));
+  end_.verdict = jobs_.run(source_, {}, limit()).verdict;
+  return end_.verdict.exception == "AssertionError";
 }
 
 bool SourceReduction::drop_what_confinement_stops(const Verdict& uncompiled) {

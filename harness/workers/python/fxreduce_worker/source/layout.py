@@ -48,7 +48,7 @@ def _wrapped(indent: str, words: list[tuple[str, str]]) -> list[str]:
     lines, line, depth = [], indent, 0
     comma = 0
     for space, word in words:
-        if len(line + space + word) > WIDTH - 2 and line.strip():
+        while len(line + space + word) > WIDTH - 2 and line.strip():
             cut = comma or len(line)
             lines.append(line[:cut] + ("" if comma or depth else " \\"))
             line, comma = f"{indent}    {line[cut:].lstrip()}", 0
