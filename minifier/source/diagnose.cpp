@@ -160,12 +160,15 @@ std::optional<Verdict> SourceReduction::diagnose() {
   recipe = {.failure = compiled, .uncompiled_seconds = uncompiled.seconds};
   if (contains(source_.text, "Thread"))
     recipe.failure.signature = without_functions(compiled.signature);
-  const auto found = read_head(surveys.compiled.folder / "found.json", kMaxTextBytes);
-  const bool only_exports = !found.empty() && Json::parse(found).value("only_exports", false);
+  const auto text = read_head(surveys.compiled.folder / "found.json", kMaxTextBytes);
+  const Json found = text.empty() ? Json::object() : Json::parse(text);
+  const bool only_exports = found.value("only_exports", false);
+  const Backend* asked = find_backend(
+      &Backend::torch_name, found.value("backend", std::string(default_backend().torch_name)));
   subject_.remember(source_, std::move(surveys));
   if (recipe.uncompiled_seconds > kSlowSeconds && task_.rules.reduce) skip_slow_start();
   task_.result.standing.doing = "finding the stage at fault";
-  find_stage(only_exports);
+  find_stage(only_exports, asked);
   if (recipe.is_a_check()) {
     const SourceRequest poisoned{.backend = SourceRequest::kUncompiled, .poison = true};
     recipe.poison =
@@ -192,7 +195,7 @@ void SourceReduction::skip_slow_start() {
   }
 }
 
-void SourceReduction::find_stage(bool only_exports) {
+void SourceReduction::find_stage(bool only_exports, const Backend* asked) {
   Recipe& recipe = subject_.runner().recipe;
   const auto& stack = recipe.failure.stack;
   if (only_exports) {
@@ -203,6 +206,7 @@ void SourceReduction::find_stage(bool only_exports) {
   }
   stage_ = default_backend().stage;
   if (contains(stack, "/torch/_inductor/")) return;
+  stage_ = asked != nullptr ? asked->stage : "the program's backend";
   for (const Backend& backend : backends()) {
     if (!backend.stops_above_inductor()) continue;
     SourceRequest request = request_with(cheaper_backend(backend));

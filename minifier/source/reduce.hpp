@@ -32,7 +32,8 @@ class SourceReduction {
   /// Puts the file and lines of the user's script in place of those of the copy that ran.
   std::string with_users_lines(const std::string& stack);
   void skip_slow_start();
-  void find_stage(bool only_exports);
+  /// `asked` is the backend that the program names to torch.compile; null if it is not known.
+  void find_stage(bool only_exports, const Backend* asked);
   /// The first under which the program passes, with what that run printed.
   std::optional<std::pair<Cure, std::string>> first_that_cures(const std::vector<Cure>& cures);
   void find_cure();

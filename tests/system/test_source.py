@@ -109,6 +109,7 @@ def test_a_failure_that_capture_hides_is_still_found(tmp_path):
     """
     ran = minify(tmp_path, program, "--reduce", "false", "--no-guard-memory")
     repro_of(ran, tmp_path, 15)
+    assert ran["stage"] == "the program's backend"
 
 
 OWN_ERROR = """

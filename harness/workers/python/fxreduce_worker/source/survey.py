@@ -93,7 +93,8 @@ class Compiled(Watcher):
         self._entries: collections.Counter[CodeType] = collections.Counter()
         self._active: list[tuple[Any, int]] = []
         self._stopped_in: list[Json] = []
-        self._moved_on = self._in_call = self._compiles = False
+        self._moved_on = self._in_call = False
+        self._backend: str | None = None  # Of the last call that was not an export.
 
         @around(InstructionTranslatorBase, "starts_line")
         def _line(original: Callable[..., Any], tracer: Any, line: int) -> Any:
@@ -129,7 +130,9 @@ class Compiled(Watcher):
 
     def enter(self, compilation: Compilation, args: Any, kwargs: Any) -> None:
         self.calls += 1
-        self._compiles |= compilation.function == "torch.compile"
+        if compilation.function == "torch.compile":
+            backend = compilation.options.get("backend") or "inductor"
+            self._backend = backend if isinstance(backend, str) else "a function"
         self._in_call, self._stopped_in = True, []
         # The process may not outlive this call.
         self._save(list(traceback.walk_stack(sys._getframe()))[::-1])
@@ -146,7 +149,8 @@ class Compiled(Watcher):
         ]
         traced = {file: sorted(lines) for file, lines in self._traced.items()}
         found = {"call": self.calls, "in_call": self._in_call, "frames": frames}
-        found["only_exports"] = self.calls > 0 and not self._compiles
+        found["only_exports"] = self.calls > 0 and self._backend is None
+        found["backend"] = "inductor" if self._backend is None else self._backend
         self.save(found | {"traced": traced, "stopped_in": self._stopped_in})
 
     def finish(self, error: BaseException | None) -> None:
