@@ -40,7 +40,7 @@ class Oracle {
         slots.push_back({.index = index, .tried = {std::move(*candidate), {}}, .ticket = ticket});
       } else {
         auto [slot, verdict] = slots.wait();
-        judge(slot, std::move(verdict));
+        judge(slot, verdict);
       }
     }
     return std::nullopt;
@@ -124,12 +124,12 @@ class Oracle {
     return {.stop_after = target_.last_phase(), .attempt = attempt, .timeout = timeout_};
   }
 
-  void judge(Slot& slot, Verdict verdict) {
+  void judge(Slot& slot, const Verdict& verdict) {
     const bool hit = target_.hit_by(verdict);
     const bool hopeless = verdict.outcome == Outcome::Invalid ||
                           verdict.outcome == Outcome::Unsupported ||
                           (!hit && verdict.outcome == Outcome::Timeout);
-    if (hit || slot.hits == 0) slot.tried.verdict = std::move(verdict);
+    if (hit || slot.hits == 0) slot.tried.verdict = verdict;
     slot.hits += hit ? 1 : 0;
     // A flaky candidate must fail twice, or one that fails only by a rare chance would be taken.
     slot.hit = slot.hits >= (flaky() ? 2 : 1);

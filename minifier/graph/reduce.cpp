@@ -237,7 +237,10 @@ class GraphReduction {
 }  // namespace
 
 void minify_graphs(const Loaded& loaded, const Suspicion& suspicion, Task& task) {
+  // A graph brings its own filter, which must not outlast it: the source may be reduced next.
+  const Filter users = task.rules.filter;
   GraphReduction(loaded, suspicion, task).run();
+  task.rules.filter = users;
 }
 
 }  // namespace fxr

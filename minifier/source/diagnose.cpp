@@ -66,7 +66,8 @@ bool SourceReduction::fail_on_logged_break() {
     filter = {};
   }
   jobs_.epilogue = fmt::format(
-      "from torch._dynamo.utils import counters\nfor reason in counters['graph_break']:\n"
+      "from torch._dynamo.utils import counters\n"
+      "for reason in counters['graph_break'] + counters['unimplemented']:\n"
       "    assert {} not in reason, reason\n",
       python_string(first_line(*found)));
   end_.verdict = jobs_.run(source_, {}, limit()).verdict;

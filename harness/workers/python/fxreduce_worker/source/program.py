@@ -91,5 +91,7 @@ def run(request: SourceRequest) -> Result:
     if purpose == "values":
         result["answer"] = recorder.answer()
     elif request["log_breaks"]:
-        result["answer"] = [*torch._dynamo.utils.counters["graph_break"]]
+        # A break at a branch is never moved from the second counter to the first.
+        counters = torch._dynamo.utils.counters
+        result["answer"] = [*counters["graph_break"], *counters["unimplemented"]]
     return result
