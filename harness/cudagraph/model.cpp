@@ -20,7 +20,8 @@ class Model {
  public:
   Model(const Scenario& scenario, const Plan& plan) : scenario_(scenario), plan_(plan) {
     for (const auto& input : scenario.inputs)
-      variables_[input.name] = {.requires_grad = input.parameter && scenario.grad};
+      variables_[input.name] = {.requires_grad =
+                                    input.kind == ScenarioInput::Kind::Parameter && scenario.grad};
   }
 
   std::vector<Prediction> run() {

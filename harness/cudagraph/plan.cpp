@@ -7,7 +7,6 @@
 
 #include "harness/base/error.hpp"
 #include "harness/base/text.hpp"
-#include "harness/graph/cut.hpp"
 
 namespace fxr {
 namespace {
@@ -43,7 +42,7 @@ PlannedGraph planned_form(const std::string& name, Graph graph, bool cache_is_fi
       graph.outputs.push_back(value);
     }
   }
-  drop_dead_nodes(graph, {});
+  drop_idle_nodes(graph);
   // Dynamo leaves out the arguments that a function does not use, so a call does not read them.
   PlannedGraph planned{.name = name, .graph = std::move(graph), .used_arguments = {}};
   const auto used = used_names(planned.graph);

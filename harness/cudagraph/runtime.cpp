@@ -24,13 +24,25 @@ class Judge {
   [[nodiscard]] Json request() const {
     Json request = request_for("scenario", {{"runtime", report_.runtime},
                                             {"grad", scenario_.grad},
+                                            {"backend", scenario_.backend->torch_name},
                                             {"inject", scenario_.inject},
                                             {"inputs", Json::array()},
                                             {"graphs", Json::array()},
                                             {"ops", Json::array()}});
-    for (const auto& input : scenario_.inputs)
+    for (const auto& [name, like, kind] : scenario_.inputs) {
+      using enum ScenarioInput::Kind;
+      if (report_.runtime != "trees" && (!like.is_plain() || kind == Buffer))
+        throw Unavailable(
+            "the raw runtimes take only float32 inputs and parameters on the GPU, unlike " + name);
       request["inputs"].push_back(
-          {{"name", input.name}, {"shape", input.shape}, {"parameter", input.parameter}});
+          {{"name", name},
+           {"shape", like.shape},
+           {"dtype", like.dtype},
+           {"below", like.below},
+           {"on_cpu", like.on_cpu},
+           {"parameter", kind == Parameter},
+           {"kind", kind == Fresh ? "fresh" : (kind == Buffer ? "buffer" : "parameter")}});
+    }
     for (const auto& graph : plan_.graphs) request["graphs"].push_back(encode(graph.graph));
     for (std::size_t at = 0; at < plan_.ops.size(); ++at) {
       const Op& op = plan_.ops[at];

@@ -9,6 +9,7 @@
 #include "harness/formats/repro.hpp"
 #include "harness/formats/script/forward.hpp"
 #include "harness/graph/allow.hpp"
+#include "harness/graph/cut.hpp"
 
 namespace fxr {
 namespace {
@@ -119,18 +120,57 @@ Graph read_scenario_graph(const Yaml& yaml, const std::string& file, TensorStore
   return graph;
 }
 
-void read_scenario_inputs(const Yaml& root, const std::string& key, Scenario& scenario) {
-  const auto map = root.find(key);
-  if (!map) return;
-  for (const auto& [name, yaml] : map->entries()) {
-    if (!is_identifier(name))
-      yaml.fail(yaml_string(name) + " is not a name: use letters, digits and _");
-    ScenarioInput input{.name = name, .shape = {}, .parameter = key == "parameters"};
-    std::int64_t elements = 1;
-    for (const auto& size : yaml.items())
-      elements *= input.shape.emplace_back(size.integer(1, kMaxScenarioElements / elements));
-    scenario.inputs.push_back(std::move(input));
+/// The keys under which inputs are listed, by their kind.
+constexpr auto kInputSections =
+    std::to_array<std::string_view>({"inputs", "parameters", "buffers"});
+
+Likeness read_likeness(const Yaml& yaml) {
+  Likeness like;
+  if (yaml.is_map()) {
+    yaml.allow_keys({"shape", "dtype", "below", "device"});
+    const auto name = yaml.find("dtype");
+    const Dtype* dtype = find_dtype(name ? name->text() : like.dtype);
+    if (dtype == nullptr || dtype->kind == Dtype::Kind::Bits)
+      yaml.at("dtype").fail("expected a dtype, such as int64");
+    like.dtype = dtype->name;
+    if (dtype->is_integer() || dtype->kind == Dtype::Kind::Bool)
+      like.below = yaml.find("below") ? yaml.at("below").integer(1, INT64_MAX) : 2;
+    like.on_cpu = yaml.find("device") && yaml.at("device").choice({"cpu", "cuda"}) == "cpu";
   }
+  std::int64_t elements = 1;
+  for (const auto& size : (yaml.is_map() ? yaml.at("shape") : yaml).items())
+    elements *= std::max<std::int64_t>(
+        like.shape.emplace_back(size.integer(0, kMaxScenarioElements / elements)), 1);
+  return like;
+}
+
+std::string write_likeness(const Likeness& like) {
+  auto shape = fmt::format("[{}]", fmt::join(like.shape, ", "));
+  if (like.is_plain()) return shape;
+  return fmt::format("{{shape: {}, dtype: {}{}{}}}", shape, like.dtype,
+                     like.below > 0 ? fmt::format(", below: {}", like.below) : "",
+                     like.on_cpu ? ", device: cpu" : "");
+}
+
+void read_scenario_inputs(const Yaml& root, Scenario& scenario) {
+  for (std::size_t kind = 0; kind < kInputSections.size(); ++kind) {
+    const auto map = root.find(std::string(kInputSections.at(kind)));
+    if (!map) continue;
+    for (const auto& [name, yaml] : map->entries()) {
+      if (!is_identifier(name))
+        yaml.fail(yaml_string(name) + " is not a name: use letters, digits and _");
+      scenario.inputs.push_back(
+          {name, read_likeness(yaml), static_cast<ScenarioInput::Kind>(kind)});
+    }
+  }
+}
+
+/// By its name, since a scenario's graph has no recording.
+bool writes_in_place(const Node& node) {
+  const auto op = node.op_name();
+  return (op.ends_with('_') && !one_of(op, {"and_", "or_", "not_", "is_"})) ||
+         one_of(op, {"setitem", "iadd", "isub", "imul", "itruediv", "_set_grad_enabled",
+                     "_enter_autocast", "_exit_autocast"});
 }
 
 std::size_t count_steps(const std::vector<Step>& steps) {
@@ -166,6 +206,16 @@ std::string_view to_string(Step::Kind kind) {
   return kStepNames.at(static_cast<std::size_t>(kind));
 }
 
+void drop_idle_nodes(Graph& graph) {
+  Recording known;
+  for (const auto& node : graph.nodes) {
+    if (writes_in_place(node)) known.mutating.insert(node.name);
+  }
+  auto inputs = graph.inputs;
+  drop_dead_nodes(graph, known);
+  graph.inputs = std::move(inputs);
+}
+
 std::size_t Scenario::size() const { return count_steps(steps); }
 
 bool is_scenario_file(const fs::path& path) {
@@ -176,11 +226,12 @@ Scenario parse_scenario(const std::string& text, const std::string& file, Tensor
   constexpr std::size_t kMaxSteps = 100000;
   const Yaml root = Yaml::parse(text, file);
   root.check_version(kScenarioVersion);
-  root.allow_keys(
-      {"version", "inputs", "parameters", "graphs", "steps", "grad", "rounds", "inject"});
+  root.allow_keys({"version", "inputs", "parameters", "buffers", "graphs", "steps", "grad",
+                   "rounds", "backend", "inject"});
   Scenario scenario{.file = file};
-  read_scenario_inputs(root, "inputs", scenario);
-  read_scenario_inputs(root, "parameters", scenario);
+  read_scenario_inputs(root, scenario);
+  if (const auto backend = root.find("backend"))
+    scenario.backend = find_backend(&Backend::name, backend->choice({"inductor", "cudagraphs"}));
   for (const auto& [name, yaml] : root.at("graphs").entries()) {
     if (!is_identifier(name))
       yaml.fail(yaml_string(name) + " is not a name: use letters, digits and _");
@@ -199,13 +250,14 @@ std::string write_scenario(const Scenario& scenario) {
   auto out = fmt::format("version: {}\nrounds: {}\n{}", kScenarioVersion, scenario.rounds,
                          scenario.grad ? "grad: true\n" : "");
   if (!scenario.inject.empty()) out += "inject: " + scenario.inject + "\n";
-  for (const bool parameters : {false, true}) {
+  if (scenario.backend->uses_trees) out += "backend: cudagraphs\n";
+  for (std::size_t kind = 0; kind < kInputSections.size(); ++kind) {
     std::string entries;
     for (const auto& input : scenario.inputs) {
-      if (input.parameter == parameters)
-        entries += fmt::format("  {}: [{}]\n", input.name, fmt::join(input.shape, ", "));
+      if (input.kind == static_cast<ScenarioInput::Kind>(kind))
+        entries += fmt::format("  {}: {}\n", input.name, write_likeness(input.like));
     }
-    if (!entries.empty()) out += (parameters ? "parameters:\n" : "inputs:\n") + entries;
+    if (!entries.empty()) out += fmt::format("{}:\n{}", kInputSections.at(kind), entries);
   }
   out += "graphs:\n";
   for (const auto& [name, graph] : scenario.graphs) {

@@ -52,6 +52,12 @@ void admit_context(Context& context, const std::string& file, const ReadOptions&
   context.imports.clear();
 }
 
+std::optional<Incident> incident_in(const Json& graph, const char* key, const char* what) {
+  if (!graph.contains(key)) return std::nullopt;
+  const Json& json = graph.at(key);
+  return Incident{json.at("step"), json.at("time"), json.at(what), json.value("source", "")};
+}
+
 /// Returns the id of the graph's parent.
 std::string read_bundled_graph(const fs::path& path, const fs::path& folder,
                                const ReadOptions& options, Loaded& loaded) {
@@ -62,7 +68,11 @@ std::string read_bundled_graph(const fs::path& path, const fs::path& folder,
     Entry entry{.runnable = decode_runnable(json),
                 .id = path.stem(),
                 .raised = json.value("raised", ""),
-                .gave_nan = json.value("gave_nan", false)};
+                .gave_nan = json.value("gave_nan", false),
+                .called_again = json.value("called_again", false),
+                .compared = json.value("compared", false),
+                .wrong = incident_in(json, "wrong", "what"),
+                .own_nan = incident_in(json, "own_nan", "op")};
     entry.label = fmt::format("{} ({})", entry.id, json.value("label", "graph"));
     resolve_data(entry.runnable.graph, folder);
     admit_context(entry.runnable.context, path, options, loaded);

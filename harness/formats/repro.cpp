@@ -109,17 +109,27 @@ std::vector<std::string> run_statements(const Runnable& runnable, Helpers& helpe
   const auto* backward = context.backward ? ", backward=True" : "";
   std::vector<std::string> out;
   if (!eager) out.push_back("compiled = " + compile_call(runnable, helpers));
+  const auto inputs = [&] {
+    return runnable.replays() ? fmt::format("{}(compiled, make_inputs{})",
+                                            helpers.use("inputs_for_replay"), backward)
+                              : "make_inputs()";
+  };
   if (accuracy.check && !eager) {
     out.push_back(
-        fmt::format("got = {}(compiled, make_inputs(){})", helpers.use("observe"), backward));
+        fmt::format("got = {}(compiled, {}{})", helpers.use("observe"), inputs(), backward));
     out.push_back(fmt::format(
         "{}(forward, got, make_inputs, tolerance={}{}{}{}{})", helpers.use("assert_matches_eager"),
         accuracy.tolerance, backward, accuracy.strict ? ", strict=True" : "",
         accuracy.fp64 ? "" : ", fp64=False", accuracy.ignore_non_fp ? ", ignore_non_fp=True" : ""));
+  } else if (context.backward) {
+    out.push_back(
+        fmt::format("{}({}, {}{})", helpers.use("observe"), function, inputs(), backward));
+  } else if (runnable.replays()) {
+    out.insert(out.end(),
+               {"inputs = make_inputs()", "for _ in range(3):  # warm-up, recording and replay",
+                "    compiled(*inputs)"});
   } else {
-    out.push_back(context.backward ? fmt::format("{}({}, make_inputs(){})", helpers.use("observe"),
-                                                 function, backward)
-                                   : fmt::format("{}(*make_inputs())", function));
+    out.push_back(fmt::format("{}(*make_inputs())", function));
   }
   if (runnable.graph.uses_device("cuda")) out.emplace_back("torch.cuda.synchronize()");
   return out;

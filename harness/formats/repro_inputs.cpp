@@ -4,12 +4,11 @@
 
 #include <span>
 
+#include "harness/base/repro.hpp"
 #include "harness/base/text.hpp"
 
 namespace fxr {
 namespace {
-
-constexpr std::size_t kLineWidth = 100;
 
 /// Takes the elements of one sub-tensor off the front of `bytes`.
 Arg nested_list(const Dtype& dtype, std::span<const std::int64_t> shape, std::string_view& bytes) {
@@ -22,20 +21,6 @@ Arg nested_list(const Dtype& dtype, std::span<const std::int64_t> shape, std::st
   for (std::int64_t i = 0; i < shape[0]; ++i)
     list.items.push_back(nested_list(dtype, shape.subspan(1), bytes));
   return list;
-}
-
-/// Breaks a long statement after commas. All of them lie inside brackets.
-std::string wrapped(std::string_view statement, const std::string& indent) {
-  std::string out;
-  std::string margin = indent;
-  while (margin.size() + statement.size() > kLineWidth) {
-    const auto comma = statement.rfind(", ", kLineWidth - margin.size() - 1);
-    if (comma == std::string_view::npos) break;
-    out += fmt::format("{}{}\n", margin, statement.substr(0, comma + 1));
-    statement.remove_prefix(comma + 2);
-    margin = indent + "    ";
-  }
-  return fmt::format("{}{}{}\n", out, margin, statement);
 }
 
 std::string finishing_touches(std::string text, const Input& input, Helpers& helpers) {

@@ -13,6 +13,10 @@ std::span<const Backend> backends() {
       {.name = "aot_eager_decomp_partition",
        .stage = "AOTAutograd",
        .torch_name = "aot_eager_decomp_partition"},
+      {.name = "cudagraphs",
+       .stage = "CUDA graphs",
+       .torch_name = "cudagraphs",
+       .uses_trees = true},
       {.name = "inductor", .stage = "Inductor", .torch_name = "inductor", .builds_kernels = true},
       {.name = "aoti",
        .stage = "AOTInductor",
@@ -37,6 +41,7 @@ const Backend* find_backend(std::string_view Backend::*field, std::string_view v
 
 const Backend& eager_backend() { return *find_backend(&Backend::name, "eager"); }
 const Backend& default_backend() { return *find_backend(&Backend::name, "inductor"); }
+const Backend& trees_backend() { return *find_backend(&Backend::name, "cudagraphs"); }
 const Backend& packaging_backend() { return *find_backend(&Backend::name, "aoti"); }
 
 }  // namespace fxr

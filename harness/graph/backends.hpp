@@ -14,6 +14,7 @@ struct Backend {
   bool compiles = true;           ///< if not, eager execution is itself under test
   bool builds_kernels = false;    ///< with Inductor
   bool runs_in_cpp = false;       ///< in the libtorch worker, which has no backward pass
+  bool uses_trees = false;        ///< it always asks for CUDA graph trees
   bool captures = false;          ///< a CUDA graph
 
   /// Whether an ATen graph can go straight to it, past Dynamo and AOTAutograd.
@@ -30,6 +31,8 @@ const Backend* find_backend(std::string_view Backend::*field, std::string_view v
 
 const Backend& eager_backend();
 const Backend& default_backend();
+/// CUDA graph trees around eager kernels.
+const Backend& trees_backend();
 /// The one that PyTorch's AOTInductor launchers mean.
 const Backend& packaging_backend();
 

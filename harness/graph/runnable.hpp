@@ -44,12 +44,24 @@ struct Context {
   bool guard_memory = false;
   bool guard_reads = true;  ///< otherwise only a write to a guard page faults
   Accuracy accuracy{};
+
+  /// As `mode="reduce-overhead"` does.
+  [[nodiscard]] bool asks_for_cuda_graphs() const {
+    const auto set = config.find("torch._inductor.config.triton.cudagraphs");
+    return backend->uses_trees ||
+           (backend->takes_aten() && set != config.end() && set->second.integer != 0);
+  }
 };
 
 /// A graph with its inputs and context: all that a trial needs.
 struct Runnable {
   Graph graph;
   Context context;
+
+  /// Whether it takes three calls to be warmed up, recorded and replayed.
+  [[nodiscard]] bool replays() const {
+    return context.asks_for_cuda_graphs() && graph.uses_device("cuda");
+  }
 };
 
 }  // namespace fxr

@@ -1,5 +1,7 @@
 #include "harness/trial/capture.hpp"
 
+#include <fmt/format.h>
+
 #include <unistd.h>
 
 #include <cmath>
@@ -70,11 +72,13 @@ ProgramEnd run_plainly(const CaptureOptions& options, Workspace& workspace) {
 Capture::Capture(CaptureOptions options, Workspace& workspace)
     : options_(std::move(options)), endings_(workspace.new_folder("endings")) {
   start_bundle(options_.bundle, options_.command);
-  process_ = start_watched(options_,
-                           {{"FXREDUCE_ENDING", endings_},
-                            {"FXREDUCE_CAPTURE", fs::absolute(options_.bundle)},
-                            {"FXREDUCE_CAPTURE_CALL", std::to_string(options_.call)}},
-                           workspace);
+  process_ = start_watched(
+      options_,
+      {{"FXREDUCE_ENDING", endings_},
+       {"FXREDUCE_CAPTURE", fs::absolute(options_.bundle)},
+       {"FXREDUCE_CAPTURE_CALL", std::to_string(options_.call)},
+       {"FXREDUCE_COMPARE", options_.tolerance ? fmt::format("{}", *options_.tolerance) : ""}},
+      workspace);
 }
 
 bool Capture::has_hung() {

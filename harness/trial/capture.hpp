@@ -15,6 +15,8 @@ struct CaptureOptions {
   /// is limited, since a program may do other things for as long as it likes.
   std::optional<double> timeout{};
   std::int64_t call = 1;  ///< which call of each graph has its inputs saved
+  /// If it is given, each call is compared with eager, and the first wrong one is what is saved.
+  std::optional<double> tolerance{};
   Environment env{};
   fs::path cwd{};
   fs::path log{};  ///< empty: the program's output goes to stderr

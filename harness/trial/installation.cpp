@@ -66,7 +66,8 @@ std::vector<std::string> warm_up_steps(const Runnable& runnable) {
 
 Environment job_environment(const Runnable& runnable, Environment env) {
   // An error then shows at the kernel that caused it, and not at some later call.
-  if (runnable.graph.uses_device("cuda") && !runnable.context.backend->captures)
+  if (runnable.graph.uses_device("cuda") && !runnable.context.backend->captures &&
+      !runnable.replays())
     env["CUDA_LAUNCH_BLOCKING"] = "1";
   return env;
 }

@@ -14,6 +14,7 @@ Json encode(const TrialRequest& request) {
   return request_for("trial",
                      {{"program", encode(request.runnable)},
                       {"cuda", request.runnable.graph.uses_device("cuda")},
+                      {"replays", request.runnable.replays()},
                       {"lower_to", request.lower_to}},
                      request.env, request.stop_at);
 }
@@ -39,6 +40,7 @@ Json encode(const SourceRequest& request) {
                       {"config", config},
                       {"seed", request.seed},
                       {"poison", request.poison},
+                      {"on_cpu", request.on_cpu},
                       {"log_breaks", request.log_breaks},
                       {"surveys", request.surveys},
                       {"boldly", request.boldly}},

@@ -44,6 +44,7 @@ struct SourceRequest {
   Environment env{};
   int seed = 0;
   bool poison = false;      ///< memory that nothing has written holds NaN
+  bool on_cpu = false;      ///< tensors that are meant for a GPU are made on the CPU
   bool log_breaks = false;  ///< the answer is the reason for each graph break
   std::vector<fs::path> surveys{};
   bool boldly = false;  ///< a lift leaves out all that it can, and makes up tensors

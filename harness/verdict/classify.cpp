@@ -189,10 +189,15 @@ Verdict classify_source(Ended ended) {
   return verdict;
 }
 
+bool is_stale_read(const Verdict& verdict) {
+  return contains(verdict.message, "CUDAGraphs that has been overwritten");
+}
+
 bool is_from_compiler(const Verdict& verdict) {
   return verdict.outcome == Outcome::Exception &&
-         contains_any(verdict.stack, {"/torch/_dynamo/", "/torch/_functorch/", "/torch/_inductor/",
-                                      "/torch/export/", "/torch/_export/"});
+         (is_stale_read(verdict) ||
+          contains_any(verdict.stack, {"/torch/_dynamo/", "/torch/_functorch/", "/torch/_inductor/",
+                                       "/torch/export/", "/torch/_export/"}));
 }
 
 bool is_unsupported_code(const Verdict& verdict) {

@@ -20,6 +20,8 @@ Verdict classify_repro(Ended ended);
 /// phase, and its signature names only those functions that are torch's.
 Verdict classify_source(Ended ended);
 
+/// Whether it is the error for reading a dead output of a CUDA graph.
+bool is_stale_read(const Verdict& verdict);
 /// Whether an exception came out of a compiler of torch, or out of code that one generated.
 bool is_from_compiler(const Verdict& verdict);
 /// Whether it only says that the compiler does not support some code, as a graph break does.

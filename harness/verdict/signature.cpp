@@ -87,6 +87,8 @@ Parts parts_of(std::string_view signature) {
   if (signature.ends_with(']')) parts.site = split_off(" [");
   parts.functions = split_off(" @ ");
   parts.gist = split_off(": ");
+  // The error for a dead output of a CUDA graph goes on to quote the code that made it.
+  if (parts.gist) parts.gist = parts.gist->substr(0, parts.gist->find(" Stack trace"));
   parts.phase = split_off(contains(signature, " while ") ? " while " : " in ");
   parts.cause = signature;
   return parts;

@@ -1,16 +1,12 @@
 #include "minifier/calls/reduce.hpp"
 
+#include <fmt/format.h>
+
 #include "harness/cudagraph/remedies.hpp"
 #include "minifier/calls/subject.hpp"
 
 namespace fxr {
 namespace {
-
-std::size_t count_ops(const Scenario& scenario) {
-  std::size_t ops = 0;
-  for (const auto& entry : scenario.graphs) ops += entry.second.ops();
-  return ops;
-}
 
 void describe_scenario(const Scenario& before, const Scenario& after, const CheckReport& report,
                        Result& result) {
@@ -49,7 +45,7 @@ void minify_scenario(const Scenario& scenario, Task& task) {
       runtime == "model" ? "" : installation.facts(any_gpu_graph()).value("torch", "");
   task.open_journal("runtime " + runtime + (torch.empty() ? "" : ", torch " + torch));
 
-  ScenarioSubject subject(runtime, task.rules.filter, installation);
+  FindingSubject subject(runtime, task.rules.filter, installation);
   const auto events = task.saving<Scenario>(subject, [&](const Failing<Scenario>& best) {
     describe_scenario(scenario, best.candidate, report, result);
   });
@@ -77,6 +73,42 @@ void minify_scenario(const Scenario& scenario, Task& task) {
   report =
       check_scenario(parse_scenario(read_file(file), file, installation.store()), installation);
   events.save(reduction.shown());
+}
+
+bool minify_calls(const Scenario& scenario, ScriptJudge& judge, Task& task) {
+  Result& result =
+      task.result = {.subject = "calls", .facts = task.installation.facts(any_gpu_graph())};
+  task.open_journal("torch " + result.facts.value("torch", ""));
+  ReplaySubject subject(judge);
+  if (!subject.is_valid(scenario)) return false;
+  const auto events = task.saving<Scenario>(subject, [&](const Failing<Scenario>& best) {
+    result.fields = {{"ops_before", count_ops(scenario)},
+                     {"ops_after", count_ops(best.candidate)},
+                     {"steps_before", scenario.size()},
+                     {"steps_after", best.candidate.size()}};
+    result.as_case = task.case_for_result(Case::Kind::Program, task.rules.hang_limit);
+    result.as_case.needs_gpu = has_gpu_driver();
+    if (!subject.printed_signature.empty())
+      result.as_case.expect.signatures = {subject.printed_signature};
+  });
+  Reduction<Scenario> reduction(subject, task.rules, result.standing, events);
+  Oracle<Scenario> oracle(reduction.runner(), Target(judge.failure(), task.rules.filter), 0);
+  const auto under = [](Scenario calls, const Backend& backend) -> Proposal<Scenario> {
+    calls.backend = &backend;
+    return {.make = [calls = std::move(calls)] { return calls; }};
+  };
+  // The trees alone build no kernel, so the search is quicker under them.
+  auto first =
+      oracle.first_hit({under(scenario, trees_backend()), under(scenario, *scenario.backend)}, 0);
+  if (!first) return false;
+  result.stage = first->failing.candidate.backend->stage;
+  say(fmt::format("{}: {}", plural(scenario.size(), "step"), first->failing.verdict.summary()));
+  reduction.start(std::move(first->failing));
+  reduction.shrink();
+  if (auto own = oracle.first_hit({under(reduction.best().candidate, *scenario.backend)}, 0))
+    reduction.start(std::move(own->failing));
+  reduction.finish();
+  return result.standing.verified;
 }
 
 }  // namespace fxr

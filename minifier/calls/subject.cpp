@@ -9,12 +9,12 @@
 
 namespace fxr {
 
-std::string ScenarioSubject::key(const Scenario& scenario) {
+std::string FindingSubject::key(const Scenario& scenario) {
   const auto& wanted = runner_.wanted();
   return digest(write_scenario(scenario) + (wanted ? verdict_on(*wanted).signature : ""));
 }
 
-bool ScenarioSubject::is_valid(const Scenario& scenario) {
+bool CallsSubject::is_valid(const Scenario& scenario) {
   try {
     return !scenario.steps.empty() && !predict(scenario, make_plan(scenario)).empty();
   } catch (const InputError&) {
@@ -22,12 +22,12 @@ bool ScenarioSubject::is_valid(const Scenario& scenario) {
   }
 }
 
-Repro ScenarioSubject::repro(const Failing<Scenario>& failing) {
-  return {.script = scenario_script(failing.candidate, failing.verdict.message),
+Repro CallsSubject::repro(const Failing<Scenario>& failing) {
+  return {.script = scenario_script(failing.candidate, failing.verdict.summary()),
           .texts = {{kScenarioName, write_scenario(failing.candidate)}}};
 }
 
-Verdict ScenarioSubject::run_repro(const Failing<Scenario>& failing) {
+Verdict FindingSubject::run_repro(const Failing<Scenario>& failing) {
   if (find_program(installation_.python()).empty()) return {};
   const auto folder = installation_.workspace().new_folder("script");
   write_repro(repro(failing), folder);
@@ -43,6 +43,22 @@ Verdict ScenarioSubject::run_repro(const Failing<Scenario>& failing) {
   const Ended ended = installation_.pool().run({.launch = {.command = command}, .timeout = limit});
   const bool lost = contains_any(ended.log, {"has been overwritten", "was silently overwritten"});
   return !ended.exit.ok() && lost ? failing.verdict : Verdict{};
+}
+
+std::string ReplaySubject::key(const Scenario& scenario) {
+  return digest(scenario_script(scenario, "") + judge_.failure().signature);
+}
+
+Verdict ReplaySubject::run_repro(const Failing<Scenario>& failing) {
+  auto [verdict, printed] = judge_.run_fresh(repro(failing));
+  if (printed.failed()) printed_signature = printed.signature;
+  return verdict;
+}
+
+std::size_t count_ops(const Scenario& scenario) {
+  std::size_t ops = 0;
+  for (const auto& entry : scenario.graphs) ops += entry.second.ops();
+  return ops;
 }
 
 }  // namespace fxr

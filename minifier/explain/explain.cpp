@@ -74,6 +74,7 @@ std::string_view stage_at_fault(const Question& question, const Target& target,
     if (&backend == context.backend) break;
     Runnable earlier = question.runnable;
     earlier.context.backend = &backend;
+    if (backend.uses_trees && !question.runnable.replays()) continue;
     if (backend.stops_above_inductor() && target.hit_by(runner.run(earlier))) return backend.stage;
   }
   return context.backend->stage;

@@ -30,7 +30,8 @@ std::vector<std::size_t> order_of_trial(const Loaded& loaded, const Settings& se
     std::erase_if(order, [&](std::size_t index) { return level(index) != wanted; });
   }
   std::ranges::stable_sort(order, {}, [&](std::size_t index) {
-    return std::pair(!loaded.entries[index].suspect, level(index));
+    const Entry& entry = loaded.entries[index];
+    return std::tuple(entry.wrong ? entry.wrong->time : INT64_MAX, !entry.suspect, level(index));
   });
   return order;
 }

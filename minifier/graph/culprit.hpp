@@ -51,8 +51,9 @@ Runnable configured(const Entry& entry, const Settings& settings);
 /// ops, with a warning. The ATen graphs hold the real backward.
 Runnable traceable(Runnable runnable);
 
-/// Tries suspects before the rest, ATen graphs before torch-level ones, and later before earlier.
-/// Of the suspects, it prefers one that fails as it did in its program.
+/// Tries those that were seen to go wrong first, then suspects before the rest, ATen graphs before
+/// torch-level ones, and later before earlier. Of the suspects, it prefers one that fails as it did
+/// in its program.
 Culprit find_culprit(const Loaded& loaded, const CulpritQuery& query);
 
 }  // namespace fxr

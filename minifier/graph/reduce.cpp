@@ -21,11 +21,12 @@ class GraphReduction {
         settings_(task.settings),
         result_(task.result),
         store_(task.installation.store()),
-        scripts_(task),
+        rules_(task.rules),
+        scripts_(task, rules_),
         subject_(task.installation, scripts_, store_),
         events_(task.saving<Runnable>(
-            subject_, [&task](const auto& best) { describe_graph(best.candidate, task); })),
-        reduction_(subject_, task.rules, result_.standing, events_),
+            subject_, [this](const auto& best) { describe_graph(best.candidate, rules_, task_); })),
+        reduction_(subject_, rules_, result_.standing, events_),
         runner_(reduction_.runner(), task.installation),
         query_{
             .settings = settings_, .runner = runner_, .to_reduce = true, .suspicion = suspicion} {}
@@ -56,7 +57,7 @@ class GraphReduction {
   }
 
  private:
-  [[nodiscard]] bool compiler_decides() const { return task_.rules.judge == nullptr; }
+  [[nodiscard]] bool compiler_decides() const { return rules_.judge == nullptr; }
   [[nodiscard]] bool may_guard(const Runnable& runnable) const {
     return settings_.guard_memory == "auto" && compiler_decides() && can_guard(runnable);
   }
@@ -75,7 +76,7 @@ class GraphReduction {
     const Json facts = installation.facts(last);
     if (may_guard(last)) installation.pool().warm(installation.python_worker(last), {"guard"});
     task_.open_journal("torch " + facts.value("torch", ""));
-    if (settings_.after != "dynamo" && settings_.reduce && compiler_decides()) {
+    if (settings_.after != "dynamo" && settings_.reduce && compiler_decides() && !last.replays()) {
       query_.lower_to = installation.workspace().new_folder("lowered");
       start_bundle(query_.lower_to, {});
     }
@@ -88,10 +89,10 @@ class GraphReduction {
     const Size size = subject_.size(state.runnable);
     result_ = {.standing = {.verdict = state.verdict, .before = size, .after = size},
                .facts = task_.installation.facts(state.runnable)};
-    describe_graph(state.runnable, task_);
-    task_.rules.filter = culprit.filter;
+    describe_graph(state.runnable, rules_, task_);
+    rules_.filter = culprit.filter;
     if (const double own = loaded_.entries[culprit.entry].timeout; own > 0 && !settings_.timeout)
-      task_.rules.hang_limit = own;
+      rules_.hang_limit = own;
     if (culprit.found()) {
       say(fmt::format("{}: {}", plural(size.count, "op"), state.verdict.summary()));
     } else if (culprit.unlike_program) {
@@ -100,6 +101,13 @@ class GraphReduction {
       result_.notes.emplace_back("The failure does not match --match or --check-str.");
     } else if (state.verdict.outcome == Outcome::Invalid) {
       result_.notes.emplace_back("To minify that failure, pass --backend eager.");
+    }
+    if (const auto& wrong = loaded_.entries[culprit.entry].wrong; wrong && culprit.found()) {
+      result_.step = wrong->step;
+      result_.notes.push_back(fmt::format(
+          "Compiled code first differs from eager at step {}, counting its calls from 0, in the {} "
+          "pass. The repro is reduced from that step's inputs.",
+          wrong->step, state.runnable.context.role == "backward" ? "backward" : "forward"));
     }
     if (culprit.found() && !culprit.program_raised.empty()) {
       warn(result_.notes.emplace_back(
@@ -136,7 +144,7 @@ class GraphReduction {
       return std::nullopt;
     Loaded graphs;
     read_bundle(query_.lower_to, {.store = store_, .allow_code = settings_.allow_code}, graphs);
-    return lower_failure(torch_level, std::move(graphs), task_.rules.filter, runner_);
+    return lower_failure(torch_level, std::move(graphs), rules_.filter, runner_);
   }
 
   void search(Culprit culprit) {
@@ -166,12 +174,12 @@ class GraphReduction {
   /// One torch-level op can stand for many ATen ops. If those behind the result fail too, and are
   /// fewer, they make the better repro.
   bool try_torch_level(State above) {
-    if (task_.rules.out_of_time()) return false;
+    if (rules_.out_of_time()) return false;
     result_.standing.doing = "trying the torch-level graph";
     const Failing<Runnable> below = reduction_.best();
     const bool hangs = below.verdict.outcome == Outcome::Timeout;
-    auto lifted = lift_failure(below, std::move(above), task_.rules.filter,
-                               hangs ? task_.rules.hang_limit : 0, runner_, store_);
+    auto lifted = lift_failure(below, std::move(above), rules_.filter,
+                               hangs ? rules_.hang_limit : 0, runner_, store_);
     if (!lifted || !has_the_programs_cure(lifted->runnable)) return false;
     auto values_below = subject_.use({.recording = std::move(lifted->recording)});
     if (!reduction_.try_instead(to_search(std::move(*lifted)))) {
@@ -195,22 +203,22 @@ class GraphReduction {
     if (!std::exchange(plain.candidate.context.guard_memory, false) ||
         settings_.guard_memory != "auto")
       return;
-    Oracle<Runnable> oracle(runner_, Target(plain.verdict, task_.rules.filter), 0);
+    Oracle<Runnable> oracle(runner_, Target(plain.verdict, rules_.filter), 0);
     if (oracle.measure(plain.candidate, kRuns).failures == kRuns && reduction_.confirm(plain))
       reduction_.start(std::move(plain));
   }
 
   void explain(const Failing<Runnable>& found) {
-    if (!compiler_decides() || task_.rules.out_of_time()) return;
+    if (!compiler_decides() || rules_.out_of_time()) return;
     events_.save(found);
     result_.standing.doing = "finding what is at fault";
-    const double left = settings_.budget.value_or(1e9) - task_.rules.clock.seconds();
+    const double left = settings_.budget.value_or(1e9) - rules_.clock.seconds();
     // Switching parts off says nothing about a failure that comes and goes by itself.
     const bool steady = !result_.standing.rate && found.verdict.outcome != Outcome::Timeout;
     const Explanation explanation = explain_failure(
         {.runnable = found.candidate,
          .verdict = found.verdict,
-         .filter = task_.rules.filter,
+         .filter = rules_.filter,
          .known_stage = result_.stage,
          .vectorised = !result_.facts.value("isa", "").empty(),
          .seconds = settings_.reduce && steady ? std::min(settings_.explain_budget, left) : 0},
@@ -226,6 +234,7 @@ class GraphReduction {
   const Settings& settings_;
   Result& result_;
   TensorStore& store_;
+  Rules rules_;  ///< a graph brings its own filter and time limit
   GraphScripts scripts_;
   GraphSubject subject_;
   ReductionEvents<Runnable> events_;
@@ -237,10 +246,7 @@ class GraphReduction {
 }  // namespace
 
 void minify_graphs(const Loaded& loaded, const Suspicion& suspicion, Task& task) {
-  // A graph brings its own filter, which must not outlast it: the source may be reduced next.
-  const Filter users = task.rules.filter;
   GraphReduction(loaded, suspicion, task).run();
-  task.rules.filter = users;
 }
 
 }  // namespace fxr

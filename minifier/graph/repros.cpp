@@ -24,7 +24,7 @@ Repro GraphScripts::write(const Failing<Runnable>& failing) {
   const ReproNotes notes{
       .summary = without_site(verdict.signature),
       .signal = verdict.signal,
-      .time_limit = verdict.outcome == Outcome::Timeout ? task_.rules.hang_limit : 0,
+      .time_limit = verdict.outcome == Outcome::Timeout ? rules_.hang_limit : 0,
       .memory_limit = verdict.message == "over the memory limit" ? installation.memory_limit() : 0};
   Repro repro = graph_repro(runnable, notes, installation.store());
   for (const auto& module : runnable.context.imports) {
@@ -40,10 +40,10 @@ Verdict GraphScripts::run(const Failing<Runnable>& failing) {
   const auto folder = task_.installation.workspace().new_folder("script");
   write_repro(write(failing), folder);
   return scripts_.run(failing.candidate, folder,
-                      std::max(task_.rules.time_limit, task_.rules.hang_limit) + kStartSeconds);
+                      std::max(rules_.time_limit, rules_.hang_limit) + kStartSeconds);
 }
 
-void describe_graph(const Runnable& runnable, Task& task) {
+void describe_graph(const Runnable& runnable, const Rules& rules, Task& task) {
   const Context& context = runnable.context;
   Result& result = task.result;
   result.fields = {{"ops_before", result.standing.before.count},
@@ -55,7 +55,7 @@ void describe_graph(const Runnable& runnable, Task& task) {
     if (!node.source.empty()) result.origins.emplace_back(node.name, node.source);
   }
 
-  NewCase& fresh = result.as_case = task.case_for_result(Case::Kind::Graph);
+  NewCase& fresh = result.as_case = task.case_for_result(Case::Kind::Graph, rules.hang_limit);
   auto& settings = fresh.settings;
   // A script that calls its graph plainly does not say who is to run it.
   if (!context.backend->compiles && context.backend != &eager_backend())

@@ -9,7 +9,8 @@ namespace fxr {
 /// Writes graphs as scripts, and runs those on the task's installation.
 class GraphScripts : public GraphRepros {
  public:
-  explicit GraphScripts(Task& task) : task_(task), scripts_(task.installation) {}
+  GraphScripts(Task& task, const Rules& rules)
+      : task_(task), rules_(rules), scripts_(task.installation) {}
 
   Repro write(const Failing<Runnable>& failing) override;
   Verdict run(const Failing<Runnable>& failing) override;
@@ -17,10 +18,11 @@ class GraphScripts : public GraphRepros {
 
  private:
   Task& task_;
+  const Rules& rules_;
   ScriptRunner scripts_;
 };
 
 /// Puts what is particular to graphs into the task's result: JSON fields, origins and the case.
-void describe_graph(const Runnable& runnable, Task& task);
+void describe_graph(const Runnable& runnable, const Rules& rules, Task& task);
 
 }  // namespace fxr

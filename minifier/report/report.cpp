@@ -13,7 +13,11 @@ constexpr std::size_t kReportStackLines = 24;
 
 std::string failure_section(const Result& result) {
   const Verdict& verdict = result.standing.verdict;
-  if (!result.findings.empty()) return "## Failure\n\n" + markdown_block(result.findings);
+  const auto in_program = result.stale_reads.empty() ? ""
+                                                     : "\n## The stale read in the program\n\n" +
+                                                           markdown_block(result.stale_reads);
+  if (!result.findings.empty())
+    return "## Failure\n\n" + markdown_block(result.findings) + in_program;
   auto out = fmt::format("## Failure\n\n{}\n\n", markdown_code(verdict.summary()));
   if (!result.stage.empty()) out += fmt::format("- Stage at fault: {}\n", result.stage);
   if (!result.inductor_part.empty())
@@ -28,7 +32,7 @@ std::string failure_section(const Result& result) {
       (verdict.stack.empty() ? "" : "  " + last_lines(verdict.stack, kReportStackLines) + "\n") +
       heading + (heading.empty() || verdict.message.empty() ? "" : ": ") +
       shorten(verdict.message, 3000);
-  return out + "\n" + markdown_block(detail);
+  return out + "\n" + markdown_block(detail) + in_program;
 }
 
 std::string repro_section(const Result& result, const Repro& repro) {
@@ -93,14 +97,14 @@ std::string render_outcome(const Result& result, const fs::path& folder) {
             : fmt::format(": the graph {}{}", verdict.failed() ? "gives " : "", verdict.summary());
     return "nothing to reduce" + why + "\n" + join(result.notes, "\n");
   }
-  return fmt::format("{}\n{} -> {} in {:.1f} s, {}; {} in a fresh interpreter{}\n{}{}\n{}",
-                     result.findings.empty() ? verdict.summary() : result.findings,
-                     standing.before.count, plural(standing.after.count, standing.after.unit),
-                     result.seconds, plural(result.trials, "trial"),
-                     standing.verified ? "verified" : "NOT verified",
-                     result.stage.empty() ? "" : "; stage at fault: " + result.stage,
-                     result.notes.empty() ? "" : join(result.notes, "\n") + "\n",
-                     (folder / "repro.py").string(), (folder / "report.md").string());
+  return fmt::format(
+      "{}\n{} -> {} in {:.1f} s, {}; {} in a fresh interpreter{}\n{}{}\n{}",
+      result.findings.empty() ? verdict.summary() : result.findings, standing.before.count,
+      plural(standing.after.count, standing.after.unit), result.seconds,
+      plural(result.trials, "trial"), standing.verified ? "verified" : "NOT verified",
+      result.stage.empty() ? "" : "; stage at fault: " + result.stage,
+      (result.notes.empty() ? "" : join(result.notes, "\n") + "\n") + result.stale_reads,
+      (folder / "repro.py").string(), (folder / "report.md").string());
 }
 
 }  // namespace fxr

@@ -22,6 +22,7 @@ Json encode(const Result& result) {
                {"complete", standing.complete},
                {"after", nullptr},
                {"stage", result.stage},
+               {"step", result.step ? Json(*result.step) : Json()},
                {"inductor_part", result.inductor_part},
                {"guard_memory", false},
                {"unsupported_code", false},

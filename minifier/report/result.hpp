@@ -14,8 +14,10 @@ struct Result {
   std::size_t lines = 0;
   std::size_t trials = 0;
   double seconds = 0;
-  std::string stage{};          ///< eager, Dynamo, AOTAutograd, Inductor...
-  std::string inductor_part{};  ///< the pass or lowering at fault, if it was found
+  std::string stage{};                 ///< eager, Dynamo, AOTAutograd, Inductor...
+  std::string inductor_part{};         ///< the pass or lowering at fault, if it was found
+  std::optional<std::int64_t> step{};  ///< at which the program first went wrong, from 0
+  std::string stale_reads{};           ///< what `check` says about the program
   std::vector<std::string> notes{};
   std::vector<std::pair<std::string, Verdict>> other_failures{};  ///< by their folder
   Json facts = Json::object();

@@ -93,14 +93,14 @@ void Task::keep_other_failure(const Verdict& verdict, const std::function<Repro(
   kept.emplace_back(name, verdict);
 }
 
-NewCase Task::case_for_result(Case::Kind kind) const {
+NewCase Task::case_for_result(Case::Kind kind, double hang_limit) const {
   const Verdict& verdict = result.standing.verdict;
   NewCase fresh{.kind = kind,
                 .expect = {.torch = ">=" + release_of(result.facts.value("torch", "")),
                            .outcome = std::string(to_string(verdict.outcome)),
                            .signatures = {verdict.signature}}};
   if (verdict.outcome == Outcome::Timeout)
-    fresh.settings.emplace_back("timeout", fmt::format("{}", rules.hang_limit));
+    fresh.settings.emplace_back("timeout", fmt::format("{}", hang_limit));
   if (verdict.outcome == Outcome::Oom)
     fresh.settings.emplace_back("memory", fmt::format("{}M", installation.memory_limit() >> 20U));
   return fresh;
@@ -108,7 +108,7 @@ NewCase Task::case_for_result(Case::Kind kind) const {
 
 void Task::retract() {
   if (result.reduced) folder.write_repro({});
-  for (const auto* name : {"repro.py", "report.md", "case.yaml", "aten", "other"})
+  for (const auto* name : {"repro.py", "report.md", "case.yaml", "scenario.yaml", "aten", "other"})
     folder.remove(name);
   result = {};
 }

@@ -54,7 +54,7 @@ class Task {
   }
 
   /// A case that expects the result's failure on this version of torch and later ones.
-  [[nodiscard]] NewCase case_for_result(Case::Kind kind) const;
+  [[nodiscard]] NewCase case_for_result(Case::Kind kind, double hang_limit) const;
 
   Installation& installation;
   const Settings& settings;

@@ -131,8 +131,8 @@ std::string SourceReduction::with_users_lines(const std::string& stack) {
 std::optional<Verdict> SourceReduction::diagnose() {
   task_.result.standing.doing = "running the program confined";
   // Another thread can strike in any function.
-  if (contains(source_.text, "Thread"))
-    end_.verdict.signature = without_functions(end_.verdict.signature);
+  const bool has_threads = contains(source_.text, "Thread");
+  if (has_threads) end_.verdict.signature = without_functions(end_.verdict.signature);
   Surveys surveys = survey(source_, {}, jobs_, limit());
   const Verdict& uncompiled = surveys.uncompiled.verdict;
   for (int repairs = 0;
@@ -159,8 +159,7 @@ std::optional<Verdict> SourceReduction::diagnose() {
 
   Recipe& recipe = subject_.runner().recipe;
   recipe = {.failure = compiled, .uncompiled_seconds = uncompiled.seconds};
-  if (contains(source_.text, "Thread"))
-    recipe.failure.signature = without_functions(compiled.signature);
+  if (has_threads) recipe.failure.signature = without_functions(compiled.signature);
   const auto text = read_head(surveys.compiled.folder / "found.json", kMaxTextBytes);
   const Json found = text.empty() ? Json::object() : Json::parse(text);
   const bool only_exports = found.value("only_exports", false);
@@ -168,6 +167,9 @@ std::optional<Verdict> SourceReduction::diagnose() {
       &Backend::torch_name, found.value("backend", std::string(default_backend().torch_name)));
   subject_.remember(source_, std::move(surveys));
   if (recipe.uncompiled_seconds > kSlowSeconds && task_.rules.reduce) skip_slow_start();
+  const SourceRequest on_cpu{.backend = SourceRequest::kUncompiled, .on_cpu = true};
+  recipe.screens_on_cpu =
+      jobs_.uses_gpu() && jobs_.run(source_, on_cpu, kSlowSeconds).verdict.outcome == Outcome::Pass;
   task_.result.standing.doing = "finding the stage at fault";
   find_stage(only_exports, asked);
   if (recipe.is_a_check()) {
@@ -206,10 +208,14 @@ void SourceReduction::find_stage(bool only_exports, const Backend* asked) {
     return;
   }
   stage_ = default_backend().stage;
-  if (contains(stack, "/torch/_inductor/")) return;
+  const bool in_trees = contains(stack, "/cudagraph_trees.py") || is_stale_read(recipe.failure);
+  if (!in_trees && contains(stack, "/torch/_inductor/")) return;
+  const bool has_trees =
+      in_trees || (jobs_.uses_gpu() &&
+                   contains_any(source_.text, {"reduce-overhead", "max-autotune", "cudagraphs"}));
   stage_ = asked != nullptr ? asked->stage : "the program's backend";
   for (const Backend& backend : backends()) {
-    if (!backend.stops_above_inductor()) continue;
+    if (!backend.stops_above_inductor() || (backend.uses_trees ? !has_trees : in_trees)) continue;
     SourceRequest request = request_with(cheaper_backend(backend));
     for (request.seed = 0; request.seed < (flaky_ ? kMostReruns : 1); ++request.seed) {
       const Verdict verdict = jobs_.run(source_, request, limit()).verdict;

@@ -105,7 +105,7 @@ Ticket ProgramJobs::start(const Source& source, SourceRequest request, double ti
     job.launch.env["FXREDUCE_LIBRARIES"] = "1";
     job.warm.insert(job.warm.end(), libraries_.begin(), libraries_.end());
   }
-  if (gpu_) installation_.place_on_gpu(job, any_gpu_graph());
+  if (gpu_ && !request.on_cpu) installation_.place_on_gpu(job, any_gpu_graph());
   const Ticket ticket = installation_.pool().start(std::move(job));
   using Purpose = SourceRequest::Purpose;
   started_[ticket] = {folder,

@@ -7,6 +7,41 @@
 
 namespace fxr {
 
+namespace {
+
+/// A script is tried as a program is, but with the backend that it names itself.
+class OtherScripts : public ScriptJudge {
+ public:
+  OtherScripts(SourceRunner runner, ProgramJobs& jobs, double limit)
+      : runner_(std::move(runner)), jobs_(jobs), limit_(limit) {
+    runner_.recipe.backend = nullptr;
+  }
+
+  Ticket start(const Repro& repro, const TrialOptions& options) override {
+    return runner_.start({repro.script}, options);
+  }
+  std::pair<Ticket, Verdict> wait(std::span<const Ticket> tickets) override {
+    return runner_.wait(tickets);
+  }
+  void cancel(Ticket ticket) override { runner_.cancel(ticket); }
+  [[nodiscard]] std::size_t width() const override { return runner_.width(); }
+  std::pair<Verdict, Verdict> run_fresh(const Repro& repro) override {
+    return jobs_.run_fresh(repro, limit_);
+  }
+  [[nodiscard]] const Verdict& failure() const override { return runner_.recipe.failure; }
+
+ private:
+  SourceRunner runner_;
+  ProgramJobs& jobs_;
+  double limit_;
+};
+
+}  // namespace
+
+std::unique_ptr<ScriptJudge> SourceReduction::judge() {
+  return std::make_unique<OtherScripts>(subject_.runner(), jobs_, limit());
+}
+
 SourceReduction::SourceReduction(const ProgramEnd& end, Task& task)
     : end_(end),
       task_(task),
@@ -19,7 +54,7 @@ SourceReduction::SourceReduction(const ProgramEnd& end, Task& task)
 
 void SourceReduction::describe(const Failing<Source>& best) {
   Result& result = task_.result;
-  result.as_case = task_.case_for_result(Case::Kind::Program);
+  result.as_case = task_.case_for_result(Case::Kind::Program, task_.rules.hang_limit);
   result.as_case.needs_gpu = jobs_.uses_gpu();
   result.as_case.needs_vector_isa = cure() && cure()->name == scalar_kernels().name;
   if (const auto printed = subject_.as_a_case(best.candidate))

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "minifier/engine/script_judge.hpp"
 #include "minifier/report/task.hpp"
 #include "minifier/source/start.hpp"
 #include "minifier/source/subject.hpp"
@@ -21,6 +22,8 @@ class SourceReduction {
   [[nodiscard]] const std::string& stage() const { return stage_; }
   [[nodiscard]] const std::optional<Cure>& cure() { return subject_.runner().recipe.cure; }
 
+  /// Once it has been diagnosed: tries other scripts for the program's failure.
+  [[nodiscard]] std::unique_ptr<ScriptJudge> judge();
   /// Reduces the source, once it has been diagnosed.
   void run();
 

@@ -45,49 +45,64 @@ SourceRequest request_with(const Cure& cure) {
 }
 
 double SourceRunner::uncompiled_limit() const {
-  constexpr double kLeastSeconds = 5;
   constexpr double kTimeFactor = 4;
-  return std::max(kLeastSeconds, kTimeFactor * recipe.uncompiled_seconds);
+  // On a GPU it may have to wait for its context.
+  const double least = jobs_.uses_gpu() ? 15 : 5;
+  return std::max(least, kTimeFactor * recipe.uncompiled_seconds);
+}
+
+SourceRequest SourceRunner::request_for(Trial::Step step) const {
+  if (step == Trial::Step::Cured) return request_with(recipe.cure.value());
+  if (step == Trial::Step::Compiled)
+    return recipe.backend == nullptr ? SourceRequest{}
+                                     : request_with(cheaper_backend(*recipe.backend));
+  return {.backend = SourceRequest::kUncompiled,
+          .poison = recipe.poison,
+          .on_cpu = step == Trial::Step::Screened};
 }
 
 Ticket SourceRunner::start(const Source& source, const TrialOptions& options) {
-  const SourceRequest request{
-      .backend = SourceRequest::kUncompiled, .seed = options.attempt, .poison = recipe.poison};
+  const auto step = recipe.screens_on_cpu ? Trial::Step::Screened : Trial::Step::Uncompiled;
+  SourceRequest request = request_for(step);
+  request.seed = options.attempt;
   trials_[next_] = {.source = source,
                     .options = options,
+                    .step = step,
                     .job = jobs_.start(source, request, uncompiled_limit())};
   return next_++;
 }
 
 std::optional<Verdict> SourceRunner::advance(Trial& trial, Verdict verdict) {
-  const auto run = [&](Trial::Step step, SourceRequest request) {
+  using enum Trial::Step;
+  const auto run = [&](Trial::Step step) {
     const double limit =
         trial.options.timeout > 0 ? trial.options.timeout : installation_.timeout();
+    SourceRequest request = request_for(trial.step = step);
     request.seed = trial.options.attempt;
-    trial.step = step;
     trial.job = jobs_.start(trial.source, std::move(request), limit + trial.uncompiled_seconds);
     return std::nullopt;
   };
-  if (trial.step == Trial::Step::Uncompiled) {
-    if (verdict.outcome != Outcome::Pass) return turned_down("uncompiled: " + verdict.signature);
-    trial.uncompiled_seconds = verdict.seconds;
-    return run(Trial::Step::Compiled, recipe.backend == nullptr
-                                          ? SourceRequest{}
-                                          : request_with(cheaper_backend(*recipe.backend)));
-  }
-  if (trial.step == Trial::Step::Cured) {
-    if (verdict.outcome != Outcome::Pass) return turned_down("not cured: " + verdict.signature);
+  if (trial.step != Compiled) {
+    if (verdict.outcome != Outcome::Pass)
+      return turned_down((trial.step == Cured ? "not cured: " : "uncompiled: ") +
+                         verdict.signature);
+    if (!trial.compiled.failed()) {
+      trial.uncompiled_seconds = verdict.seconds;
+      return run(Compiled);
+    }
   } else if (!same_failure(verdict, recipe.failure) ||
              (recipe.is_a_check() && words_of(verdict) != words_of(recipe.failure))) {
     // Only a failure inside the compiler is worth telling the user about.
-    const bool noteworthy = verdict.outcome != Outcome::Exception ||
-                            (is_from_compiler(verdict) && !is_unsupported_code(verdict));
+    const bool noteworthy =
+        verdict.outcome != Outcome::Exception ||
+        (is_from_compiler(verdict) && !is_unsupported_code(verdict) && !is_stale_read(verdict));
     return noteworthy ? verdict : Verdict{.message = verdict.signature, .seconds = verdict.seconds};
   } else {
     trial.compiled = std::move(verdict);
     trial.compiled.signature = recipe.failure.signature;
-    if (recipe.cure) return run(Trial::Step::Cured, request_with(*recipe.cure));
+    if (recipe.screens_on_cpu) return run(Uncompiled);
   }
+  if (recipe.cure && trial.step != Cured) return run(Cured);
   recipe.uncompiled_seconds = trial.uncompiled_seconds;
   return trial.compiled;
 }

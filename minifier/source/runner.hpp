@@ -11,6 +11,8 @@ struct Recipe {
   const Backend* backend = nullptr;  ///< the cheapest that shows it; null: as the program says
   std::optional<Cure> cure{};        ///< under which the program must pass
   bool poison = false;               ///< uncompiled, it must not depend on unwritten memory
+  /// It uses a GPU, but also passes uncompiled on the CPU, where a run needs no CUDA context.
+  bool screens_on_cpu = false;
   double uncompiled_seconds = 0;
 
   /// Whether the program raises the failure itself, having looked at what compiled code did.
@@ -23,6 +25,8 @@ SourceRequest request_with(const Cure& cure);
 
 /// Tries a program in up to three runs. It must pass uncompiled, which rules out most candidates
 /// quickly. Then it is compiled. If it fails as the recipe says, the cure must still cure it.
+/// A program that is screened on the CPU has its uncompiled run on the GPU only after it has
+/// failed.
 class SourceRunner : public Runner<Source> {
  public:
   SourceRunner(ProgramJobs& jobs, Installation& installation)
@@ -40,7 +44,7 @@ class SourceRunner : public Runner<Source> {
 
  private:
   struct Trial {
-    enum class Step : std::uint8_t { Uncompiled, Compiled, Cured };
+    enum class Step : std::uint8_t { Screened, Uncompiled, Compiled, Cured };
 
     Source source;
     TrialOptions options;
@@ -49,6 +53,8 @@ class SourceRunner : public Runner<Source> {
     double uncompiled_seconds = 0;
     Verdict compiled{};
   };
+
+  [[nodiscard]] SourceRequest request_for(Trial::Step step) const;
 
   /// Starts the trial's next run, or gives its verdict.
   std::optional<Verdict> advance(Trial& trial, Verdict verdict);

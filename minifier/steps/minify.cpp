@@ -6,22 +6,10 @@
 #include "minifier/calls/subject.hpp"
 #include "minifier/graph/reduce.hpp"
 #include "minifier/steps/program.hpp"
+#include "minifier/steps/stale_reads.hpp"
 
 namespace fxr {
 namespace {
-
-void minify_stale_read(const MinifyInput& input, Task& task) {
-  Installation& installation = task.installation;
-  const auto log = installation.workspace().new_folder("program") / "log";
-  const CheckedProgram checked = check_program({.command = input.command,
-                                                .bundle = {},
-                                                .timeout = installation.timeout(),
-                                                .cwd = input.cwd,
-                                                .log = log},
-                                               installation.workspace());
-  if (checked.scenario.empty()) return minify_program(input, task);
-  minify_scenario(parse_scenario(checked.scenario, kScenarioName, installation.store()), task);
-}
 
 void minify_pasted(const fs::path& file, const std::string& program, Task& task) {
   // A script runs where it is, with its modules. Code from a report gets a folder of its own.
@@ -64,9 +52,7 @@ Result minify(const MinifyInput& input, const MinifyOptions& options, Installati
   Task task(std::move(asked), installation);
   if (input.command.empty()) {
     minify_file(input, task);
-  } else if (input.check) {
-    minify_stale_read(input, task);
-  } else {
+  } else if (!input.check || !minify_stale_read(check_input(input, task), task)) {
     minify_program(input, task);
   }
   return task.finish();

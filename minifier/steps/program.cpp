@@ -2,10 +2,14 @@
 
 #include <fmt/format.h>
 
+#include "harness/cudagraph/calls.hpp"
 #include "harness/verdict/classify.hpp"
+#include "minifier/calls/reduce.hpp"
 #include "minifier/graph/reduce.hpp"
 #include "minifier/source/reduce.hpp"
 #include "minifier/steps/observe.hpp"
+#include "minifier/steps/own_nan.hpp"
+#include "minifier/steps/stale_reads.hpp"
 #include "minifier/steps/suspicion.hpp"
 
 namespace fxr {
@@ -15,7 +19,8 @@ namespace {
 class ProgramSteps {
  public:
   ProgramSteps(const MinifyInput& input, Task& task)
-      : task_(task),
+      : input_(input),
+        task_(task),
         settings_(task.settings),
         result_(task.result),
         // A hit in the AOTAutograd cache would hide the ATen graphs.
@@ -23,7 +28,9 @@ class ProgramSteps {
                  .bundle = task.folder.path() / "bundle",
                  .timeout = settings_.timeout,
                  .env = {{"TORCHINDUCTOR_AUTOGRAD_CACHE", "0"}},
-                 .cwd = input.cwd} {}
+                 .cwd = input.cwd} {
+    if (compares()) capture_.tolerance = tolerance();
+  }
 
   void run() {
     task_.installation.start_worker({});
@@ -44,6 +51,7 @@ class ProgramSteps {
       reduce_failure();
     }
     list_handled_errors();
+    if (!result_.reduced) note_own_nan(graphs_, result_);
     const bool of_use =
         result_.reduced || (end_ && end_->verdict.failed() && !graphs_.entries.empty());
     if (!of_use && !settings_.keep_bundle && task_.has_begun()) remove_bundle(capture_.bundle);
@@ -52,6 +60,26 @@ class ProgramSteps {
  private:
   [[nodiscard]] bool has_compiled() const { return end_->compiled || !graphs_.entries.empty(); }
   [[nodiscard]] bool compares() const { return one_of(settings_.accuracy, {"on", "strict"}); }
+
+  [[nodiscard]] double tolerance() const {
+    return settings_.tolerance.value_or(Accuracy{}.tolerance);
+  }
+  [[nodiscard]] bool any_graph(bool Entry::*has) const {
+    return std::ranges::any_of(graphs_.entries, has);
+  }
+  [[nodiscard]] bool asks_for_cuda_graphs() const {
+    return std::ranges::any_of(graphs_.entries, [](const Entry& entry) {
+      return entry.runnable.context.asks_for_cuda_graphs();
+    });
+  }
+
+  /// Runs the program again, unless that has been done, to find the first call that goes wrong.
+  void compare_each_call() {
+    if (capture_.tolerance || any_graph(&Entry::compared) || settings_.accuracy == "off") return;
+    say("running it again, to compare each call with eager");
+    capture_.tolerance = tolerance();
+    observe();
+  }
 
   Ending read_graphs() {
     graphs_ = {.format = "bundle"};
@@ -129,15 +157,15 @@ class ProgramSteps {
   /// The program has not failed, or not as --match says.
   void reduce_what_is_asked_for() {
     const bool filters = !settings_.match.empty() || !settings_.check_str.empty();
-    const bool suspects = std::ranges::any_of(graphs_.entries, &Entry::suspect);
+    const bool suspects = any_graph(&Entry::suspect);
     if (compares() || (filters && (suspects || end_->verdict.failed()))) {
       const auto is_wanted = [&](const Verdict& verdict) {
         return filters || verdict.outcome != Outcome::Exception;
       };
       try_graphs({.explains = is_wanted});
-    } else if (settings_.accuracy == "auto" &&
-               std::ranges::any_of(graphs_.entries, &Entry::gave_nan)) {
-      say("compiled code gave a NaN, so its graphs are compared with eager");
+    } else if (settings_.accuracy == "auto" && any_graph(&Entry::gave_nan)) {
+      say("compiled code gave a NaN");
+      compare_each_call();
       const auto is_wrong = [](const Verdict& verdict) {
         return verdict.outcome == Outcome::Mismatch;
       };
@@ -148,6 +176,9 @@ class ProgramSteps {
       if (!result_.reduced) result_ = {};
     }
     if (result_.reduced) return;
+    // Once a graph is replaying, and on a CPU, a stale read raises nothing.
+    if (!filters && asks_for_cuda_graphs() && minify_stale_read(check_input(input_, task_), task_))
+      return;
     if (end_->verdict.failed()) {
       result_ = {.standing = {.verdict = end_->verdict},
                  .notes = {"The failure does not match --match or --check-str: " +
@@ -179,9 +210,46 @@ class ProgramSteps {
     const bool asked = settings_.backend != nullptr || task_.rules.judge != nullptr ||
                        !settings_.device.empty() || settings_.after != "auto";
     if (asked && (try_graphs({.guard_all = failure.is_memory_fault()}) || result_.reduced)) return;
-    if (!asked && !is_check && may_be_in_a_graph(failure, graphs_) &&
-        try_graphs(suspicion_of(failure)))
+    const bool replays = std::ranges::any_of(
+        graphs_.entries, [](const Entry& entry) { return entry.runnable.replays(); });
+    if (!asked && !is_check && !is_stale_read(failure) && may_be_in_a_graph(failure, graphs_) &&
+        (replays ? try_replayed_graph(failure) : try_graphs(suspicion_of(failure))))
       return;
+    if (is_check && (any_graph(&Entry::called_again) || any_graph(&Entry::gave_nan)))
+      compare_each_call();
+    reduce_what_ran(is_check && !asked);
+    const bool may_be_stale = is_stale_read(failure) || (replays && result_.subject != "graph" &&
+                                                         (is_check || failure.is_memory_fault()));
+    if (may_be_stale && result_.standing.verdict.outcome != Outcome::Invalid) explain_stale_read();
+  }
+
+  /// Only the program's own level has the calls that CUDA graph trees go by.
+  bool try_replayed_graph(const Verdict& failure) {
+    Loaded suspects{.format = graphs_.format};
+    std::ranges::copy_if(graphs_.entries, std::back_inserter(suspects.entries),
+                         [](const Entry& entry) {
+                           return entry.suspect && entry.runnable.context.level == Level::Torch;
+                         });
+    if (suspects.entries.empty()) return try_graphs(suspicion_of(failure));
+    Suspicion suspicion = suspicion_of(failure);
+    suspicion.steady = true;
+    minify_graphs(suspects, suspicion, task_);
+    return result_.reduced && result_.standing.verified;
+  }
+
+  void explain_stale_read() {
+    const CheckedProgram checked = check_input(input_, task_);
+    if (!result_.reduced && is_stale_read(end_->verdict) && !checked.scenario.empty()) {
+      result_ = {};
+      minify_stale_read(checked, task_);
+      return;
+    }
+    add_findings(checked.report, result_);
+    if (is_stale_read(end_->verdict) && !checked.report.findings.empty()) result_.stage.clear();
+  }
+
+  /// Runs the program confined, to learn whose failure it has, and reduces its calls or its source.
+  void reduce_what_ran(bool graphs_are_untried) {
     std::optional<SourceReduction> source;
     try {
       source.emplace(*end_, task_);
@@ -190,13 +258,21 @@ class ProgramSteps {
         return report_own_error(*own, "The program fails uncompiled too, so the error is its own:");
       }
     } catch (const Unavailable& cause) {
-      return do_without_source(cause, is_check && !asked);
+      return do_without_source(cause, graphs_are_untried);
     }
-    if (is_check && !asked && source->stage() == default_backend().stage) {
-      Suspicion suspicion = suspicion_of(failure);
+    const bool seen_wrong = std::ranges::any_of(
+        graphs_.entries, [](const Entry& entry) { return entry.wrong.has_value(); });
+    if (graphs_are_untried && (seen_wrong || source->stage() == default_backend().stage)) {
+      Suspicion suspicion = suspicion_of(end_->verdict);
       suspicion.cure = source->cure();
       if (try_graphs(suspicion)) return;
     }
+    task_.retract();
+    // A check of the program's own is not among the calls.
+    const auto calls = asks_for_cuda_graphs() && !graphs_are_untried && task_.rules.judge == nullptr
+                           ? scenario_in_bundle(capture_.bundle, graphs_)
+                           : std::nullopt;
+    if (calls && minify_calls(*calls, *source->judge(), task_)) return;
     say("no graph shows the program's failure, so its source is reduced");
     task_.retract();
     source->run();
@@ -231,6 +307,7 @@ class ProgramSteps {
         fmt::join(handled, " and ")));
   }
 
+  const MinifyInput& input_;
   Task& task_;
   const Settings& settings_;
   Result& result_;

@@ -154,7 +154,7 @@ class PreambleReader {
                            .ignore_non_fp = flag(call.keyword("ignore_non_fp"))};
       if (const auto* tolerance = call.keyword("tolerance"))
         context_.accuracy.tolerance = real_literal(*tolerance);
-    } else if (callee != "observe") {
+    } else if (!one_of(callee, {"observe", "inputs_for_replay"})) {
       return false;
     }
     context_.backward |= flag(call.keyword("backward"));

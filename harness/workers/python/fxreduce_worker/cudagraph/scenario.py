@@ -43,6 +43,20 @@ class _Held:
     base: torch.Tensor | None = None
 
 
+def _made_up(item: Json) -> torch.Tensor:
+    options: Json = {
+        "dtype": getattr(torch, item["dtype"]),
+        "device": "cpu" if item["on_cpu"] else "cuda",
+    }
+    if item["below"]:
+        value = torch.randint(item["below"], item["shape"], **options)
+    else:
+        value = torch.randn(item["shape"], **options)
+    if item["kind"] == "buffer":
+        torch._dynamo.mark_static_address(value)
+    return torch.nn.Parameter(value, not item["below"]) if item["parameter"] else value
+
+
 def _snapshot(tensor: torch.Tensor) -> torch.Tensor:
     return tensor.detach().clone()
 
@@ -65,25 +79,25 @@ class _Player:
     def __init__(self, request: Json, compiled: bool) -> None:
         self._inputs = request["inputs"]
         self.modules = [decode.module(graph, {}) for graph in request["graphs"]]
+        options: Json = {"mode": "reduce-overhead"} if request["backend"] == "inductor" else {}
+        options |= {"backend": request["backend"], "dynamic": False}
         self._functions = [
-            torch.compile(module, mode="reduce-overhead", dynamic=False) if compiled else module
-            for module in self.modules
+            torch.compile(module, **options) if compiled else module for module in self.modules
         ]
         self.held: dict[str, _Held] = {}
-        self._renew(parameters=True)
+        self._renew(every=True)
 
-    def _renew(self, parameters: bool) -> None:
+    def _renew(self, every: bool) -> None:
         """Each call gets new values, so that an overwrite changes what a stale output holds."""
         for item in self._inputs:
-            if parameters or not item["parameter"]:
-                value = torch.randn(item["shape"], device="cuda")
-                value = torch.nn.Parameter(value) if item["parameter"] else value
+            if every or item["kind"] == "fresh":
+                value = _made_up(item)
                 self.held[item["name"]] = _Held(value, _snapshot(value))
 
     def perform(self, op: Json, seen: Json) -> None:
         kind = op["kind"]
         if kind == "call":
-            self._renew(parameters=False)
+            self._renew(every=False)
             self._call(op, seen)
         elif kind == "mark_step":
             torch.compiler.cudagraph_mark_step_begin()

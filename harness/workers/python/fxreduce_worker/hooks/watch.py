@@ -17,7 +17,8 @@ def _capture() -> "Capture":
     from ..capture import bundle, provenance
 
     call = int(os.environ["FXREDUCE_CAPTURE_CALL"])
-    return bundle.Capture(Path(os.environ["FXREDUCE_CAPTURE"]), provenance.of_node, call)
+    tolerance = float(given) if (given := os.environ.get("FXREDUCE_COMPARE")) else None
+    return bundle.Capture(Path(os.environ["FXREDUCE_CAPTURE"]), provenance.of_node, call, tolerance)
 
 
 @functools.cache

@@ -21,6 +21,18 @@ def observe(function: Fn, inputs: list[Any], backward: bool = False) -> dict[str
     return seen
 
 
+def inputs_for_replay(compiled: Fn, make_inputs: Fn, backward: bool = False) -> list[Any]:
+    """Warms a CUDA graph up and records it. The next call, on what this returns, replays it."""
+    inputs: list[Any] = make_inputs()
+    for _ in range(2):
+        observe(compiled, inputs, backward)
+        torch.compiler.cudagraph_mark_step_begin()
+        for x, fresh in zip(inputs, make_inputs()):
+            if torch.is_tensor(x) and not x._is_zerotensor():
+                x.untyped_storage().copy_(fresh.untyped_storage())
+    return inputs
+
+
 def observe_poisoned(forward: Fn, make_inputs: Fn, backward: bool) -> dict[str, Any]:
     """As observe(), but memory that no op writes holds NaN or the largest integer."""
     was = torch.are_deterministic_algorithms_enabled()

@@ -20,6 +20,7 @@ class TrialRequest(Request):
     job: Literal["trial"]
     program: Json
     cuda: bool
+    replays: bool
     lower_to: str
 
 
@@ -38,6 +39,7 @@ class ScenarioRequest(Request):
     job: Literal["scenario"]
     runtime: str
     grad: bool
+    backend: str
     inject: str
     inputs: list[Json]
     graphs: list[Json]
@@ -52,6 +54,7 @@ class SourceRequest(Request):
     config: Json
     seed: int
     poison: bool
+    on_cpu: bool
     log_breaks: bool
     surveys: list[str]
     boldly: bool

@@ -73,6 +73,7 @@ def perform(steps: list[str]) -> None:
 
 @functools.cache
 def _perform(step: str) -> None:
+    from ..hooks import contexts
     from ..repro import portable
     from ..source import program
     from . import toolchain
@@ -84,6 +85,7 @@ def _perform(step: str) -> None:
     elif step == "guard":
         toolchain.meanwhile(portable.guard_memory, niceness=19)
     elif step == "cuda":
+        contexts.take_turns()
         _import_triton()
     elif step == "aten":
         _compile_until_built(lambda x: portable.compile_aten(_sample, [x]))
@@ -120,6 +122,8 @@ def _import_triton() -> None:
         importlib.import_module("sympy.tensor.tensor")
         importlib.import_module("torch._inductor.codegen.common").init_backend_registration()
         importlib.import_module("torch._inductor.codecache").torch_key()
+        importlib.import_module("torch._inductor.cudagraph_trees")
+        importlib.import_module("torch._dynamo.backends.cudagraphs")
         importlib.import_module("triton.compiler.code_generator")
         importlib.import_module("triton.runtime.cache").triton_key()
         importlib.import_module("triton.experimental.gluon.nvidia.hopper")

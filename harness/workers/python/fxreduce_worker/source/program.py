@@ -12,7 +12,7 @@ from pathlib import Path
 
 import torch
 
-from ..hooks import bisector, ending, errors, phases
+from ..hooks import bisector, contexts, ending, errors, phases
 from ..server.protocol import Result, SourceRequest
 from ..trial import runnable
 from . import confined, snapshots, survey, values
@@ -59,6 +59,8 @@ def _set_up(request: SourceRequest) -> None:
         bisector.install()
     if request["log_breaks"]:
         torch._logging.set_logs(graph_breaks=True)
+    if request["on_cpu"]:
+        contexts.stay_on_cpu()
     if request["poison"]:
         torch.use_deterministic_algorithms(True, warn_only=True)
 

@@ -96,7 +96,12 @@ def run(runnable: Runnable, request: TrialRequest) -> Result:
         got |= _run_in_libtorch(runnable, {**request, "mutated": mutated})
     else:
         del inputs
-        got = comparison.observe(_compile(runnable), runnable.make_inputs(), backward)
+        compiled = _compile(runnable)
+        if request["replays"]:
+            inputs = comparison.inputs_for_replay(compiled, runnable.make_inputs, backward)
+        else:
+            inputs = runnable.make_inputs()
+        got = comparison.observe(compiled, inputs, backward)
     _synchronize()
     return _compare(runnable, got, accuracy) if accuracy["check"] else {}
 

@@ -1,0 +1,131 @@
+"""One graph's file in a bundle, kept up to date as the graph is compiled and called."""
+
+import contextlib
+import json
+import os
+import threading
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import torch
+from torch import fx
+from torch.utils._python_dispatch import _disable_current_modes
+
+from ..hooks.errors import innermost
+from ..server.protocol import Json
+from . import encode, modes, settings, steps
+
+if TYPE_CHECKING:
+    from .bundle import Capture
+
+
+def publish(path: Path, data: bytes | memoryview) -> None:
+    partial = path.with_name(f".{path.name}.{os.getpid()}.{threading.get_native_id()}")
+    partial.write_bytes(data)
+    partial.rename(path)
+
+
+class SavedGraph:
+    def __init__(self, capture: "Capture", name: str, parent: str, label: str) -> None:
+        self.name = name
+        self.calls = 0
+        self._capture = capture
+        self._data: Json = {"parent": parent, "label": label, "warnings": []}
+        self._dynamic: list[list[int]] = []
+        self._reference: steps.Reference | None = None
+        # The compiled function that it is a part of, whose calls are its steps.
+        self.function: Any = None
+
+    @contextlib.contextmanager
+    def _updating(self) -> Iterator[None]:
+        """A graph that cannot be saved is noted as such. The program must never notice."""
+        try:
+            with _disable_current_modes(), torch._C.DisableTorchFunction():
+                yield
+        except Exception as error:
+            self._data["error"] = str(error) or repr(error)
+        with contextlib.suppress(OSError):
+            path = self._capture.folder / "graphs" / f"{self.name}.json"
+            publish(path, json.dumps(self._data).encode())
+
+    def describe(self, module: fx.GraphModule, inputs: Any, context: Json, options: Json) -> None:
+        with self._updating():
+            encoder = encode.GraphEncoder(self._capture.save, self._capture.provenance)
+            self._data["graph"] = encoder.encode(module)
+            around_it = settings.context(module, options, self._data["warnings"])
+            self._data["context"] = context | modes.changed(context["level"]) | around_it
+            self._dynamic = [
+                encode.symbolic_dims(node.meta.get("example_value", value))
+                for node, value in zip(module.graph.nodes, inputs)
+            ]
+            self._set_inputs(inputs)
+            if self._capture.tolerance is not None:
+                self._reference = steps.Reference(module, self._capture.tolerance)
+                self._data["compared"] = self._reference.usable
+
+    def asks_for_cuda_graphs(self) -> bool:
+        context = self._data.get("context", {})
+        return context.get("backend") == "cudagraphs" or bool(
+            context.get("config", {}).get("torch._inductor.config.triton.cudagraphs")
+        )
+
+    def note_call(self, inputs: Any, first_is_known: bool) -> None:
+        self.calls += 1
+        wanted = self.calls == self._capture.wanted_call and "wrong" not in self._data
+        if "error" not in self._data and wanted and not (first_is_known and self.calls == 1):
+            with self._updating():
+                self._set_inputs(inputs)
+        elif self.calls == 2:
+            with self._updating():
+                self._data["called_again"] = True
+
+    def run(self, call: Callable[[], Any], inputs: Any, written: Any) -> Any:
+        """Makes a call, and looks at its results. It changes the inputs at `written`."""
+        if torch.cuda.is_initialized() and torch.cuda.is_current_stream_capturing():
+            return call()
+        before = self._reference.before_call(inputs) if self._reference else None
+        changed = {position: inputs[position] for position in written} if before else {}
+        results = call()
+        problem = (
+            self._reference and before and self._reference.difference(before, results, changed)
+        )
+        if problem:
+            self._reference = None
+            with self._updating():
+                self._data["wrong"] = self._capture.step_of(self) | {"what": problem}
+                self._set_inputs(before)
+        # What a forward graph saves for its backward may hold a NaN that is never used.
+        shown = self._data.get("context", {}).get("role", "backward") == "backward"
+        if shown and "gave_nan" not in self._data:
+            self._look_for_nan(results, before)
+        return results
+
+    def _look_for_nan(self, results: Any, inputs: list[Any] | None) -> None:
+        """A NaN is worth a comparison with eager, even if the program goes on with it."""
+        found = False
+        with contextlib.suppress(Exception), _disable_current_modes():
+            found = steps.has_nan(results)
+        if not found:
+            return
+        origin = self._reference.own_nan(inputs) if self._reference and inputs else None
+        with self._updating():
+            self._data["gave_nan"] = True
+            if origin:
+                self._data["own_nan"] = self._capture.step_of(self) | origin
+
+    def note_raised(self, error: Exception) -> None:
+        name = type(innermost(error)).__name__
+        if name != self._data.get("raised"):
+            with self._updating():
+                self._data["raised"] = name
+
+    def _set_inputs(self, values: Any) -> None:
+        items = [item for item in self._data["graph"]["inputs"] if item.get("role") != "constant"]
+        for item, value, dynamic in zip(items, values, self._dynamic):
+            if isinstance(value, torch.Tensor):
+                item["tensor"] = encode.tensor(value, self._capture.save, dynamic)
+                if isinstance(value, torch.nn.Parameter) and not self._data["parent"]:
+                    item["role"] = "parameter"
+            else:
+                item["scalar"] = encode.argument(encode.hint(value))
