@@ -69,6 +69,25 @@ def assert_row(folder, row, findings, kept):
         assert finding["produced_at"] == marked_line(path, f"made: {program}")
 
 
+def assert_tree_rules():
+    from support import FIXTURES, fxreduce, marked_line
+    from torch._inductor import config
+
+    path = FIXTURES / "tree_rules.py"
+    ran = fxreduce("check", "--", sys.executable, path)
+    assert not ran["program_failed"], ran.stderr[-3000:]
+    causes = [["first of two", "second of two"], ["backend"], ["marks"], ["no trees"]]
+    causes += [["partition"]] if getattr(config, "graph_partition", False) else []
+    assert [[read["place"] for read in finding["reads"]] for finding in ran["findings"]] == [
+        [marked_line(path, f"stale: {name}") for name in reads] for reads in causes
+    ]
+    held, backend, marks, *_ = ran["findings"]
+    assert marks["remedy"].startswith("Mark steps only")
+    cloning = "cudagraph_trees_generation_cloning"
+    assert (cloning in str(held["remedies"])) == hasattr(config.triton, cloning)
+    assert cloning not in str(backend["remedies"])
+
+
 def _run(folder, row):
     sys.argv = [str(copy_for(folder, row)), *row.split()]
     runpy.run_path(sys.argv[0], run_name="__main__")

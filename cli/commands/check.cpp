@@ -34,8 +34,7 @@ int check_command(const Arguments& arguments) {
                           workspace);
   const auto text = render_text(checked.report);
   // A program that fails before anything is checked, as a mistyped one does, replaces nothing.
-  const bool took_place =
-      checked.exit.ok() || checked.report.invariants.at(kNoStaleRead) != "not run";
+  const bool took_place = checked.exit.ok() || checked.report.checked_anything();
   if (folder && !took_place && folder->holds("report.md")) {
     warn(arguments.output + " still holds the report of an earlier run");
   } else if (folder) {
@@ -45,7 +44,10 @@ int check_command(const Arguments& arguments) {
   }
   Json json = encode(checked.report);
   json["program_failed"] = !checked.exit.ok();
+  json["checked"] = checked.report.checked_anything();
   print_result(arguments, json, text);
+  if (!arguments.program.empty() && checked.exit.ok() && !checked.report.checked_anything())
+    return kUnavailable;
   return checked.report.findings.empty() && checked.exit.ok() ? kDone : kFound;
 }
 

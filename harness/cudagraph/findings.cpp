@@ -22,19 +22,38 @@ std::string how_kept(const Finding& finding) {
 }
 
 std::string render_timeline(const Finding& finding) {
-  const std::map<std::string, std::string> rows{{"made", "o  made"},
-                                                {"kept", "|  kept by " + how_kept(finding)},
-                                                {"killed", "x  killed by the call"},
-                                                {"read", "!  read"}};
+  const std::map<std::string, std::string> rows{
+      {"made", "o  made"},
+      {"kept", "|  kept by " + how_kept(finding)},
+      {"killed", finding.by_hand ? "x  overwritten by the replay" : "x  killed by the call"},
+      {"read", "!  read"},
+      {"captured", "o  used by the graph"},
+      {"freed", "x  freed"},
+      {"replayed", "!  used by the replay"}};
+  const auto label = [&](std::int64_t count) -> std::string {
+    if (!finding.by_hand) return fmt::format("generation {}", count);
+    return count == 0 ? "capture" : fmt::format("replay {}", count);
+  };
   std::string out;
   std::int64_t shown = -1;
   for (const auto& moment : finding.timeline) {
     const auto generation = std::exchange(shown, moment.generation) == moment.generation
                                 ? ""
-                                : fmt::format("generation {}", moment.generation);
+                                : label(moment.generation);
     out += fmt::format("  {:<16}{} at {}\n", generation, rows.at(moment.event), moment.place);
   }
   return out;
+}
+
+void add_read(Finding& finding, const Finding& repeat) {
+  ++finding.count;
+  const auto known = std::ranges::find(finding.reads, repeat.read_at, &FaultyRead::place);
+  if (known != finding.reads.end()) {
+    ++known->count;
+    return;
+  }
+  finding.reads.push_back({.place = repeat.read_at});
+  if (!repeat.timeline.empty()) finding.timeline.push_back(repeat.timeline.back());
 }
 
 }  // namespace
@@ -50,11 +69,21 @@ void CheckReport::exercised(const std::string& invariant) {
   if (invariants.at(invariant) == "not run") invariants[invariant] = "held";
 }
 
+bool CheckReport::checked_anything() const {
+  return std::ranges::any_of(invariants, [](const auto& one) { return one.second != "not run"; });
+}
+
 Finding* CheckReport::add(Finding finding) {
   invariants.at(finding.invariant) = "breached";
-  const auto same = std::ranges::find(findings, finding.key(), &Finding::key);
-  if (same == findings.end()) return &findings.emplace_back(std::move(finding));
-  ++same->count;
+  const auto same = std::ranges::find_if(findings, [&](const Finding& known) {
+    if (!known.cause.empty() && known.cause == finding.cause) return true;
+    return !finding.by_hand && known.key() == finding.key();
+  });
+  if (same == findings.end()) {
+    finding.reads = {{.place = finding.read_at, .count = finding.count}};
+    return &findings.emplace_back(std::move(finding));
+  }
+  add_read(*same, finding);
   return nullptr;
 }
 
@@ -88,7 +117,10 @@ Json encode(const CheckReport& report) {
               {"kept", finding.kept},           {"kept_at", finding.kept_at},
               {"killed_at", finding.killed_at}, {"read_at", finding.read_at},
               {"count", finding.count},         {"remedy", finding.remedy},
-              {"remedies", Json::array()},      {"timeline", Json::array()}};
+              {"remedies", Json::array()},      {"timeline", Json::array()},
+              {"reads", Json::array()}};
+    for (const auto& read : finding.reads)
+      json["reads"].push_back({{"place", read.place}, {"count", read.count}});
     for (const auto& remedy : finding.remedies)
       json["remedies"].push_back({{"advice", remedy.advice}, {"works", remedy.works}});
     for (const auto& moment : finding.timeline)
@@ -106,7 +138,9 @@ Json encode(const CheckReport& report) {
 std::string render_text(const CheckReport& report) {
   std::string out;
   for (const auto& finding : report.findings) {
-    out += fmt::format("{}: {} ({})\n{}", finding.invariant, finding.read_at,
+    const auto more =
+        finding.reads.size() > 1 ? " and " + plural(finding.reads.size() - 1, "other line") : "";
+    out += fmt::format("{}: {}{} ({})\n{}", finding.invariant, finding.read_at, more,
                        plural(finding.count, "time"), render_timeline(finding));
     if (finding.remedies.empty()) out += "  " + finding.remedy + "\n";
     for (const auto& remedy : finding.remedies)

@@ -9,17 +9,26 @@
 namespace fxr {
 
 inline constexpr const char* kNoStaleRead = "no-stale-read";
+inline constexpr const char* kCapturedMemoryAlive = "captured-memory-alive";
+inline constexpr const char* kSharedPoolOrder = "shared-pool-order";
 
 /// One row of a finding's timeline.
 struct Moment {
-  std::int64_t generation = 0;
-  std::string event;  ///< `made`, `kept`, `killed` or `read`
+  std::int64_t generation = 0;  ///< for a graph made by hand, the number of replays so far
+  /// `made`, `kept`, `killed`, `read`, `captured`, `freed` or `replayed`
+  std::string event;
   std::string place;
 };
 
 struct Remedy {
   std::string advice;
   bool works = false;
+};
+
+/// A line on which a finding shows.
+struct FaultyRead {
+  std::string place;
+  std::size_t count = 1;
 };
 
 struct Finding {
@@ -33,6 +42,9 @@ struct Finding {
   std::vector<Moment> timeline{};
   std::vector<Remedy> remedies{};  ///< those that work come first
   std::string remedy{};
+  std::vector<FaultyRead> reads{};  ///< `read_at` is the first
+  std::string cause{};              ///< if not empty, findings that share it are reported as one
+  bool by_hand = false;             ///< it is about a graph made by hand
 
   /// Findings with the same key are repeats of one another.
   [[nodiscard]] std::string key() const {
@@ -44,7 +56,7 @@ struct Finding {
 struct CheckReport {
   std::string runtime;  ///< `model`, `trees`, `raw` or `raw-tensor-only`
   std::vector<Finding> findings{};
-  /// `held`, `breached` or `not run`, for each of the six.
+  /// `held`, `breached` or `not run`, for each invariant.
   std::map<std::string, std::string> invariants{};
   /// How often the model's word and the runtime's behaviour met, as in `stale, raised`.
   std::map<std::string, std::size_t> agreement{};
@@ -53,7 +65,10 @@ struct CheckReport {
   explicit CheckReport(std::string runtime_name);
   /// Notes that an invariant was put to the test.
   void exercised(const std::string& invariant);
-  /// Adds a finding, or counts it if it is a repeat. Returns it only if it is new.
+  /// Whether any invariant was.
+  [[nodiscard]] bool checked_anything() const;
+  /// Adds a finding, or only its read if it is a repeat or has a known cause. Returns it only if it
+  /// is new.
   Finding* add(Finding finding);
   /// The breached invariants, as one line.
   [[nodiscard]] std::string signature() const;

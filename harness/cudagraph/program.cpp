@@ -6,6 +6,7 @@
 #include <csignal>
 
 #include "harness/base/error.hpp"
+#include "harness/cudagraph/replays.hpp"
 #include "harness/cudagraph/trace.hpp"
 #include "harness/process/cooperation.hpp"
 
@@ -22,22 +23,26 @@ CheckedProgram check_program(const CaptureOptions& options, Workspace& workspace
 
   CheckedProgram checked{.report = CheckReport("model"),
                          .exit = process->poll().value_or(Exit{.signal = SIGKILL})};
+  for (const auto* name : {kCapturedMemoryAlive, kSharedPoolOrder})
+    checked.report.invariants[name] = "not run";
   bool on_gpu = false;
+  bool modelled = false;
+  bool replayed = false;
   for (const auto& path : files_under(folder)) {
     const Trace trace = read_trace(path);
     on_gpu |= trace.on_gpu;
+    modelled |= !trace.calls.empty();
     judge_trace(trace, checked.report);
+    replayed |= judge_replays(path, checked.report);
     const auto stale = std::ranges::find_if(
         trace.uses, [](const TracedUse& use) { return use.killed.has_value(); });
     if (checked.scenario.empty() && stale != trace.uses.end())
       checked.scenario = scenario_for(trace, *stale);
   }
   auto& notes = checked.report.notes;
-  if (checked.report.invariants[kNoStaleRead] == "not run") {
-    notes.emplace_back(
-        "Nothing was checked: no function ran that was compiled with reduce-overhead, max-autotune "
-        "or triton.cudagraphs.");
-  } else {
+  if (!checked.report.checked_anything()) notes.emplace_back(kNothingChecked);
+  if (replayed) notes.emplace_back("Graphs made by hand were captured and replayed as they are.");
+  if (modelled) {
     notes.emplace_back(on_gpu ? "This comes from the lifetime model, applied to the graphs that "
                                 "torch would have recorded on this GPU."
                               : "This comes from the lifetime model: on a CPU, functions that ask "

@@ -5,14 +5,21 @@
 
 namespace fxr {
 
+inline constexpr const char* kNothingChecked =
+    "Nothing was checked: no function ran under CUDA graphs (reduce-overhead, max-autotune, "
+    "triton.cudagraphs or backend=\"cudagraphs\"), and no graph made by hand was followed through "
+    "a "
+    "replay.";
+
 struct CheckedProgram {
   CheckReport report;
   Exit exit{};
   std::string scenario{};  ///< the first finding, as a scenario file
 };
 
-/// Runs the program, unmodified, with the lifetime model following its graphed calls. Of `options`
-/// it uses all but the bundle. Throws Unavailable if the program's torch cannot be followed.
+/// Runs the program, unmodified, with the lifetime model following its graphed calls, and follows
+/// the graphs that it makes by hand. Of `options` it uses all but the bundle. Throws Unavailable if
+/// the program's torch cannot be followed.
 CheckedProgram check_program(const CaptureOptions& options, Workspace& workspace);
 
 }  // namespace fxr

@@ -104,6 +104,7 @@ std::vector<Remedy> remedies_for(const Trace& trace, const TracedUse& use,
              true}};
   const Remedy clone{
       "Clone the output of the call at " + producer.site() + " as soon as it returns", true};
+  if (producer.alone) return {clone};
   const Remedy mark = marks.advise(use);
   const Remedy every{"Mark a step before every call", false};
   if (!mark.works) return {clone, mark};
@@ -125,8 +126,8 @@ Trace read_trace(const fs::path& path) {
     if (event.contains("call")) {
       generation += event.at("starts_generation") == true ? 1 : 0;
       trace.calls.push_back({event.at("function"), event.at("role") == "backward", generation,
-                             event.at("stack"), event.at("continued"),
-                             std::exchange(marked, false)});
+                             event.at("stack"), event.at("continued"), std::exchange(marked, false),
+                             event.value("alone", false)});
     }
     // A forked process goes on from calls that are in its parent's log.
     if (!event.contains("use") || event.at("after") > trace.calls.size()) continue;
@@ -135,7 +136,7 @@ Trace read_trace(const fs::path& path) {
         {position("use"), position("after"),
          event.at("killed_by").is_null() ? std::nullopt : std::optional(position("killed_by")),
          event.at("by_graph"), event.at("produced_at"), event.at("kept"), event.at("kept_at"),
-         event.at("read_at")});
+         event.at("read_at"), event.value("clonable", false)});
   }
   return trace;
 }
@@ -147,20 +148,30 @@ void judge_trace(const Trace& trace, CheckReport& report) {
     if (!use.killed) continue;
     const TracedCall& producer = trace.calls[use.made];
     const TracedCall& killer = trace.calls[*use.killed];
-    Finding* finding =
-        report.add({.invariant = kNoStaleRead,
-                    .produced_at = use.produced_at.empty() ? producer.site() : use.produced_at,
-                    .kept = use.kept,
-                    .kept_at = use.kept_at,
-                    .killed_at = killer.site(),
-                    .read_at = use.read_at});
+    Finding seen{.invariant = kNoStaleRead,
+                 .produced_at = use.produced_at.empty() ? producer.site() : use.produced_at,
+                 .kept = use.kept,
+                 .kept_at = use.kept_at,
+                 .killed_at = killer.site(),
+                 .read_at = use.read_at};
+    seen.cause =
+        fmt::format("{} {} {} {}", seen.produced_at, producer.site(), use.kept, use.kept_at);
+    seen.timeline.push_back({producer.generation, "made", seen.produced_at});
+    if (!use.kept_at.empty()) seen.timeline.push_back({producer.generation, "kept", use.kept_at});
+    seen.timeline.push_back({killer.generation, "killed", seen.killed_at});
+    seen.timeline.push_back({trace.calls[use.after].generation, "read", use.read_at});
+    Finding* finding = report.add(std::move(seen));
     if (finding == nullptr) continue;
-    finding->timeline.push_back({producer.generation, "made", finding->produced_at});
-    if (!use.kept_at.empty())
-      finding->timeline.push_back({producer.generation, "kept", use.kept_at});
-    finding->timeline.push_back({killer.generation, "killed", finding->killed_at});
-    finding->timeline.push_back({trace.calls[use.after].generation, "read", use.read_at});
-    set_remedies(*finding, remedies_for(trace, use, marks));
+    auto remedies = remedies_for(trace, use, marks);
+    // It moves the storage, which an alias that holds only the address does not follow.
+    if (use.clonable && use.kept != "DLPack") {
+      remedies.push_back(
+          {"Have torch clone the outputs that are still held: set "
+           "torch._inductor.config.triton.cudagraph_trees_generation_cloning to "
+           "\"user_visible\"",
+           true});
+    }
+    set_remedies(*finding, std::move(remedies));
   }
 }
 

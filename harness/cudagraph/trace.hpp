@@ -15,6 +15,7 @@ struct TracedCall {
   std::vector<std::string> stack;  ///< the user's lines, outermost first
   std::size_t continued = 0;       ///< how many of them were still in the same call as last time
   bool after_mark = false;
+  bool alone = false;  ///< trees are switched off, so it has its own pool and marks mean nothing
 
   [[nodiscard]] std::string site() const { return stack.empty() ? "?" : stack.back(); }
 };
@@ -29,6 +30,7 @@ struct TracedUse {
   std::string kept{};
   std::string kept_at{};
   std::string read_at{};
+  bool clonable = false;  ///< this torch can be told to clone it when its generation ends
 };
 
 /// What one process of a checked program did.

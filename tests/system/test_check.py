@@ -1,6 +1,8 @@
-from cudagraph_rows import ROWS, assert_row, check_rows, copy_for
+import sys
+
+from cudagraph_rows import ROWS, assert_row, assert_tree_rules, check_rows, copy_for
 from random_scenarios import random_scenario
-from support import fxreduce, marked_line, write
+from support import fxreduce, marked_line, write, write_case
 
 
 def test_programs_get_the_right_answer_lines_and_remedy(tmp_path):
@@ -16,6 +18,20 @@ def test_programs_get_the_right_answer_lines_and_remedy(tmp_path):
     assert lightglue.startswith("Mark a step")
     assert marked_line(copy_for(tmp_path, "lightglue"), "iteration: lightglue") in lightglue
     assert fxreduce("check", tmp_path / "out/scenario.yaml", "--runtime", "model").code == 1
+
+
+def test_each_rule_of_the_trees_is_followed():
+    assert_tree_rules()
+
+
+def test_a_run_that_checked_nothing_is_no_pass(tmp_path):
+    program = write(tmp_path / "app.py", "print('no graphs')")
+    ran = fxreduce("check", "--", sys.executable, program)
+    assert (ran.code, ran["checked"], ran["program_failed"]) == (125, False, False)
+    assert set(ran["invariants"].values()) == {"not run"}
+    assert ran["notes"][0].startswith("Nothing was checked")
+    case = write_case(tmp_path, "app", program=[program], check=True)
+    assert fxreduce("suite", case)["cases"][0]["status"] == "UNSUPPORTED"
 
 
 def test_a_200_step_scenario_minifies_to_a_few(tmp_path):

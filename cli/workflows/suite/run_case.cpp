@@ -77,6 +77,7 @@ Observed run_program_case(const Case& subject, Installation& installation) {
                                       .cwd = folder,
                                       .log = log},
                                      installation.workspace());
+  if (checked.exit.ok() && !checked.report.checked_anything()) throw Unavailable(kNothingChecked);
   if (checked.exit.ok() || !checked.report.findings.empty()) return observed(checked.report);
   return observed(classify_program({.exit = checked.exit,
                                     .log = read_tail(log, 1U << 15U),

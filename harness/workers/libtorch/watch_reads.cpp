@@ -9,6 +9,8 @@
 #include <mutex>
 #include <string_view>
 
+#include "watch_captures.hpp"
+
 namespace {
 
 struct Range {
@@ -79,4 +81,31 @@ extern "C" void start_watching(Callback on_touch) {
 extern "C" void watch_ranges(const Range* sorted, int64_t count) {
   const std::lock_guard<std::mutex> lock(mutex);
   ranges.assign(sorted, sorted + count);
+}
+
+extern "C" void start_watching_captures(captures::Callback on_touch) {
+  captures::state().callback = on_touch;
+  at::addGlobalCallback(at::RecordFunctionCallback(captures::on_enter, captures::on_exit)
+                            .needsInputs(true)
+                            .needsOutputs(true)
+                            .scopes({at::RecordScope::FUNCTION}));
+}
+
+extern "C" void set_capturing(bool capturing) { captures::state().capturing = capturing; }
+
+/// The caller holds a weak reference to `storage` for as long as it is watched.
+extern "C" void watch_result(const void* storage, bool watched) {
+  const std::lock_guard<std::mutex> lock(captures::state().mutex);
+  if (watched) {
+    captures::state().results.insert(storage);
+  } else {
+    captures::state().results.erase(storage);
+  }
+}
+
+extern "C" int64_t alias_tag(const void* tensor) { return captures::tag_of(tensor); }
+
+/// Gives the caller a weak reference, which torch's StorageWeakRef can own.
+extern "C" void refer_weakly(c10::StorageImpl* storage) {
+  c10::raw::weak_intrusive_ptr::incref(storage);
 }

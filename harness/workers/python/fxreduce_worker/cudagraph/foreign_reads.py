@@ -10,7 +10,8 @@ import sys
 from types import CodeType, FrameType
 from typing import Any
 
-from .lifetimes import Lifetimes, place, user_frames
+from .events import place, user_frames
+from .lifetimes import Lifetimes
 
 
 @functools.cache

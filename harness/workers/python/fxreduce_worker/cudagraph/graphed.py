@@ -1,259 +1,207 @@
-"""Applies the generation rule of CUDA graph trees to a program, without any real CUDA graph."""
+"""Finds the graphs that torch would give to CUDA graph trees, and gives them to the model instead.
 
+On a GPU torch decides, and the model takes the place of its tree manager. On a CPU Inductor's
+decision is imitated.
+"""
+
+import ctypes
 import dataclasses
-import itertools
-from collections.abc import Callable
+import functools
+import sys
+import types
+from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
-from types import FrameType
 from typing import Any
 
 import torch
 from torch import fx
-from torch.multiprocessing.reductions import StorageWeakRef
-from torch.utils._pytree import tree_leaves
 
-from ..capture import provenance
 from ..hooks.patching import around
-from . import foreign_reads
-from .lifetimes import Block, Lifetimes, place, user_frames
+from . import handles, outputs
+from .generations import CPU, Generations, Graph
+from .lifetimes import Lifetimes
+
+_CLONING = "cudagraph_trees_generation_cloning"
+# These ask for the manager only to tell it of a backward pass that has no CUDA graph.
+_SKIP_BACKWARD = (
+    "torch._inductor.compile_fx",
+    "torch._inductor.output_code",
+    "torch._inductor.codecache",
+    "torch._dynamo.backends.cudagraphs",
+)
 
 
 @dataclasses.dataclass
-class _Graph:
-    number: int
-    role: str
+class _Compiled:
+    """One function from Inductor."""
+
     sources: list[str]
-    # Real trees skip a graph that writes to an input, unless they own that input's memory.
-    mutated: list[int]
+    clonable: list[int]
+    as_if: Graph | None = None
+    capture_sizes: Collection[Any] | None = None
 
 
-def _output_nodes(module: fx.GraphModule) -> list[Any]:
-    return list(tree_leaves(list(module.graph.nodes)[-1].args[0]))
+def _role(options: dict[str, Any]) -> str:
+    return next(
+        (role for role in ("backward", "inference") if options.get(f"is_{role}")), "forward"
+    )
 
 
-def _source(node: Any) -> str:
-    return provenance.line_of(node) if isinstance(node, fx.Node) else ""
+def _recorded(static: Sequence[int], options: dict[str, Any], alone: bool = False) -> Graph:
+    return Graph(
+        _role(options),
+        options["device_index"],
+        [outputs.source_in(trace) for trace in options.get("stack_traces") or ()],
+        mutated=[i for i in options.get("mutated_input_idxs", ()) if i not in static],
+        cloned=() if options["is_backward"] else options.get("user_visible_output_idxs", ()),
+        alone=alone,
+    )
 
 
-def _base(node: Any) -> Any:
-    """The node that allocates the memory which `node` is a view of."""
-    while getattr(getattr(node, "target", None), "is_view", False):
-        node = node.args[0]
-    return node
+def _pooled_sources(module: fx.GraphModule, inputs: Any) -> list[str | None] | None:
+    """`Graph.sources` for a graph on the CPU, or None if a GPU would run it with no CUDA graph."""
+    from torch._inductor import config
+
+    partitioned = getattr(config, "graph_partition", False)
+    dynamic = any(isinstance(value, torch.SymInt) for value in inputs)
+    if dynamic and config.triton.cudagraph_skip_dynamic_graphs:
+        return None
+    if not partitioned and any(map(outputs.cannot_be_recorded, module.graph.nodes)):
+        return None
+    bases = map(outputs.base_of, outputs.output_nodes(module))
+    sources = [None if outputs.cannot_be_recorded(n) else outputs.source_of(n) for n in bases]
+    return sources if any(source is not None for source in sources) else None
 
 
-def _storages(values: Any) -> dict[StorageWeakRef, tuple[int, torch.UntypedStorage]]:
-    return {
-        StorageWeakRef(x.untyped_storage()): (position, x.untyped_storage())
-        for position, x in enumerate(values)
-        if isinstance(x, torch.Tensor) and x.layout == torch.strided
-    }
+def _has_capture_size(compiled: _Compiled, inputs: Any) -> bool:
+    from torch._inductor import config
+
+    sizes = getattr(config.triton, "cudagraph_capture_sizes", None)
+    sizes = compiled.capture_sizes if sizes is None else sizes
+    ints = tuple(value for value in inputs if isinstance(value, int))
+    return sizes is None or (ints[0] if len(ints) == 1 else ints or None) in sizes
 
 
 class Checker:
-    def __init__(self, folder: Path) -> None:
-        self._lifetimes = Lifetimes(folder)
-        self._generation = 0
-        self._backward_pending = False
-        self._frames: list[tuple[FrameType, int]] = []
+    def __init__(self, folder: Path, library: ctypes.CDLL) -> None:
+        self._lifetimes = Lifetimes(folder, library)
+        self._generations = Generations(self._lifetimes)
+        self._compiled: dict[int, _Compiled] = {}
+        # A forward graph shares the box that asks for CUDA graphs with its backward graph. On a CPU
+        # the first then switches it off.
+        self._asking: dict[int, Any] = {}
         self._lifetimes.log(started=True)
+
+    def watch_dynamo(self) -> None:
+        handles.watch_dynamo(self._lifetimes)
+        handles.watch_handovers(self._lifetimes)
+
+    def watch_trees(self, trees: types.ModuleType) -> None:
+        generations = self._generations
+
+        @around(trees, "cudagraphify")
+        def _record(_original: Any, model: Any, inputs: Any, static: Any = (), **given: Any) -> Any:
+            call = functools.partial(generations.call, _recorded(static, given), model)
+            return call, call(inputs)
+
+        @around(trees, "get_manager")
+        def _manager(original: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+            def running_backward() -> None:
+                generations.tree(args[0]).backward_pending = False
+
+            if sys._getframe(2).f_globals.get("__name__") in _SKIP_BACKWARD:
+                return types.SimpleNamespace(set_to_running_backward=running_backward)
+            return original(*args, **kwargs)
+
+        @around(trees, "reset_cudagraph_trees")
+        def _reset(original: Callable[[], None]) -> None:
+            generations.reset()
+            original()
+
+    def watch_backend(self, backend: types.ModuleType) -> None:
+        """Makes `backend="cudagraphs"` accept a graph that is all on the CPU."""
+
+        def all_on_cpu(devices: Any) -> bool:
+            return {device.type for device in devices} == {"cpu"}
+
+        @around(backend, "check_multiple_devices_or_any_cpu_nodes")
+        def _refusal(original: Callable[..., Any], devices: Any, *rest: Any, **options: Any) -> Any:
+            return None if all_on_cpu(devices) else original(devices, *rest, **options)
+
+        @around(backend, "get_device_index")
+        def _device(original: Callable[..., Any], module: Any) -> Any:
+            return CPU if all_on_cpu(backend.get_device_node_mapping(module)) else original(module)
 
     def watch_inductor(self) -> None:
         from torch._inductor import compile_fx, config
 
-        graphs: dict[int, _Graph] = {}
-        numbers = itertools.count()
-        really_graphed: list[bool] = []
-
         @around(compile_fx, "cudagraphify")
-        def _leave_ungraphed(_original: Any, model: Any, *_: Any, **__: Any) -> Any:
-            really_graphed.append(True)
-            return model
+        def _wrap(original: Any, model: Any, static_input_idxs: Any = (), **given: Any) -> Any:
+            if config.triton.cudagraph_trees:
+                return original(model, static_input_idxs, **given)
+            graph = _recorded(static_input_idxs, given, alone=True)
+            return functools.partial(self._generations.call, graph, model)
 
-        @around(compile_fx, "_compile_fx_inner")
-        def _compile(
-            original: Callable[..., Any], module: Any, inputs: Any, *rest: Any, **options: Any
-        ) -> Any:
-            sources = [_source(_base(node)) for node in _output_nodes(module)]
-            role = next((r for r in ("backward", "inference") if options.get(f"is_{r}")), "forward")
-            asked = config.triton.cudagraphs or options.get("graph_id") in graphed_forwards
-            really_graphed.clear()
-            compiled = original(module, inputs, *rest, **options)
-            on_gpu = "cuda" in compiled.device_types
-            static = options.get("static_input_idxs") or ()
-            graphs.pop(id(compiled), None)
-            if really_graphed if on_gpu else asked:
-                graphed_forwards.add(options.get("graph_id"))
-                mutated = [i for i in compiled.mutated_input_idxs if i not in static]
-                graphs[id(compiled)] = _Graph(next(numbers), role, sources, mutated)
-                self._lifetimes.log(device="cuda" if on_gpu else "cpu")
+        around(compile_fx, "_compile_fx_inner")(self._compile)
+        around(compile_fx.CompiledFxGraph, "__call__")(self._call)
+
+    def _asks(self, box: Any) -> bool:
+        from torch._inductor import config
+
+        if box is None:
+            return bool(config.triton.cudagraphs)
+        if box:
+            self._asking[id(box)] = box
+        return id(box) in self._asking
+
+    def _compile(
+        self, original: Callable[..., Any], module: Any, inputs: Any, *rest: Any, **options: Any
+    ) -> Any:
+        from torch._inductor import config
+
+        role, box = _role(options), options.get("cudagraphs")
+        known = _Compiled(
+            [outputs.source_of(outputs.base_of(node)) for node in outputs.output_nodes(module)],
+            outputs.user_visible(module)
+            if hasattr(config.triton, _CLONING)
+            and config.triton.cudagraph_trees
+            and role != "backward"
+            else [],
+            capture_sizes=getattr(config.triton, "cudagraph_capture_sizes", None),
+        )
+        pooled = _pooled_sources(module, inputs) if self._asks(box) else None
+        if pooled is None:
+            self._asking.pop(id(box), None)
+        compiled = original(module, inputs, *rest, **options)
+        # For a graph with nothing to compute, Inductor returns a plain function.
+        if not hasattr(compiled, "device_types"):
             return compiled
-
-        graphed_forwards: set[Any] = set()
-
-        @around(compile_fx.CompiledFxGraph, "__call__")
-        def _call(original: Callable[..., Any], compiled: Any, inputs: Any) -> Any:
-            graph = graphs.get(id(compiled))
-            if graph and all(self._lifetimes.of(inputs[i]) for i in graph.mutated):
-                return self._call_graphed(graph, lambda: original(compiled, inputs), inputs)
-            self._read_inputs(inputs)
-            if graph and graph.role == "backward":
-                self._backward_pending = False
-            return original(compiled, inputs)
-
-        self._watch_handovers()
-
-    def _read_inputs(self, inputs: Any) -> None:
-        for value in inputs:
-            if (block := self._lifetimes.of(value)) and (frames := user_frames()):
-                storage = value.untyped_storage()._cdata
-                self._lifetimes.use(block, value._cdata, storage, _call_site(frames), by_graph=True)
-
-    def _starts_generation(self) -> bool:
-        from torch._inductor.cudagraph_trees import CUDAGraphTreeManager as Trees
-
-        previous, self._generation = self._generation, Trees.get_curr_generation()
-        allowed = Trees.user_invoked_mark_step() or not self._backward_pending
-        return bool(previous != self._generation and allowed)
-
-    def _log_call(self, graph: _Graph, inputs: Any, starts: bool) -> None:
-        frames = _outside_compiled(user_frames())[::-1]
-        stack = [(frame, frame.f_lasti) for frame in frames]
-        # An outer line that is still in the same call as last time has not been reached anew.
-        shared = sum(
-            1 for _ in itertools.takewhile(bool, (a == b for a, b in zip(stack, self._frames)))
-        )
-        same_callee = [a[0] is b[0] for a, b in zip(stack, self._frames)][shared : shared + 1] == [
-            True
-        ]
-        self._frames = stack
-        weights = next((x for x in inputs if isinstance(x, torch.nn.Parameter)), None)
-        self._lifetimes.log(
-            call=self._lifetimes.calls,
-            function=f"{graph.number} {id(weights)}",
-            role=graph.role,
-            starts_generation=starts,
-            stack=[place(frame) for frame in frames],
-            continued=shared if same_callee else max(shared - 1, 0),
-        )
-
-    def _call_graphed(self, graph: _Graph, call: Callable[[], Any], inputs: Any) -> Any:
-        lifetimes = self._lifetimes
-        lifetimes.calls += 1
-        starts = self._starts_generation()
-        self._log_call(graph, inputs, starts)
-        if starts and lifetimes.kill_all():
-            foreign_reads.follow(lifetimes)
-        self._read_inputs(inputs)
-        given = set(_storages(inputs))
-        lifetimes.paused.value, was_paused = True, getattr(lifetimes.paused, "value", False)
-        try:
-            outputs = call()
-        finally:
-            lifetimes.paused.value = was_paused
-        if graph.role != "inference":
-            self._backward_pending = graph.role == "forward"
-        lifetimes.add(
-            [
-                Block(key, at, at + storage.nbytes(), lifetimes.calls, graph.sources[position])
-                for key, (position, storage) in _storages(outputs).items()
-                if key not in given and (at := storage.data_ptr()) and position < len(graph.sources)
-            ]
-        )
-        return outputs
-
-    def watch_dynamo(self) -> None:
-        from torch._dynamo.output_graph import OutputGraph
-
-        lifetimes = self._lifetimes
-
-        @around(OutputGraph, "call_user_compiler")
-        def _compile(original: Callable[..., Any], output: Any, module: Any, *rest: Any) -> Any:
-            stored = _stored_by_side_effect(output)
-            handles = [
-                ("cache", _source(node))
-                if getattr(node, "name", "") in stored
-                else ("reference", "")
-                for node in _output_nodes(module)
-            ]
-            compiled = original(output, module, *rest)
-
-            def call(*args: Any) -> Any:
-                # What AOTAutograd does to inputs and outputs is not the program's own doing.
-                lifetimes.paused.value = True
-                try:
-                    outputs = compiled(*args)
-                finally:
-                    lifetimes.paused.value = False
-                for value, handle in zip(tree_leaves(outputs), handles):
-                    block = lifetimes.of(value)
-                    if block and block.handles.get(value._cdata, ("",))[0] != "cache":
-                        block.handles[value._cdata] = handle
-                return outputs
-
-            return call if hasattr(output.compiler_fn, "config") else compiled
-
-    def _watch_handovers(self) -> None:
-        lifetimes = self._lifetimes
-
-        def exported(original: Callable[..., Any], tensor: Any, *args: Any, **kwargs: Any) -> Any:
-            if (block := lifetimes.of(tensor)) and (frames := user_frames()):
-                block.export = ("DLPack", place(frames[0]))
-            return original(tensor, *args, **kwargs)
-
-        def to_host(original: Callable[..., Any], tensor: Any, *args: Any, **kwargs: Any) -> Any:
-            # From a GPU these would copy. On the CPU they must be made to.
-            moves = original.__name__ != "to" or "cpu" in (
-                *map(str, args[:1]),
-                str(kwargs.get("device")),
+        self._compiled[id(compiled)] = known
+        if pooled is not None and set(compiled.device_types) <= {"cpu"}:
+            static = options.get("static_input_idxs") or ()
+            known.as_if = Graph(
+                role,
+                CPU,
+                pooled,
+                mutated=[i for i in compiled.mutated_input_idxs if i not in static],
+                cloned=known.clonable if getattr(config.triton, _CLONING, None) else (),
+                alone=not config.triton.cudagraph_trees,
             )
-            copies = moves and lifetimes.of(tensor) and tensor.is_cpu
-            return original(tensor.clone() if copies else tensor, *args, **kwargs)
+        return compiled
 
-        around(torch.Tensor, "__dlpack__")(exported)
-        around(torch.utils.dlpack, "to_dlpack")(exported)
-        for name in ("cpu", "to", "numpy"):
-            around(torch.Tensor, name)(to_host)
-
-        @around(torch.compiler, "cudagraph_mark_step_begin")
-        def _mark(original: Callable[[], None]) -> None:
-            lifetimes.log(mark=[place(frame) for frame in user_frames()[:1]])
-            original()
-
-
-def _outside_compiled(frames: list[FrameType]) -> list[FrameType]:
-    """Drops the frames that Dynamo has rewritten, whose line numbers say only which function."""
-    from torch._dynamo.utils import orig_code_map
-
-    rewritten = [i for i, frame in enumerate(frames) if frame.f_code in orig_code_map]
-    return frames[rewritten[-1] + 1 :] or frames if rewritten else frames
-
-
-def _call_site(frames: list[FrameType]) -> str:
-    return place(_outside_compiled(frames)[0])
-
-
-def _stored_by_side_effect(output: Any) -> set[str]:
-    """The names of the nodes that the compiled code stores in objects that outlive the call."""
-    from torch._dynamo.variables import TensorVariable, VariableTracker
-
-    effects = output.side_effects
-    names: set[str] = set()
-
-    def note(variable: Any) -> None:
-        if type(variable) is TensorVariable:
-            names.add(variable.proxy.node.name)
-
-    for variable in effects._get_modified_vars():
-        if variable.source is not None and "New" not in type(_mutation(variable)).__name__:
-            VariableTracker.visit(note, (variable, _stored_attributes(effects, variable)))
-    return names
-
-
-def _mutation(variable: Any) -> Any:
-    return getattr(variable, "mutation_type", None) or getattr(variable, "mutable_local", None)
-
-
-def _stored_attributes(effects: Any, variable: Any) -> Any:
-    stored = effects.store_attr_mutations
-    return stored.get(variable) or stored.get(_mutation(variable)) or {}
+    def _call(self, original: Callable[..., Any], compiled: Any, inputs: Any) -> Any:
+        lifetimes, generations = self._lifetimes, self._generations
+        known = self._compiled.get(id(compiled))
+        before, pooled = lifetimes.calls, generations.pooled(inputs)
+        if known and known.as_if and _has_capture_size(known, inputs):
+            results = generations.call(known.as_if, functools.partial(original, compiled), inputs)
+        else:
+            results = original(compiled, inputs)
+        if lifetimes.calls == before:
+            generations.read(pooled)
+        elif known:
+            for position, (value, source) in enumerate(zip(results, known.sources)):
+                if (block := lifetimes.of(value)) and block.call > before:
+                    block.produced_at = source or block.produced_at
+                    block.clonable |= position in known.clonable
+        return results

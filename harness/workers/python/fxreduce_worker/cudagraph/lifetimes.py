@@ -7,49 +7,20 @@ import array
 import bisect
 import ctypes
 import dataclasses
-import json
-import os
-import sys
 import threading
 from pathlib import Path
-from types import FrameType
 from typing import Any
 
 import torch
 from torch.multiprocessing.reductions import StorageWeakRef
 
-from ..server import native
+from . import events
+from .events import place, user_frames
 
-_NOT_THE_USERS = (
-    os.path.dirname(torch.__file__) + os.sep,
-    os.path.dirname(os.path.dirname(__file__)) + os.sep,
-    os.path.dirname(os.__file__) + os.sep + "contextlib",
-    "<",
-)
 _POINTER = ctypes.c_void_p
 _CALLBACK = ctypes.CFUNCTYPE(
     None, ctypes.c_char_p, ctypes.c_bool, ctypes.c_int64, _POINTER, _POINTER
 )
-
-
-def user_frames() -> list[FrameType]:
-    """Innermost first. A thread of the autograd engine works for the main thread."""
-    for start in (sys._getframe(), sys._current_frames()[threading.main_thread().ident or 0]):
-        frames = []
-        frame: FrameType | None = start
-        while frame:
-            if frame.f_code.co_filename.endswith("_dynamo/convert_frame.py"):
-                return []  # Dynamo looks at inputs while it compiles. That is no read.
-            if not frame.f_code.co_filename.startswith(_NOT_THE_USERS):
-                frames.append(frame)
-            frame = frame.f_back
-        if frames:
-            return frames
-    return []
-
-
-def place(frame: FrameType) -> str:
-    return f"{frame.f_code.co_filename}:{frame.f_lineno}"
 
 
 @dataclasses.dataclass
@@ -61,7 +32,11 @@ class Block:
     end: int
     call: int
     produced_at: str
+    tree: object
     killed_by: int | None = None
+    # torch moves it out of the pool when its generation ends, or could be told to.
+    cloned: bool = False
+    clonable: bool = False
     # How the program came by each tensor on this storage, and where, by the tensor's address.
     handles: dict[int, tuple[str, str]] = dataclasses.field(default_factory=dict)
     latest_alias: tuple[str, str] | None = None
@@ -70,19 +45,18 @@ class Block:
 
 
 class Lifetimes:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, library: ctypes.CDLL) -> None:
         self._folder = folder
         self._blocks: list[Block] = []
         self._begins: list[int] = []
         self.calls = 0
         self.paused = threading.local()
-        self._library = ctypes.CDLL(str(native.read_watcher()))
+        self._library = library
         self._callback = _CALLBACK(self._touched)
         self._library.start_watching(self._callback)
 
     def log(self, **event: Any) -> None:
-        with open(self._folder / f"{os.getpid()}.jsonl", "a") as file:
-            file.write(json.dumps(event) + "\n")
+        events.log(self._folder, **event)
 
     def at(self, address: int) -> Block | None:
         index = bisect.bisect_right(self._begins, address) - 1
@@ -93,10 +67,10 @@ class Lifetimes:
         plain = type(value) in (torch.Tensor, torch.nn.Parameter) and value.layout == torch.strided
         return self.at(value.untyped_storage().data_ptr()) if plain and self._blocks else None
 
-    def kill_all(self) -> bool:
+    def kill_all(self, tree: object) -> bool:
         """Starts a generation. Returns whether another library holds one of the dead."""
         for block in self._blocks:
-            if block.killed_by is None:
+            if block.killed_by is None and block.tree is tree:
                 block.killed_by = self.calls
         return self.any_exported_and_dead()
 
@@ -115,7 +89,8 @@ class Lifetimes:
         if (self.calls, where) in block.logged:
             return
         block.logged.add((self.calls, where))
-        if storage != block.storage.cdata:
+        foreign = storage != block.storage.cdata
+        if foreign:
             how = block.export or ("DLPack", "")
         else:
             how = block.handles.get(tensor) or block.latest_alias or ("reference", "")
@@ -125,7 +100,8 @@ class Lifetimes:
             by_graph=by_graph,
             read_at=where,
             produced_at=block.produced_at,
-            killed_by=block.killed_by,
+            killed_by=block.killed_by if foreign or not block.cloned else None,
+            clonable=block.clonable,
             kept=how[0],
             kept_at=how[1],
         )

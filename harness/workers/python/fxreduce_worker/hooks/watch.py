@@ -1,8 +1,10 @@
 """Watches a user's program: how it ends, and torch once the program has imported it."""
 
+import ctypes
 import functools
 import os
 from pathlib import Path
+from types import ModuleType
 from typing import TYPE_CHECKING
 
 from .patching import after_import
@@ -10,6 +12,7 @@ from .patching import after_import
 if TYPE_CHECKING:
     from ..capture.bundle import Capture
     from ..cudagraph.graphed import Checker
+    from ..cudagraph.hand_made import HandMade
 
 
 @functools.cache
@@ -21,16 +24,40 @@ def _capture() -> "Capture":
 
 
 @functools.cache
-def _checker() -> "Checker":
-    from ..cudagraph import graphed
-    from ..server import channel
+def _watcher_library() -> ctypes.CDLL:
+    from ..server import channel, native
 
     folder = Path(os.environ["FXREDUCE_CHECK"])
     try:
-        return graphed.Checker(folder)
+        return ctypes.CDLL(str(native.read_watcher()))
     except channel.UnsupportedError as error:
         (folder / "unsupported").write_text(str(error))
         os._exit(125)
+
+
+@functools.cache
+def _checker() -> "Checker":
+    from ..cudagraph import graphed
+
+    return graphed.Checker(Path(os.environ["FXREDUCE_CHECK"]), _watcher_library())
+
+
+@functools.cache
+def _hand_made() -> "HandMade":
+    from ..cudagraph import hand_made
+
+    return hand_made.HandMade(Path(os.environ["FXREDUCE_CHECK"]), _watcher_library())
+
+
+def _watch_for_check() -> None:
+    def watch_graphs_made_by_hand(torch: ModuleType) -> None:
+        from ..cudagraph import hand_made
+
+        hand_made.watch(torch.cuda.CUDAGraph, _hand_made)
+
+    after_import("torch", watch_graphs_made_by_hand)
+    after_import("torch._inductor.cudagraph_trees", lambda trees: _checker().watch_trees(trees))
+    after_import("torch._dynamo.backends.cudagraphs", lambda it: _checker().watch_backend(it))
 
 
 def start() -> None:
@@ -45,6 +72,8 @@ def start() -> None:
         confined.prepare(os.environ["FXREDUCE_CONFINED"])
     if "FXREDUCE_CHECK" not in os.environ and "FXREDUCE_CAPTURE" not in os.environ:
         return
+    if "FXREDUCE_CHECK" in os.environ:
+        _watch_for_check()
     watcher = _checker if "FXREDUCE_CHECK" in os.environ else _capture
 
     def watch_inductor() -> None:
