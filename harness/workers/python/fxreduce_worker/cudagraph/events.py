@@ -24,6 +24,11 @@ def log(folder: Path, **event: Any) -> None:
         file.write(json.dumps(event) + "\n")
 
 
+def _is_the_users(frame: FrameType) -> bool:
+    launches_kernel = str(frame.f_globals.get("__name__")).startswith("triton.runtime.")
+    return not launches_kernel and not frame.f_code.co_filename.startswith(_NOT_THE_USERS)
+
+
 def user_frames() -> list[FrameType]:
     """Innermost first. A thread of the autograd engine works for the main thread."""
     for start in (sys._getframe(), sys._current_frames()[threading.main_thread().ident or 0]):
@@ -32,7 +37,7 @@ def user_frames() -> list[FrameType]:
         while frame:
             if frame.f_code.co_filename.endswith("_dynamo/convert_frame.py"):
                 return []  # Dynamo looks at inputs while it compiles. That is no read.
-            if not frame.f_code.co_filename.startswith(_NOT_THE_USERS):
+            if _is_the_users(frame):
                 frames.append(frame)
             frame = frame.f_back
         if frames:
