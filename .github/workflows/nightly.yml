@@ -9,6 +9,13 @@ permissions:
   contents: read
 
 jobs:
+  slow-tests:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 180
+    steps:
+      - uses: actions/checkout@v4
+      - run: scripts/nightly
+
   suite:
     runs-on: ubuntu-24.04
     timeout-minutes: 120

@@ -18,7 +18,7 @@ struct Repro {
 /// Writes all of it to a scratch folder.
 void write_repro(const Repro& repro, const fs::path& folder);
 
-/// A Python statement as lines, broken after commas if it is long. Those must lie inside brackets.
+/// A Python statement as lines, broken after commas if it is long.
 std::string wrapped(std::string_view statement, const std::string& indent);
 
 /// The lines of a Python script that are neither blank nor a comment.

@@ -50,6 +50,9 @@ std::string_view telling_line(std::string_view message) {
 
 /// CUDA reports an error at whichever call comes next, through whichever library made that call.
 std::string_view sticky_cuda_error(std::string_view message) {
+  // What follows these says nothing about the error: advice on assertions, or the user's own code.
+  for (const auto* tail : {"Compile with `TORCH_USE_CUDA_DSA`", " Stack trace:"})
+    message = message.substr(0, message.find(tail));
   for (const std::string_view kind :
        {"device-side assert", "illegal memory access", "misaligned address", "illegal instruction",
         "unspecified launch failure"}) {

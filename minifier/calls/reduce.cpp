@@ -98,9 +98,17 @@ bool minify_calls(const Scenario& scenario, ScriptJudge& judge, Task& task) {
     return {.make = [calls = std::move(calls)] { return calls; }};
   };
   // The trees alone build no kernel, so the search is quicker under them.
+  Verdict missed;
+  oracle.on_miss = [&](const auto& /*proposal*/, const Failing<Scenario>& tried) {
+    missed = tried.verdict;
+  };
   auto first =
       oracle.first_hit({under(scenario, trees_backend()), under(scenario, *scenario.backend)}, 0);
-  if (!first) return false;
+  if (!first) {
+    const auto gave = missed.failed() ? missed.signature : missed.message;
+    say("the program's calls alone do not fail as it did" + (gave.empty() ? "" : ": " + gave));
+    return false;
+  }
   result.stage = first->failing.candidate.backend->stage;
   say(fmt::format("{}: {}", plural(scenario.size(), "step"), first->failing.verdict.summary()));
   reduction.start(std::move(first->failing));

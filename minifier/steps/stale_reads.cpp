@@ -33,6 +33,7 @@ void add_findings(const CheckReport& report, Result& result) {
   result.notes.emplace_back(
       "The program reads an output of a CUDA graph after a later call has taken its memory. In the "
       "program:");
+  if (result.fields.contains("notes")) result.fields["notes"].push_back(result.notes.back());
 }
 
 }  // namespace fxr

@@ -18,6 +18,18 @@ TEST_CASE("masking hides what changes as a graph shrinks, and keeps what tells b
         "error expected #");
 }
 
+TEST_CASE("advice and quoted code in a CUDA error do not decide its signature") {
+  const auto sign = [](const std::string& message) {
+    return make_signature(
+        {.outcome = Outcome::Exception, .exception = "RuntimeError", .message = message}, {});
+  };
+  CHECK(sign("CUDA error: failed during capture\nCompile with `TORCH_USE_CUDA_DSA` to enable "
+             "device-side assertions.") == "CUDA capture");
+  const std::string dead = "output of CUDAGraphs that has been overwritten. Stack trace: File ";
+  CHECK(sign(dead + "'capturing.py', in f") != "CUDA capture");
+  CHECK(same_failure(sign(dead + "'a.py', in f"), sign(dead + "'b.py', in g")));
+}
+
 TEST_CASE("a signature tells signals, phases and places apart") {
   const auto sign = [](const std::string& signal, const std::string& phase,
                        const std::string& function) {

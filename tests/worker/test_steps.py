@@ -1,0 +1,38 @@
+"""Comparing one call of a graph with eager."""
+
+import torch
+from fxreduce_worker.capture import steps
+
+
+def reference(function):
+    return steps.Reference(torch.fx.symbolic_trace(function), 1e-3)
+
+
+def test_copies_keep_strides_and_aliasing():
+    base = torch.arange(12.0).view(3, 4)
+    whole, column, size = steps.copies([base, base[1:, 2], 7])
+    whole[1, 2] = -1
+    assert (column[0], column.stride(), size, base[1, 2]) == (-1, (4,), 7, 6)
+
+
+def test_a_wrong_result_or_write_is_a_difference_and_rounding_is_not():
+    doubling, x = reference(lambda x: (x.mul_(2) + 1,)), torch.ones(3)
+    assert doubling.difference([x], [x * 3.00001], {0: x * 2}) == ""
+    assert doubling.difference([x], [x * 4], {}).startswith("output 0 has wrong values")
+    assert doubling.difference([x], [x * 3], {0: x}).startswith("input 0")
+    assert x[0] == 1
+
+
+def test_a_random_graph_differs_only_by_a_nan_and_draws_no_numbers():
+    noisy, x = reference(lambda x: (x + torch.rand_like(x),)), torch.ones(3)
+    state = torch.get_rng_state()
+    assert noisy.difference([x], [x * 9], {}) == ""
+    assert "NaN" in noisy.difference([x], [x * torch.nan], {})
+    assert torch.equal(state, torch.get_rng_state())
+
+
+def test_the_nan_that_reaches_an_output_is_traced_to_its_op():
+    graph = reference(lambda x: (x.sqrt().nan_to_num() + x.log().exp(),))
+    assert graph.own_nan([-torch.ones(2)])["op"] == "log"
+    assert graph.own_nan([torch.ones(2) * torch.nan])["op"] == ""
+    assert graph.own_nan([torch.ones(2)]) is None
