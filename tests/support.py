@@ -28,7 +28,9 @@ class Ran:
 
 def command(name, *args):
     python = [] if "--python" in args else ["--python", sys.executable]
-    return [FXREDUCE, name, "--json", *python, *map(str, args)]
+    # Only the tests of workarounds wait for one.
+    quick = ["--workaround-budget", "0"] * (name == "minify" and "--workaround-budget" not in args)
+    return [FXREDUCE, name, "--json", *python, *quick, *map(str, args)]
 
 
 def fxreduce(*args, env=None, **options):

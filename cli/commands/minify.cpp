@@ -3,7 +3,7 @@
 #include "cli/commands/common.hpp"
 #include "harness/base/error.hpp"
 #include "harness/base/text.hpp"
-#include "minifier/report/report.hpp"
+#include "minifier/report/outcome.hpp"
 
 namespace fxr {
 namespace {

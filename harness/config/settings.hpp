@@ -26,6 +26,7 @@ struct Settings {
   std::int64_t seed = 0;
   std::optional<double> budget;
   double explain_budget = 20;
+  std::optional<double> workaround_budget;  ///< none: it goes by how long the program takes
   bool reduce = true;
   bool simplify = true;
   bool keep_bundle = false;

@@ -10,11 +10,17 @@ namespace fxr {
 struct ReproNotes {
   std::string summary{};
   std::string signal{};
+  std::string message{};          ///< of a wrong result: it says whether a plain comparison is fair
   double time_limit = 0;          ///< for a hang: the script fails if it takes longer
   std::int64_t memory_limit = 0;  ///< for a blow-up: the script fails if it needs more
 };
 
-/// A script that needs only torch, with the inputs that are too large to go inline.
+/// The script that an expert would write: `torch.compile`, and `torch.testing.assert_close` for a
+/// wrong result. Nothing if the graph needs more than that. It may have lost the failure.
+std::optional<Repro> plain_repro(const Runnable& runnable, const ReproNotes& notes,
+                                 TensorStore& store);
+
+/// The full form, which does exactly as a trial does. Inputs that are too large go in files.
 Repro graph_repro(const Runnable& runnable, const ReproNotes& notes, TensorStore& store);
 
 /// The graph's functions, as they stand in a repro.py.

@@ -57,7 +57,8 @@ std::string InputWriter::generated(const Tensor& tensor, const Sizes& shape) con
     return fmt::format("torch.arange(1, {}){}{}", tensor.storage.bytes / tensor.type().size + 1,
                        converted("int64"), shape.size() == 1 ? "" : ".view(" + size + ")");
   }
-  const auto generator = fmt::format("generator=torch.Generator().manual_seed({})", fill.seed);
+  const auto generator =
+      fmt::format("generator=torch.{}manual_seed({})", plain ? "" : "Generator().", fill.seed);
   if (tensor.type().is_integer() || one_of(tensor.dtype, {"bool", "uint64"})) {
     return fmt::format("torch.randint({}, {}, {}, {}){}", fill.low, fill.high, size, generator,
                        converted("int64"));
@@ -72,7 +73,7 @@ std::string InputWriter::saved(const Tensor& tensor, const Sizes& shape) {
   const auto view = ".view(" + python_tuple(shape) + ")";
   if (count == 0)
     return fmt::format("torch.zeros({}{})", python_tuple(shape), dtype_argument(tensor.dtype));
-  if (count > kMostInlineElements) {
+  if (count > most_inline) {
     const auto name = fmt::format("input-{}.bin", store_.fingerprint(tensor.storage).substr(0, 12));
     files_[name] = tensor.storage;
     files_[name].bytes = count * dtype.size;
@@ -97,6 +98,14 @@ std::string InputWriter::base(const Tensor& tensor, const Sizes& shape) {
   return tensor.leaf ? text : text + ".requires_grad_().clone()";
 }
 
+void InputWriter::add_files(Repro& repro) const {
+  for (const auto& file : files_) {
+    repro.data[file.first] = [storage = file.second](std::ostream& out) {
+      for_each_piece(storage, [&](const std::string& piece) { out << piece; });
+    };
+  }
+}
+
 std::string InputWriter::statements(const std::vector<Input>& inputs, const std::string& indent) {
   std::map<std::string, int> sharers;
   for (const auto& input : inputs) {
@@ -114,7 +123,14 @@ std::string InputWriter::statements(const std::vector<Input>& inputs, const std:
     const bool shared = sharers[id] > 1;
     const Sizes flat{tensor.storage.bytes / tensor.type().size};
     std::string text;
-    if (tensor.zero) {
+    if (tensor.zero && plain) {
+      out += fmt::format(
+          "{0}{1} = torch.zeros({2}{3}, device={4}, requires_grad=True)\n{0}# The gradient of sgn "
+          "is a ZeroTensor.\n",
+          indent, input.name, python_tuple(tensor.sizes), dtype_argument(tensor.dtype),
+          python_string(tensor.device));
+      text = fmt::format("torch.autograd.grad({0}.sgn().sum(), {0})[0]", input.name);
+    } else if (tensor.zero) {
       text = fmt::format("torch._efficientzerotensor({}{}, device={})", python_tuple(tensor.sizes),
                          dtype_argument(tensor.dtype), python_string(tensor.device));
     } else if (tensor.is_plain() && !shared) {

@@ -3,14 +3,12 @@
 #include <map>
 #include <set>
 
+#include "harness/base/repro.hpp"
 #include "harness/formats/helpers.hpp"
 #include "harness/graph/graph.hpp"
 #include "harness/graph/store.hpp"
 
 namespace fxr {
-
-/// Storages with more elements than this go in a file beside the script.
-inline constexpr std::int64_t kMostInlineElements = 512;
 
 /// Writes the Python statements that build inputs, exactly.
 class InputWriter {
@@ -21,8 +19,13 @@ class InputWriter {
 
   /// One or two statements for each input, each starting with `indent`.
   std::string statements(const std::vector<Input>& inputs, const std::string& indent);
-  /// The files that those statements read, by name.
-  [[nodiscard]] const std::map<std::string, Storage>& files() const { return files_; }
+  /// Adds the files that those statements read.
+  void add_files(Repro& repro) const;
+
+  /// Storages with more elements than this go in a file beside the script.
+  static constexpr std::int64_t kMostInline = 512;
+  std::int64_t most_inline = kMostInline;
+  bool plain = false;  ///< only public functions, in their shortest form
 
  private:
   [[nodiscard]] std::string dtype_argument(const std::string& dtype) const;

@@ -41,6 +41,7 @@ struct Context {
   std::string kernels{};                         ///< Python source that defines Triton kernels
   bool trusted =
       false;  ///< it may call any function of torch, and not just those on the allow-list
+  bool found_below = false;  ///< it was reduced as an ATen graph, and then given to torch.compile
   bool guard_memory = false;
   bool guard_reads = true;  ///< otherwise only a write to a guard page faults
   Accuracy accuracy{};

@@ -30,7 +30,7 @@ struct BuildRequest {
 /// Runs a program as __main__.
 struct SourceRequest {
   enum class Purpose : std::uint8_t {
-    Trial,
+    Trial,   ///< the answer is how many graphs were compiled
     Survey,  ///< also writes found.json: which lines ran, or where the compiler stopped
     Lift,    ///< writes found.json: programs that start near the failure. It needs both surveys.
     Values,  ///< the answer is what each expression gave
@@ -46,6 +46,11 @@ struct SourceRequest {
   bool poison = false;      ///< memory that nothing has written holds NaN
   bool on_cpu = false;      ///< tensors that are meant for a GPU are made on the CPU
   bool log_breaks = false;  ///< the answer is the reason for each graph break
+  /// It runs the user's own files, so it needs their libraries and variables.
+  bool whole = false;
+  std::map<std::string, std::string> patched{};  ///< files, and the copies that stand for them
+  bool guard_memory = false;
+  double tolerance = 0;  ///< unless it is 0, each call of a graph is compared with eager
   std::vector<fs::path> surveys{};
   bool boldly = false;  ///< a lift leaves out all that it can, and makes up tensors
   fs::path script{};

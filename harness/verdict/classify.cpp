@@ -152,6 +152,12 @@ Verdict classify_repro(Ended ended) {
   // These are how the helpers and limits that are written into a repro end it.
   if (ended.result && ended.result->message.starts_with("differs from eager"))
     ended.result->mismatch = ended.result->message;
+  if (const auto frames = frames_of(ended);
+      ended.result && ended.result->exception == "AssertionError" && !frames.empty() &&
+      frames.back().file.ends_with("/torch/testing/_comparison.py")) {
+    const bool of_type = contains(first_line(ended.result->message), "for attribute");
+    ended.result->mismatch = (of_type ? "wrong type: " : "") + ended.result->message;
+  }
   if (ended.timed_out) return {.log = ended.log, .seconds = ended.seconds};
   ended.timed_out = !ended.result && contains(ended.log, "Timeout (");
   ended.over_memory |= !ended.result && contains(ended.log, "MemoryError: over the memory limit");

@@ -7,6 +7,8 @@
 #include "harness/cudagraph/program.hpp"
 #include "harness/cudagraph/script.hpp"
 
+#include "minifier/report/privacy.hpp"
+
 namespace fxr {
 
 std::string FindingSubject::key(const Scenario& scenario) {
@@ -23,7 +25,7 @@ bool CallsSubject::is_valid(const Scenario& scenario) {
 }
 
 Repro CallsSubject::repro(const Failing<Scenario>& failing) {
-  return {.script = scenario_script(failing.candidate, failing.verdict.summary()),
+  return {.script = scenario_script(failing.candidate, without_paths(failing.verdict.summary())),
           .texts = {{kScenarioName, write_scenario(failing.candidate)}}};
 }
 

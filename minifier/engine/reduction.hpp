@@ -47,8 +47,9 @@ class Reduction {
   void shrink() { search_->run(Stage::Shrink); }
 
   /// Shrinks another form of the failure, and goes on from that if it ends up the smaller.
-  bool try_instead(Failing<T> other) {
-    const std::size_t to_beat = subject_.size(best().candidate).count;
+  /// It may be `spare` larger.
+  bool try_instead(Failing<T> other, std::size_t spare = 0) {
+    const std::size_t to_beat = subject_.size(best().candidate).count + spare;
     auto search = search_from(std::move(other), to_beat - 1);
     search->run(Stage::Shrink);
     if (subject_.size(search->best().candidate).count >= to_beat) return false;
@@ -86,6 +87,7 @@ class Reduction {
     if (verified || sound) mark_verified();
   }
 
+  [[nodiscard]] bool is_flaky() const { return search_->rate().has_value(); }
   /// Where the search is.
   [[nodiscard]] const Failing<T>& best() const { return search_->best(); }
   /// What was last saved. After finish(), the result.

@@ -1,13 +1,14 @@
 #include "minifier/explain/cures.hpp"
 
+#include <deque>
+
 #include "harness/base/text.hpp"
 
 namespace fxr {
 
-Environment bisector_limit(const std::string& subsystem, std::int64_t last) {
-  return {{"TORCH_BISECT_BACKEND", std::string(default_backend().torch_name)},
-          {"TORCH_BISECT_SUBSYSTEM", subsystem},
-          {"TORCH_BISECT_MAX", std::to_string(last)}};
+Cure without_part(const std::string& kind, const std::string& name) {
+  return {.name = "without the " + kind + " `" + name + "`",
+          .env = {{"FXREDUCE_SKIP", kind + " " + name}}};
 }
 
 Cure scalar_kernels() {
@@ -27,22 +28,44 @@ std::vector<Cure> inductor_cures() {
        .config = {{"torch._inductor.config.fx_graph_cache", Arg::boolean(false)},
                   {"torch._functorch.config.enable_autograd_cache", Arg::boolean(false)}}}};
   for (const std::string subsystem : {"pre_grad_passes", "joint_graph_passes", "post_grad_passes"})
-    cures.push_back({.name = "without `" + subsystem + "`", .env = bisector_limit(subsystem, -1)});
+    cures.push_back({.name = "without `" + subsystem + "`",
+                     .env = {{"TORCH_BISECT_BACKEND", std::string(default_backend().torch_name)},
+                             {"TORCH_BISECT_SUBSYSTEM", subsystem}}});
   cures.push_back(scalar_kernels());
   return cures;
 }
 
-std::vector<Cure> narrower_cures(const Cure& cure, const std::string& log) {
+std::vector<Cure> narrower_cures(const std::string& log) {
   constexpr std::string_view kMarker = "fxreduce skipped: ";
   std::vector<Cure> cures;
   for (const auto line : lines(log)) {
     if (!line.starts_with(kMarker)) continue;
     const std::string pass(line.substr(kMarker.size()));
-    Cure one{.name = "without the pass `" + pass + "`", .env = cure.env};
-    one.env["FXREDUCE_SKIP_PASS"] = pass;
+    Cure one = without_part("pass", pass);
     if (std::ranges::count(cures, one.name, &Cure::name) == 0) cures.push_back(std::move(one));
   }
   return cures;
+}
+
+std::optional<std::pair<Cure, Verdict>> first_that_cures(
+    const std::vector<Cure>& cures, Probe& probe, const std::function<double()>& seconds_left) {
+  std::optional<std::pair<Cure, Verdict>> found;
+  std::deque<Ticket> running;
+  for (std::size_t started = 0, judged = 0; judged < cures.size() && !found && seconds_left() > 0;
+       ++judged) {
+    for (; started < cures.size() && running.size() < probe.width(); ++started)
+      running.push_back(probe.start(cures[started], {.timeout = seconds_left()}));
+    Verdict verdict = probe.wait({&running.front(), 1}).second;
+    running.pop_front();
+    if (verdict.outcome == Outcome::Pass) found = {cures[judged], std::move(verdict)};
+  }
+  for (const Ticket ticket : running) probe.cancel(ticket);
+  return found;
+}
+
+Ticket GraphProbe::start(const Cure& cure, const TrialOptions& options) {
+  return runner_.start(with_cure(runnable_, cure),
+                       {.stop_after = stop_after_, .timeout = options.timeout, .env = cure.env});
 }
 
 Runnable with_cure(Runnable runnable, const Cure& cure) {

@@ -1,112 +1,141 @@
 #include "minifier/explain/explain.hpp"
 
-#include <fmt/format.h>
-
 #include "harness/base/progress.hpp"
 #include "harness/base/text.hpp"
-#include "minifier/explain/cures.hpp"
+#include "harness/verdict/classify.hpp"
 
 namespace fxr {
 namespace {
 
-/// The bisector's switches allow the first N applications of a subsystem, and note the last one.
-class Bisection {
- public:
-  Bisection(const Runnable& runnable, const Target& target, GraphRunner& runner, double seconds)
-      : runnable_(runnable), target_(target), runner_(runner), seconds_(seconds) {}
-
-  std::string in(const std::string& subsystem) {
-    if (!try_up_to(subsystem, -1)) return "";
-    // Application `passing` may run and the graph still passes; with `failing` it does not.
-    std::int64_t passing = -1;
-    std::int64_t failing = -1;
-    std::string culprit;
-    while ((failing < 0 || failing - passing > 1) && passing < kMostApplications) {
-      const auto limit = failing < 0 ? 2 * passing + 2 : (passing + failing) / 2;
-      if (try_up_to(subsystem, limit)) {
-        passing = limit;
-      } else if (target_.hit_by(last_)) {
-        failing = limit;
-        const auto at = last_.log.rfind(kBisectMarker);
-        culprit =
-            at == std::string::npos ? "" : first_line(last_.log.substr(at + kBisectMarker.size()));
-      } else {
-        return "";
-      }
+/// The parts that a compile used, from the notes of the worker's hooks/parts.py. Those that say
+/// the most about a bug come first.
+std::vector<Part> parts_used(const fs::path& notes) {
+  std::vector<Part> used;
+  const auto text = read_head(notes / "parts", kMaxTextBytes);
+  for (const auto line : lines(text)) {
+    const Json json = Json::parse(line, nullptr, false);
+    if (json.contains("kind"))
+      used.push_back({json.at("kind"), json.at("name"), json.at("file"), json.at("group")});
+    if (!json.contains("idle")) continue;
+    const auto idle = std::ranges::find(used.rbegin(), used.rend(),
+                                        json.at("idle").get<std::string>(), &Part::name);
+    if (idle != used.rend()) used.erase(std::next(idle).base());
+  }
+  std::vector<Part> parts;
+  for (const auto* kind : {"pattern", "pass", "decomposition", "lowering"}) {
+    for (const Part& part : used) {
+      const auto is_same = [&](const Part& other) {
+        return other.kind == kind && other.name == part.name;
+      };
+      if (part.kind == kind && std::ranges::none_of(parts, is_same)) parts.push_back(part);
     }
-    return failing < 0 ? ""
-                       : fmt::format("{}: {}", subsystem,
-                                     culprit.empty() ? fmt::format("number {}", failing) : culprit);
+  }
+  return parts;
+}
+
+class Diagnostician {
+ public:
+  Diagnostician(const Question& question, Probe& probe, Diagnosis& diagnosis)
+      : question_(question),
+        probe_(probe),
+        diagnosis_(diagnosis),
+        target_(question.verdict, question.filter) {}
+
+  void run() {
+    const bool hangs = question_.verdict.outcome == Outcome::Timeout;
+    std::vector<std::pair<std::string, Ticket>> running;
+    for (const auto* name : {"eager", "aot_eager", "inductor"}) {
+      const Backend& backend = *find_backend(&Backend::torch_name, name);
+      // Inductor is left as the repro calls it, with its mode and options.
+      Cure cure =
+          backend.builds_kernels && question_.under_inductor ? Cure{} : cheaper_backend(backend);
+      if (backend.builds_kernels) cure.env["FXREDUCE_NOTES"] = question_.notes;
+      if (!(hangs && backend.builds_kernels))
+        running.emplace_back(name, probe_.start(cure, {.timeout = seconds_left()}));
+    }
+    bool fails_above = false;
+    for (auto& [name, ticket] : running) {
+      Verdict verdict = probe_.wait({&ticket, 1}).second;
+      fails_above |= name != "inductor" && target_.hit_by(verdict);
+      // Running out of the time for explaining is no outcome.
+      if (verdict.outcome != Outcome::Timeout)
+        diagnosis_.by_backend.emplace_back(name, std::move(verdict));
+    }
+    if (hangs && question_.under_inductor)
+      diagnosis_.by_backend.emplace_back("inductor", question_.verdict);
+    if (hangs || fails_above || diagnosis_.by_backend.empty() ||
+        !target_.hit_by(diagnosis_.by_backend.back().second))
+      return;
+    keep_kernels();
+    if (!is_stale_read(question_.verdict) && question_.steady) find_part();
   }
 
  private:
-  static constexpr std::string_view kBisectMarker = "fxreduce bisected: ";
-  static constexpr std::int64_t kMostApplications = 1000;
+  [[nodiscard]] double seconds_left() const { return question_.seconds - clock_.seconds(); }
 
-  /// Returns whether the graph passes.
-  bool try_up_to(const std::string& subsystem, std::int64_t limit) {
-    const double left = seconds_ - clock_.seconds();
-    last_ = {.outcome = Outcome::Unsupported};
-    if (left <= 0) return false;
-    last_ = runner_.run(runnable_, {.stop_after = target_.last_phase(),
-                                    .timeout = left,
-                                    .env = bisector_limit(subsystem, limit)});
-    return last_.outcome == Outcome::Pass;
+  void keep_kernels() {
+    const Verdict& verdict = question_.verdict;
+    const bool of_compiling = is_from_compiler(verdict) &&
+                              !contains_any(verdict.signature, {"CUDA ", "Compile"}) &&
+                              !verdict.phase.ends_with("run");
+    for (const auto* name : {"kernel.cpp", "kernel.py"}) {
+      if (!of_compiling && is_file(question_.notes / name))
+        diagnosis_.kernels[name] = read_file(question_.notes / name);
+    }
   }
 
-  const Runnable& runnable_;
-  const Target& target_;
-  GraphRunner& runner_;
-  double seconds_;
+  void find_part() {
+    const auto left = [this] { return seconds_left(); };
+    const auto parts = parts_used(question_.notes);
+    // Inductor cannot do without some decompositions, so they are judged short of it.
+    const Backend& decomposing = *find_backend(&Backend::torch_name, "aot_eager_decomp_partition");
+    const bool in_decomposition =
+        left() > 0 && target_.hit_by(probe_.run(cheaper_backend(decomposing), {.timeout = left()}));
+    std::vector<Cure> cures;
+    for (const Part& part : parts) {
+      if ((part.kind == "decomposition") != in_decomposition) continue;
+      cures.push_back(without_part(part.kind, part.name));
+      if (in_decomposition) cures.back().backend = &decomposing;
+    }
+    const auto found = first_that_cures(cures, probe_, left);
+    for (const Part& part : parts) {
+      if (found && without_part(part.kind, part.name).name == found->first.name)
+        diagnosis_.part = part;
+    }
+    diagnosis_.needs_vector_kernels = question_.vectorised && !in_decomposition &&
+                                      first_that_cures({scalar_kernels()}, probe_, left);
+  }
+
+  const Question& question_;
+  Probe& probe_;
+  Diagnosis& diagnosis_;
+  Target target_;
   Stopwatch clock_;
-  Verdict last_;
 };
 
-std::string_view stage_at_fault(const Question& question, const Target& target,
-                                GraphRunner& runner) {
-  const Context& context = question.runnable.context;
-  const bool in_inductor = one_of(replace_all(question.verdict.phase, "backward ", ""),
+}  // namespace
+
+void diagnose(const Question& question, Probe& probe, Diagnosis& diagnosis) {
+  if (question.seconds > 0) Diagnostician(question, probe, diagnosis).run();
+}
+
+std::string_view stage_at_fault(const Runnable& runnable, const Verdict& verdict,
+                                const Filter& filter, GraphRunner& runner) {
+  const Target target(verdict, filter);
+  const Context& context = runnable.context;
+  const bool in_inductor = one_of(replace_all(verdict.phase, "backward ", ""),
                                   {"passes", "lowering", "scheduling", "codegen", "build"});
   if (context.backend->torch_name.empty() ||
       (context.backend->takes_aten() && (context.level == Level::Aten || in_inductor)))
     return context.backend->stage;
   for (const Backend& backend : backends()) {
     if (&backend == context.backend) break;
-    Runnable earlier = question.runnable;
+    Runnable earlier = runnable;
     earlier.context.backend = &backend;
-    if (backend.uses_trees && !question.runnable.replays()) continue;
+    if (backend.uses_trees && !runnable.replays()) continue;
     if (backend.stops_above_inductor() && target.hit_by(runner.run(earlier))) return backend.stage;
   }
   return context.backend->stage;
-}
-
-std::string inductor_part_at_fault(const Runnable& runnable, const Target& target,
-                                   GraphRunner& runner, double seconds) {
-  Bisection bisection(runnable, target, runner, seconds);
-  for (const std::string subsystem : {"joint_graph_passes", "post_grad_passes", "lowerings"}) {
-    if (runnable.context.level == Level::Aten && subsystem == "joint_graph_passes") continue;
-    if (auto part = bisection.in(subsystem); !part.empty()) return part;
-  }
-  return "";
-}
-
-}  // namespace
-
-Explanation explain_failure(const Question& question, GraphRunner& runner) {
-  const Runnable& runnable = question.runnable;
-  const Target target(question.verdict, question.filter);
-  Explanation explanation{question.known_stage};
-  if (explanation.stage.empty()) explanation.stage = stage_at_fault(question, target, runner);
-  if (explanation.stage != default_backend().stage || question.seconds <= 0) return explanation;
-  std::optional<Ticket> scalar;
-  if (question.vectorised && !runnable.graph.uses_device("cuda")) {
-    scalar = runner.start(with_cure(runnable, scalar_kernels()),
-                          {.stop_after = target.last_phase(), .timeout = question.seconds});
-  }
-  explanation.inductor_part = inductor_part_at_fault(runnable, target, runner, question.seconds);
-  explanation.needs_vector_kernels =
-      scalar && runner.wait({&*scalar, 1}).second.outcome == Outcome::Pass;
-  return explanation;
 }
 
 }  // namespace fxr

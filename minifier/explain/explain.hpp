@@ -1,26 +1,41 @@
 #pragma once
 
-#include "harness/trial/graph_runner.hpp"
 #include "harness/verdict/target.hpp"
+#include "minifier/explain/cures.hpp"
 
 namespace fxr {
 
+/// A pattern, pass, decomposition or lowering of the compiler.
+struct Part {
+  std::string kind;
+  std::string name;
+  std::string file;   ///< as in `torch/_inductor/lowering.py`
+  std::string group;  ///< its subsystem, as PyTorch's compiler bisector names it
+};
+
+struct Diagnosis {
+  std::vector<std::pair<std::string, Verdict>> by_backend{};  ///< eager, aot_eager and inductor
+  std::optional<Part> part{};                    ///< the first without which the repro passes
+  std::map<std::string, std::string> kernels{};  ///< generated code, by the name of its file
+  bool needs_vector_kernels = false;
+  std::string sanitizer{};  ///< what compute-sanitizer says
+};
+
 struct Question {
-  const Runnable& runnable;
   const Verdict& verdict;
   Filter filter{};
-  std::string known_stage{};
-  bool vectorised = false;  ///< Inductor emits vector kernels on this machine
-  double seconds = 0;       ///< for all but the stage
+  bool under_inductor = true;  ///< the repro names no other backend
+  bool steady = true;  ///< switching parts off says nothing about a failure that comes and goes
+  bool vectorised = false;  ///< it runs on the CPU, where Inductor emits vector kernels
+  double seconds = 0;
+  fs::path notes{};  ///< an empty folder that trials can write to
 };
 
-struct Explanation {
-  std::string stage;
-  std::string inductor_part{};  ///< the pass or lowering that PyTorch's compiler bisector names
-  bool needs_vector_kernels = false;
-};
+/// Fills in `diagnosis` step by step, so that what has been found outlasts an interrupt.
+void diagnose(const Question& question, Probe& probe, Diagnosis& diagnosis);
 
-/// Finds what is at fault in a graph's failure.
-Explanation explain_failure(const Question& question, GraphRunner& runner);
+/// The first stage under which a graph fails as it does.
+std::string_view stage_at_fault(const Runnable& runnable, const Verdict& verdict,
+                                const Filter& filter, GraphRunner& runner);
 
 }  // namespace fxr

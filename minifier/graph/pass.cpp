@@ -20,6 +20,7 @@ std::span<const GraphPass> graph_passes() {
       {"layouts", Stage::Polish, Then::FirstProposal, true, propose_layouts},
       {"sizes", Stage::Polish, Then::FirstProposal, true, propose_sizes},
       {"values", Stage::Polish, Then::NextProposal, true, propose_values},
+      {"spellings", Stage::Polish, Then::NextProposal, true, propose_spellings},
   });
   return kPasses;
 }

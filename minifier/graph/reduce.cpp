@@ -159,21 +159,46 @@ class GraphReduction {
                           culprit.state.runnable.context.level == Level::Aten;
     subject_.use({.recording = std::move(culprit.state.recording)});
     reduction_.start(to_search(std::move(culprit.state)), culprit.flaky);
-    const auto lift = [&] {
+    const auto lift = [&](std::size_t spare_ops) {
       return try_torch_level(
-          above ? std::move(*above)
-                : prepare(traceable(configured(loaded_.entries[*entry.parent], settings_)), runner_,
-                          settings_.seed, true));
+          spare_ops, above
+                         ? *above
+                         : prepare(traceable(configured(loaded_.entries[*entry.parent], settings_)),
+                                   runner_, settings_.seed, true));
     };
     // Each step of a hang costs the whole time limit, and a torch-level graph needs fewer steps.
-    if (may_lift && hangs && lift()) return;
+    if (may_lift && hangs && lift(0)) return;
     reduction_.shrink();
-    if (may_lift && !hangs && may_be_shorter_above(reduction_.best().candidate.graph)) lift();
+    const bool may_be_shorter =
+        may_lift && !hangs && may_be_shorter_above(reduction_.best().candidate.graph);
+    if (may_be_shorter && lift(0)) return;
+    // A repro for the public API is worth some more ops.
+    constexpr std::size_t kSpareOps = 12;
+    if (!give_to_torch_compile() && may_lift && !hangs) lift(kSpareOps);
+  }
+
+  /// Returns whether the best graph now needs no private entry point.
+  bool give_to_torch_compile() {
+    Runnable whole = reduction_.best().candidate;
+    Context& context = whole.context;
+    if (context.level != Level::Aten || !context.backend->takes_aten() || !compiler_decides() ||
+        !settings_.reduce)
+      return true;
+    context.level = Level::Torch;
+    context.found_below = true;
+    context.role.clear();
+    Oracle<Runnable> oracle(runner_, Target(reduction_.best().verdict, rules_.filter),
+                            rules_.candidate_limit(reduction_.best().verdict));
+    auto hit = oracle.first_hit({{.make = [&] { return whole; }}}, 0);
+    if (!hit || !has_the_programs_cure(whole)) return false;
+    result_.stage = context.backend->stage;
+    reduction_.start(std::move(hit->failing), reduction_.is_flaky());
+    return true;
   }
 
   /// One torch-level op can stand for many ATen ops. If those behind the result fail too, and are
   /// fewer, they make the better repro.
-  bool try_torch_level(State above) {
+  bool try_torch_level(std::size_t spare_ops, State above) {
     if (rules_.out_of_time()) return false;
     result_.standing.doing = "trying the torch-level graph";
     const Failing<Runnable> below = reduction_.best();
@@ -182,7 +207,7 @@ class GraphReduction {
                                hangs ? rules_.hang_limit : 0, runner_, store_);
     if (!lifted || !has_the_programs_cure(lifted->runnable)) return false;
     auto values_below = subject_.use({.recording = std::move(lifted->recording)});
-    if (!reduction_.try_instead(to_search(std::move(*lifted)))) {
+    if (!reduction_.try_instead(to_search(std::move(*lifted)), spare_ops)) {
       subject_.use(std::move(values_below));
       return false;
     }
@@ -212,21 +237,13 @@ class GraphReduction {
     if (!compiler_decides() || rules_.out_of_time()) return;
     events_.save(found);
     result_.standing.doing = "finding what is at fault";
-    const double left = settings_.budget.value_or(1e9) - rules_.clock.seconds();
-    // Switching parts off says nothing about a failure that comes and goes by itself.
-    const bool steady = !result_.standing.rate && found.verdict.outcome != Outcome::Timeout;
-    const Explanation explanation = explain_failure(
-        {.runnable = found.candidate,
-         .verdict = found.verdict,
-         .filter = rules_.filter,
-         .known_stage = result_.stage,
-         .vectorised = !result_.facts.value("isa", "").empty(),
-         .seconds = settings_.reduce && steady ? std::min(settings_.explain_budget, left) : 0},
-        runner_);
-    result_.stage = explanation.stage;
-    result_.inductor_part = explanation.inductor_part;
-    if (explanation.needs_vector_kernels)
-      result_.standing.variants.push_back(scalar_kernels().name);
+    const Runnable& runnable = found.candidate;
+    if (result_.stage.empty())
+      result_.stage = stage_at_fault(runnable, found.verdict, rules_.filter, runner_);
+    if (runnable.context.backend->torch_name.empty()) return;
+    GraphProbe probe(runnable, Target(found.verdict).last_phase(), task_.installation);
+    task_.explain(probe, runnable.context.backend == &default_backend(),
+                  !runnable.graph.uses_device("cuda"), true);
   }
 
   const Loaded& loaded_;

@@ -19,39 +19,67 @@ fs::path file_of(const std::string& module, const Settings& settings) {
 }  // namespace
 
 Repro GraphScripts::write(const Failing<Runnable>& failing) {
+  const bool lost =
+      !lost_when_plain_.empty() &&
+      lost_when_plain_.contains(graph_key(failing.candidate, task_.installation.store()));
+  return in_form(failing, !lost).first;
+}
+
+std::pair<Repro, bool> GraphScripts::in_form(const Failing<Runnable>& failing, bool plain) {
   const auto& [runnable, verdict] = failing;
   Installation& installation = task_.installation;
   const ReproNotes notes{
       .summary = without_site(verdict.signature),
       .signal = verdict.signal,
+      .message = verdict.message,
       .time_limit = verdict.outcome == Outcome::Timeout ? rules_.hang_limit : 0,
       .memory_limit = verdict.message == "over the memory limit" ? installation.memory_limit() : 0};
-  Repro repro = graph_repro(runnable, notes, installation.store());
+  auto shortest = plain ? plain_repro(runnable, notes, installation.store()) : std::nullopt;
+  Repro repro = shortest ? *shortest : graph_repro(runnable, notes, installation.store());
   for (const auto& module : runnable.context.imports) {
     if (const auto file = file_of(module, task_.settings); !file.empty())
       repro.texts[file.filename()] = read_file(file);
   }
-  return repro;
+  return {std::move(repro), shortest.has_value()};
 }
 
 Verdict GraphScripts::run(const Failing<Runnable>& failing) {
   // A script also has to import torch, and may have to build what a trial found built.
   constexpr double kStartSeconds = 120;
-  const auto folder = task_.installation.workspace().new_folder("script");
-  write_repro(write(failing), folder);
-  return scripts_.run(failing.candidate, folder,
-                      std::max(rules_.time_limit, rules_.hang_limit) + kStartSeconds);
+  const auto run = [&](const Repro& repro) {
+    const auto folder = task_.installation.workspace().new_folder("script");
+    write_repro(repro, folder);
+    return scripts_.run(failing.candidate, folder,
+                        std::max(rules_.time_limit, rules_.hang_limit) + kStartSeconds);
+  };
+  const auto [repro, is_plain] = in_form(failing, true);
+  Verdict verdict = run(repro);
+  // Where gmpy2 is installed, it turns SIGFPE into an abort.
+  if (is_plain && failing.verdict.signal == "SIGFPE" && verdict.signal == "SIGABRT")
+    verdict.signature = "SIGFPE";
+  const auto key = graph_key(failing.candidate, task_.installation.store());
+  lost_when_plain_.erase(key);
+  if (!is_plain || same_failure(failing.verdict, verdict)) return verdict;
+  verdict = run(in_form(failing, false).first);
+  if (same_failure(failing.verdict, verdict)) lost_when_plain_.insert(key);
+  return verdict;
 }
 
 void describe_graph(const Runnable& runnable, const Rules& rules, Task& task) {
   const Context& context = runnable.context;
   Result& result = task.result;
-  result.fields = {{"ops_before", result.standing.before.count},
-                   {"ops_after", runnable.graph.ops()},
-                   {"after", context.level == Level::Aten ? "aot" : "dynamo"},
-                   {"guard_memory", context.guard_memory}};
+  result.fields = {
+      {"ops_before", result.standing.before.count},
+      {"ops_after", runnable.graph.ops()},
+      {"after", context.level == Level::Aten || context.found_below ? "aot" : "dynamo"},
+      {"guard_memory", context.guard_memory}};
+  result.holds_data = std::ranges::any_of(runnable.graph.inputs, [](const Input& input) {
+    return input.tensor && input.tensor->storage.blob;
+  });
   result.origins.clear();
+  result.ops.clear();
   for (const auto& node : canonical(runnable.graph).nodes) {
+    if (!node.is_getitem()) result.ops.emplace_back(node.op_name());
     if (!node.source.empty()) result.origins.emplace_back(node.name, node.source);
   }
 

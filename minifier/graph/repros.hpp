@@ -6,7 +6,8 @@
 
 namespace fxr {
 
-/// Writes graphs as scripts, and runs those on the task's installation.
+/// Writes graphs as scripts, and runs those on the task's installation. The plain form is tried
+/// first.
 class GraphScripts : public GraphRepros {
  public:
   GraphScripts(Task& task, const Rules& rules)
@@ -17,6 +18,10 @@ class GraphScripts : public GraphRepros {
   void expect(const Runnable& like) override { scripts_.expect(like); }
 
  private:
+  /// Also says whether it is the plain form, which not every graph has.
+  std::pair<Repro, bool> in_form(const Failing<Runnable>& failing, bool plain);
+
+  std::set<std::string> lost_when_plain_;  ///< the keys of graphs that fail only in the full form
   Task& task_;
   const Rules& rules_;
   ScriptRunner scripts_;

@@ -5,34 +5,44 @@
 #include "harness/base/markup.hpp"
 #include "harness/base/resources.hpp"
 #include "harness/base/text.hpp"
+#include "minifier/report/privacy.hpp"
 
 namespace fxr {
 namespace {
 
 constexpr std::size_t kReportStackLines = 24;
 
-std::string failure_section(const Result& result) {
+std::string title(const Result& result) {
+  constexpr std::size_t kMostOps = 3;
   const Verdict& verdict = result.standing.verdict;
-  const auto in_program = result.stale_reads.empty() ? ""
-                                                     : "\n## The stale read in the program\n\n" +
-                                                           markdown_block(result.stale_reads);
-  if (!result.findings.empty())
-    return "## Failure\n\n" + markdown_block(result.findings) + in_program;
-  auto out = fmt::format("## Failure\n\n{}\n\n", markdown_code(verdict.summary()));
-  if (!result.stage.empty()) out += fmt::format("- Stage at fault: {}\n", result.stage);
-  if (!result.inductor_part.empty())
-    out += fmt::format("- The compiler bisector names {}\n", markdown_code(result.inductor_part));
-  out += fmt::format("- Signature: {}\n", markdown_code(verdict.signature));
-  if (result.standing.rate)
-    out += fmt::format("- Flaky: it failed in {} of {} runs\n", result.standing.rate->failures,
-                       result.standing.rate->runs);
-  for (const auto& note : result.notes) out += fmt::format("- {}\n", note);
-  const auto heading = verdict.signal + verdict.exception;
-  const auto detail =
-      (verdict.stack.empty() ? "" : "  " + last_lines(verdict.stack, kReportStackLines) + "\n") +
-      heading + (heading.empty() || verdict.message.empty() ? "" : ": ") +
-      shorten(verdict.message, 3000);
-  return out + "\n" + markdown_block(detail) + in_program;
+  std::vector<std::string> ops;
+  for (const auto& op : result.ops) {
+    if (std::ranges::count(ops, op) == 0) ops.push_back(op);
+  }
+  auto what = shorten(without_paths(verdict.summary()), 90);
+  if (verdict.outcome == Outcome::Mismatch && result.findings.empty()) what = "Wrong result";
+  if (verdict.outcome == Outcome::Crash && !verdict.signal.empty()) what = verdict.signal;
+  if (verdict.outcome == Outcome::Timeout) what = "Hang";
+  if (!ops.empty() && ops.size() <= kMostOps) what += " with " + join(ops, ", ");
+  return markdown_code(
+      fmt::format("[{}] {}", result.stage.empty() ? "torch.compile" : result.stage, what));
+}
+
+std::string warnings(const Result& result, const Repro& repro) {
+  std::string out;
+  if (result.holds_data || !repro.data.empty())
+    out +=
+        "> **Before you post this:** the repro holds values from your run, which may be your data "
+        "or weights.\n\n";
+  if (result.holds_library_code)
+    out +=
+        "> **Before you post this:** the repro holds code that was copied from a library, whose "
+        "licence applies to it.\n\n";
+  if (without_paths(repro.script) != repro.script)
+    out +=
+        "> **Before you post this:** `repro.py` names files of yours. Their paths are cut out "
+        "below.\n\n";
+  return out;
 }
 
 std::string repro_section(const Result& result, const Repro& repro) {
@@ -41,7 +51,8 @@ std::string repro_section(const Result& result, const Repro& repro) {
                            ? "The script failed in the same way in a fresh interpreter."
                            : result.confirmation;
   if (!standing.verified) status = "The script has **not** been confirmed in a fresh interpreter.";
-  auto out = fmt::format("\n## Repro\n\nReduced from {} to {}{}. {}\n\n{}",
+  auto out = fmt::format("{}\n\nReduced from {} to {}{}. {}\n\n{}",
+                         markdown_code(standing.verdict.summary()),
                          plural(standing.before.count, standing.before.unit), standing.after.count,
                          standing.complete ? "" : "; the search did not run to its end", status,
                          markdown_block(repro.script, "python"));
@@ -49,21 +60,63 @@ std::string repro_section(const Result& result, const Repro& repro) {
   return out;
 }
 
-std::string source_section(const Result& result) {
+std::string ablation_section(const Result& result) {
   std::string rows;
-  for (const auto& [part, source] : result.origins)
-    rows += fmt::format("| `{}` | {} |\n", part, markdown_code(shorten(source, 300)));
-  return rows.empty() ? "" : "\n## Where the ops come from\n\n| op | source |\n|---|---|\n" + rows;
+  for (const auto& [name, verdict] : result.diagnosis.by_backend)
+    rows += fmt::format("| `{}` | {} |\n", name,
+                        verdict.outcome == Outcome::Pass
+                            ? "passes"
+                            : markdown_code(shorten(verdict.summary(), 120)));
+  return rows.empty() ? "" : "\n| backend | outcome |\n|---|---|\n" + rows;
 }
 
 std::string findings_section(const Result& result) {
+  const Standing& standing = result.standing;
   std::string out;
-  if (!result.standing.variants.empty()) out += "\n## What matters\n\n";
-  for (const auto& variant : result.standing.variants)
-    out += fmt::format("- It passes {}.\n", variant);
-  if (!result.other_failures.empty()) out += "\n## Other failures met on the way\n\n";
+  if (!result.stage.empty()) out += fmt::format("- Stage at fault: {}\n", result.stage);
+  if (const auto& part = result.diagnosis.part)
+    out += fmt::format("- It passes without the {} {}, of {}.\n", part->kind,
+                       markdown_code(part->name), markdown_code(part->file));
+  for (const auto& variant : standing.variants) out += fmt::format("- It passes {}.\n", variant);
+  if (standing.rate)
+    out += fmt::format("- Flaky: it failed in {} of {} runs\n", standing.rate->failures,
+                       standing.rate->runs);
+  if (!result.users_line.empty())
+    out += fmt::format("- In the program: {}{}\n", markdown_code(shorten(result.users_line, 300)),
+                       result.rank.empty() ? "" : ", on rank " + result.rank);
+  for (const auto& entry : result.diagnosis.kernels)
+    out += fmt::format("- The generated code is in `generated/{}`; attach it too.\n", entry.first);
+  if (!result.workaround.patch.empty())
+    out += fmt::format("- Workaround: {}\n", markdown_code(result.workaround.what));
+  for (const auto& note : result.notes) out += fmt::format("- {}\n", note);
+  out += fmt::format("- Signature: {}\n", markdown_code(standing.verdict.signature));
   for (const auto& [folder, verdict] : result.other_failures)
-    out += fmt::format("- {}: {}\n", markdown_code(folder), markdown_code(verdict.summary()));
+    out += fmt::format("- Another failure, in {}: {}\n", markdown_code(folder),
+                       markdown_code(verdict.summary()));
+  return "\n" + out;
+}
+
+std::string source_section(const Result& result) {
+  std::string rows;
+  for (const auto& [part, source] : result.origins)
+    rows +=
+        fmt::format("| `{}` | {} |\n", part, markdown_code(shorten(without_paths(source), 300)));
+  return rows.empty() ? "" : "\n| op | where it comes from |\n|---|---|\n" + rows;
+}
+
+std::string logs_section(const Result& result) {
+  const Verdict& verdict = result.standing.verdict;
+  const auto heading = verdict.signal + verdict.exception;
+  const auto detail =
+      (verdict.stack.empty() ? "" : "  " + last_lines(verdict.stack, kReportStackLines) + "\n") +
+      heading + (heading.empty() || verdict.message.empty() ? "" : ": ") +
+      shorten(without_paths(verdict.message), 3000);
+  auto out =
+      "\n### Error logs\n\n" + markdown_block(result.findings.empty() ? detail : result.findings);
+  if (!result.stale_reads.empty())
+    out += "\nThe stale read in the program:\n\n" + markdown_block(result.stale_reads);
+  if (!result.diagnosis.sanitizer.empty())
+    out += "\ncompute-sanitizer says:\n\n" + markdown_block(result.diagnosis.sanitizer);
   return out;
 }
 
@@ -77,34 +130,17 @@ std::string versions_section(const Json& facts) {
           "{}: {}\n",
           key == std::string_view("isa") ? "vector ISA" : replace_all(key, "_version", ""), value);
   }
-  return "\n## Versions\n\n" + markdown_block(out + fmt::format("fxreduce: {}", version()));
+  return "\n### Versions\n\n" + markdown_block(out + fmt::format("fxreduce: {}", version()));
 }
 
 }  // namespace
 
 std::string render_report(const Result& result, const Repro& repro) {
-  return failure_section(result) + repro_section(result, repro) + source_section(result) +
-         findings_section(result) + versions_section(result.facts);
-}
-
-std::string render_outcome(const Result& result, const fs::path& folder) {
-  const Standing& standing = result.standing;
-  const Verdict& verdict = standing.verdict;
-  if (!result.reduced) {
-    const auto why =
-        standing.before.count == 0
-            ? ""
-            : fmt::format(": the graph {}{}", verdict.failed() ? "gives " : "", verdict.summary());
-    return "nothing to reduce" + why + "\n" + join(result.notes, "\n");
-  }
-  return fmt::format(
-      "{}\n{} -> {} in {:.1f} s, {}; {} in a fresh interpreter{}\n{}{}\n{}",
-      result.findings.empty() ? verdict.summary() : result.findings, standing.before.count,
-      plural(standing.after.count, standing.after.unit), result.seconds,
-      plural(result.trials, "trial"), standing.verified ? "verified" : "NOT verified",
-      result.stage.empty() ? "" : "; stage at fault: " + result.stage,
-      (result.notes.empty() ? "" : join(result.notes, "\n") + "\n") + result.stale_reads,
-      (folder / "repro.py").string(), (folder / "report.md").string());
+  return without_paths(fmt::format("# {}\n\n{}### \U0001F41B Describe the bug\n\n", title(result),
+                                   warnings(result, repro)) +
+                       repro_section(result, repro) + ablation_section(result) +
+                       findings_section(result) + source_section(result) + logs_section(result) +
+                       versions_section(result.facts));
 }
 
 }  // namespace fxr

@@ -4,10 +4,7 @@
 
 namespace fxr {
 
-/// report.md: the failure, its repro, and the versions, ready to paste into a PyTorch issue.
+/// report.md: PyTorch's form for a `torch.compile` bug, filled in, with none of the user's paths.
 std::string render_report(const Result& result, const Repro& repro);
-
-/// For a terminal.
-std::string render_outcome(const Result& result, const fs::path& folder);
 
 }  // namespace fxr

@@ -3,8 +3,21 @@
 #include "harness/base/json.hpp"
 #include "harness/case/write.hpp"
 #include "minifier/engine/rules.hpp"
+#include "minifier/explain/explain.hpp"
 
 namespace fxr {
+
+inline constexpr const char* kPatchName = "workaround.patch";
+
+/// A change to the user's source under which the program passes, or the search for one.
+struct Workaround {
+  std::string patch{};  ///< empty if none was found
+  std::string what{};
+  std::string cost{};
+  fs::path root{};                   ///< the folder that the patch is applied in
+  std::vector<std::string> tried{};  ///< the changes that did not help
+  std::string why_none{};
+};
 
 /// All that `minify` has found out so far, in terms that fit every subject.
 struct Result {
@@ -14,8 +27,11 @@ struct Result {
   std::size_t lines = 0;
   std::size_t trials = 0;
   double seconds = 0;
-  std::string stage{};                 ///< eager, Dynamo, AOTAutograd, Inductor...
-  std::string inductor_part{};         ///< the pass or lowering at fault, if it was found
+  std::string stage{};  ///< eager, Dynamo, AOTAutograd, Inductor...
+  Diagnosis diagnosis{};
+  std::string users_line{};  ///< `file:line: code`, where the program meets the bug
+  std::string rank{};        ///< of the process that failed, if there are several
+  Workaround workaround{};
   std::optional<std::int64_t> step{};  ///< at which the program first went wrong, from 0
   std::string stale_reads{};           ///< what `check` says about the program
   std::vector<std::string> notes{};
@@ -26,6 +42,9 @@ struct Result {
   std::string findings{};      ///< shown in place of the verdict, where that says too little
   std::string confirmation{};  ///< how the repro was verified, unless it simply failed
   std::vector<std::pair<std::string, std::string>> origins{};  ///< parts, and the user's lines
+  std::vector<std::string> ops{};                              ///< of a graph, for the title
+  bool holds_data = false;  ///< the repro has values from the user's run
+  bool holds_library_code = false;
   NewCase as_case{};
   Json fields = Json::object();  ///< for --json
 };

@@ -4,13 +4,15 @@
 
 #include "harness/base/hash.hpp"
 #include "harness/case/versions.hpp"
+#include "minifier/explain/sanitizer.hpp"
 #include "minifier/report/report.hpp"
 
 namespace fxr {
 namespace {
 
 std::vector<std::string> names_written(std::vector<std::string> names) {
-  names.insert(names.begin(), {"repro.py", "report.md", "case.yaml", kJournalName});
+  names.insert(names.begin(), {"repro.py", "report.md", "case.yaml", kPatchName,
+                               "generated/kernel.cpp", "generated/kernel.py", kJournalName});
   return names;
 }
 
@@ -75,6 +77,28 @@ void Task::save(const Repro& repro) {
   folder.remove(kEarlierResult);
 }
 
+void Task::explain(Probe& probe, bool under_inductor, bool on_cpu, bool is_generated) {
+  const double left = settings.budget.value_or(INFINITY) - rules.clock.seconds();
+  const double seconds = settings.reduce ? std::min(settings.explain_budget, left) : 0;
+  if (seconds <= 0) return;
+  result.standing.doing = "finding what is at fault";
+  Diagnosis& diagnosis = result.diagnosis;
+  diagnose({.verdict = result.standing.verdict,
+            .filter = rules.filter,
+            .under_inductor = under_inductor,
+            .steady = !result.standing.rate,
+            .vectorised = on_cpu && !installation.toolchain_facts().value("isa", "").empty(),
+            .seconds = seconds,
+            .notes = installation.workspace().new_folder("notes")},
+           probe, diagnosis);
+  auto& variants = result.standing.variants;
+  if (diagnosis.needs_vector_kernels && std::ranges::count(variants, scalar_kernels().name) == 0)
+    variants.push_back(scalar_kernels().name);
+  for (const auto& [name, code] : diagnosis.kernels) folder.write("generated/" + name, code);
+  if (is_generated)
+    diagnosis.sanitizer = ask_sanitizer(saved_, result.standing.verdict, installation);
+}
+
 void Task::keep_other_failure(const Verdict& verdict, const std::function<Repro()>& repro) {
   constexpr std::size_t kMostKept = 10;
   // A candidate has a shorter time limit than the user's, so running into it proves nothing.
@@ -108,7 +132,8 @@ NewCase Task::case_for_result(Case::Kind kind, double hang_limit) const {
 
 void Task::retract() {
   if (result.reduced) folder.write_repro({});
-  for (const auto* name : {"repro.py", "report.md", "case.yaml", "scenario.yaml", "aten", "other"})
+  for (const auto* name :
+       {"repro.py", "report.md", "case.yaml", "scenario.yaml", "generated", "aten", "other"})
     folder.remove(name);
   result = {};
 }

@@ -34,6 +34,10 @@ class Task {
 
   /// Replaces repro.py, report.md and case.yaml, each in one step.
   void save(const Repro& repro);
+  [[nodiscard]] const Repro& saved() const { return saved_; }
+  /// Diagnoses the saved repro, which `probe` runs, within the time for that. `is_generated` says
+  /// that it holds none of the user's code, and so may run unconfined.
+  void explain(Probe& probe, bool under_inductor, bool on_cpu, bool is_generated);
   /// Takes back what has been saved, since it is not the failure that was asked for.
   void retract();
   /// Completes the result, and its report.

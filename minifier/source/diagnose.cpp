@@ -162,7 +162,7 @@ std::optional<Verdict> SourceReduction::diagnose() {
   if (has_threads) recipe.failure.signature = without_functions(compiled.signature);
   const auto text = read_head(surveys.compiled.folder / "found.json", kMaxTextBytes);
   const Json found = text.empty() ? Json::object() : Json::parse(text);
-  const bool only_exports = found.value("only_exports", false);
+  const bool only_exports = only_exports_ = found.value("only_exports", false);
   const Backend* asked = find_backend(
       &Backend::torch_name, found.value("backend", std::string(default_backend().torch_name)));
   subject_.remember(source_, std::move(surveys));
@@ -232,30 +232,16 @@ void SourceReduction::find_stage(bool only_exports, const Backend* asked) {
   }
 }
 
-std::optional<std::pair<Cure, std::string>> SourceReduction::first_that_cures(
-    const std::vector<Cure>& cures) {
-  std::optional<std::pair<Cure, std::string>> found;
-  std::deque<Ticket> running;
-  for (std::size_t started = 0, judged = 0;
-       judged < cures.size() && !found && !task_.rules.out_of_time(); ++judged) {
-    for (; started < cures.size() && running.size() < task_.installation.width(); ++started)
-      running.push_back(jobs_.start(source_, request_with(cures[started]), limit()));
-    const Verdict verdict = jobs_.wait({&running.front(), 1}).second.verdict;
-    running.pop_front();
-    if (verdict.outcome == Outcome::Pass) found = {cures[judged], verdict.log};
-  }
-  for (const Ticket ticket : running) jobs_.cancel(ticket);
-  return found;
-}
-
 void SourceReduction::find_cure() {
   Recipe& recipe = subject_.runner().recipe;
   if (recipe.backend != nullptr) return;
   task_.result.standing.doing = "finding what cures it";
-  const auto broad = first_that_cures(inductor_cures());
+  ProgramProbe probe(source_, jobs_, limit());
+  const auto left = [this] { return task_.rules.out_of_time() ? 0 : limit(); };
+  const auto broad = first_that_cures(inductor_cures(), probe, left);
   if (!broad) return;
   recipe.cure =
-      first_that_cures(narrower_cures(broad->first, broad->second)).value_or(*broad).first;
+      first_that_cures(narrower_cures(broad->second.log), probe, left).value_or(*broad).first;
 }
 
 }  // namespace fxr

@@ -38,7 +38,8 @@ ProgramJobs::ProgramJobs(const Tree& start, const ProgramEnd& end, Installation&
     : installation_(installation),
       sandbox_(installation.settings().sandbox, installation.workspace()),
       libraries_(start.libraries),
-      modules_(start.modules) {
+      modules_(start.modules),
+      set_by_program_(set_before_import(start.text)) {
   if (!sandbox_.confines() && installation.settings().sandbox != "off") {
     throw Unavailable(
         "reducing a program's source runs copies of it with lines missing, and nothing here can "
@@ -99,9 +100,10 @@ Ticket ProgramJobs::start(const Source& source, SourceRequest request, double ti
   job.launch.env.insert({{"PYTORCH_NVML_BASED_CUDA_CHECK", "1"},
                          {"PYTHONHASHSEED", "0"},
                          {"OMP_WAIT_POLICY", "PASSIVE"}});
-  job.launch.env.merge(set_before_import(source.text));
+  job.launch.env.merge(request.whole ? Environment(set_by_program_)
+                                     : set_before_import(source.text));
   // A library changes torch as it is imported, so a program without it gets a parent without it.
-  if (needs_libraries(source)) {
+  if (request.whole ? !libraries_.empty() : needs_libraries(source)) {
     job.launch.env["FXREDUCE_LIBRARIES"] = "1";
     job.warm.insert(job.warm.end(), libraries_.begin(), libraries_.end());
   }
@@ -154,6 +156,31 @@ std::pair<Verdict, Verdict> ProgramJobs::run_fresh(const Repro& repro, double ti
   // A repro of a hang ends itself.
   ended.timed_out |= !ended.exit.ok() && contains(ended.log, "Timeout (");
   return {read_program_end(endings, ended).verdict, classify_program(ended)};
+}
+
+Ticket ProgramProbe::start(const Cure& cure, const TrialOptions& options) {
+  return jobs_.start(source_, request_with(cure),
+                     options.timeout > 0 ? std::min(options.timeout, limit_) : limit_);
+}
+
+std::pair<Ticket, Verdict> ProgramProbe::wait(std::span<const Ticket> tickets) {
+  auto [ticket, finished] = jobs_.wait(tickets);
+  return {ticket, std::move(finished.verdict)};
+}
+
+SourceRequest request_with(const Cure& cure) {
+  return {.backend = cure.backend == nullptr ? "" : std::string(cure.backend->torch_name),
+          .config = cure.config,
+          .env = cure.env};
+}
+
+Source saved_source(const Repro& repro, const fs::path& folder) {
+  Source source{repro.script};
+  for (const auto& entry : repro.data)
+    source.files[entry.first] = fs::absolute(folder / entry.first);
+  for (const auto& entry : repro.texts)
+    source.files[entry.first] = fs::absolute(folder / entry.first);
+  return source;
 }
 
 Repro with_files(std::string script, const Source& source) {

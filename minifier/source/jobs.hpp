@@ -5,6 +5,7 @@
 #include "harness/trial/installation.hpp"
 #include "harness/trial/program_end.hpp"
 #include "harness/trial/request.hpp"
+#include "minifier/explain/cures.hpp"
 #include "minifier/source/source.hpp"
 #include "minifier/source/tree.hpp"
 
@@ -31,6 +32,7 @@ class ProgramJobs {
   /// Also gives the verdict as the suite would, which goes by what the script prints.
   std::pair<Verdict, Verdict> run_fresh(const Repro& repro, double timeout);
 
+  [[nodiscard]] std::size_t width() const { return installation_.width(); }
   [[nodiscard]] bool uses_gpu() const { return gpu_; }
   [[nodiscard]] bool is_confined() const { return sandbox_.confines(); }
 
@@ -50,11 +52,34 @@ class ProgramJobs {
   Sandbox sandbox_;
   std::vector<std::string> libraries_;
   std::vector<std::string> modules_;
+  Environment set_by_program_;
   std::vector<std::string> unset_;
   std::vector<std::string> caches_;
   bool gpu_ = false;
   std::map<Ticket, Started> started_;
 };
+
+/// Tries one program under cures.
+class ProgramProbe : public Probe {
+ public:
+  ProgramProbe(Source source, ProgramJobs& jobs, double limit)
+      : source_(std::move(source)), jobs_(jobs), limit_(limit) {}
+
+  Ticket start(const Cure& cure, const TrialOptions& options) override;
+  std::pair<Ticket, Verdict> wait(std::span<const Ticket> tickets) override;
+  void cancel(Ticket ticket) override { jobs_.cancel(ticket); }
+  [[nodiscard]] std::size_t width() const override { return jobs_.width(); }
+
+ private:
+  Source source_;
+  ProgramJobs& jobs_;
+  double limit_;
+};
+
+SourceRequest request_with(const Cure& cure);
+
+/// A repro that has been written to `folder`, as a program.
+Source saved_source(const Repro& repro, const fs::path& folder);
 
 /// `script`, with those of the source's files that it names.
 Repro with_files(std::string script, const Source& source);

@@ -49,12 +49,15 @@ SourceReduction::SourceReduction(const ProgramEnd& end, Task& task)
       parser_(task.installation.python(), {invocation_.root}, task.installation.pool()),
       source_{starting_text(invocation_, end, parser_)},
       lines_before_(code_lines(source_.text)),
+      has_libraries_(!parser_.parse(source_.text)->libraries.empty()),
       jobs_(*parser_.parse(source_.text), end, task.installation),
       subject_(parser_, jobs_, task.rules, task.installation) {}
 
 void SourceReduction::describe(const Failing<Source>& best) {
   Result& result = task_.result;
   result.as_case = task_.case_for_result(Case::Kind::Program, task_.rules.hang_limit);
+  result.holds_library_code = best.candidate.lifts > 0 && has_libraries_;
+  result.holds_data = best.candidate.lifts > 0 && contains(best.candidate.text, "torch.tensor(");
   result.as_case.needs_gpu = jobs_.uses_gpu();
   result.as_case.needs_vector_isa = cure() && cure()->name == scalar_kernels().name;
   if (const auto printed = subject_.as_a_case(best.candidate))
@@ -111,6 +114,14 @@ void SourceReduction::run() {
   reduction.finish();
   add_notes(reduction.shown());
   events.save(reduction.shown());
+  if (!unsupported && task_.rules.judge == nullptr) explain(false);
+}
+
+void SourceReduction::explain(bool is_generated) {
+  if (only_exports_) return;
+  ProgramProbe probe(saved_source(task_.saved(), task_.folder.path()), jobs_, limit());
+  task_.explain(probe, !contains(task_.saved().script, "backend="), !jobs_.uses_gpu(),
+                is_generated);
 }
 
 }  // namespace fxr

@@ -26,6 +26,8 @@ class SourceReduction {
   [[nodiscard]] std::unique_ptr<ScriptJudge> judge();
   /// Reduces the source, once it has been diagnosed.
   void run();
+  /// Diagnoses the task's repro, which is this program's. `is_generated` is as in Task::explain.
+  void explain(bool is_generated);
 
  private:
   [[nodiscard]] double limit() const;
@@ -37,8 +39,6 @@ class SourceReduction {
   void skip_slow_start();
   /// `asked` is the backend that the program names to torch.compile; null if it is not known.
   void find_stage(bool only_exports, const Backend* asked);
-  /// The first under which the program passes, with what that run printed.
-  std::optional<std::pair<Cure, std::string>> first_that_cures(const std::vector<Cure>& cures);
   void find_cure();
   void describe(const Failing<Source>& best);
   void add_notes(const Failing<Source>& best);
@@ -49,10 +49,12 @@ class SourceReduction {
   Parser parser_;
   Source source_;
   std::size_t lines_before_;
+  bool has_libraries_;
   ProgramJobs jobs_;
   SourceSubject subject_;
   std::string stage_;
   bool flaky_ = false;
+  bool only_exports_ = false;
 };
 
 }  // namespace fxr

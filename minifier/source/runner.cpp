@@ -38,12 +38,6 @@ std::string Recipe::key() const {
                      cure ? cure->name : "", poison);
 }
 
-SourceRequest request_with(const Cure& cure) {
-  return {.backend = cure.backend == nullptr ? "" : std::string(cure.backend->torch_name),
-          .config = cure.config,
-          .env = cure.env};
-}
-
 double SourceRunner::uncompiled_limit() const {
   constexpr double kTimeFactor = 4;
   // On a GPU it may have to wait for its context.

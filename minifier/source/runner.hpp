@@ -21,8 +21,6 @@ struct Recipe {
   [[nodiscard]] std::string key() const;
 };
 
-SourceRequest request_with(const Cure& cure);
-
 /// Tries a program in up to three runs. It must pass uncompiled, which rules out most candidates
 /// quickly. Then it is compiled. If it fails as the recipe says, the cure must still cure it.
 /// A program that is screened on the CPU has its uncompiled run on the GPU only after it has

@@ -77,6 +77,36 @@ Environment variables_of(const ProgramEnd& end) {
   return variables;
 }
 
+namespace {
+
+std::string setting_up(const Invocation& invocation, const ProgramEnd& end) {
+  std::string out;
+  out += "import os\nimport sys\n";
+  for (const auto& [name, value] : variables_of(end))
+    out += fmt::format("os.environ[{}] = {}\n", python_string(name), python_string(value));
+  out += fmt::format("os.chdir({})\nsys.path.insert(0, {})\n", python_string(end.cwd.native()),
+                     python_string(invocation.root.native()));
+  if (invocation.argv.size() > 1) {
+    Arg words = Arg::of(Arg::Kind::List, {});
+    for (const auto& word : invocation.argv) words.items.push_back(Arg::string(word));
+    out += "sys.argv = " + to_python(words) + "\n";
+  }
+  if (!invocation.package.empty())
+    out += "__package__ = " + python_string(invocation.package) + "\n";
+  return out;
+}
+
+}  // namespace
+
+std::string running_text(const Invocation& invocation, const ProgramEnd& end) {
+  const auto start = setting_up(invocation, end);
+  if (invocation.file.empty()) return start + "exec(" + python_string(invocation.code) + ")\n";
+  return fmt::format(
+      "{}__file__ = sys.argv[0] = {}\nexec(compile(open(__file__, 'rb').read(), __file__, "
+      "'exec'))\n",
+      start, python_string(invocation.file.native()));
+}
+
 std::string starting_text(const Invocation& invocation, const ProgramEnd& end, Parser& parser) {
   const auto own =
       (invocation.file.empty() ? parser.parse(invocation.code) : parser.read(invocation.file))
@@ -85,18 +115,7 @@ std::string starting_text(const Invocation& invocation, const ProgramEnd& end, P
   std::string rest;
   for (const auto line : lines(own))
     (line.starts_with("from __future__ ") ? first : rest).append(line).push_back('\n');
-  first += "import os\nimport sys\n";
-  for (const auto& [name, value] : variables_of(end))
-    first += fmt::format("os.environ[{}] = {}\n", python_string(name), python_string(value));
-  first += fmt::format("os.chdir({})\nsys.path.insert(0, {})\n", python_string(end.cwd.native()),
-                       python_string(invocation.root.native()));
-  if (invocation.argv.size() > 1) {
-    Arg words = Arg::of(Arg::Kind::List, {});
-    for (const auto& word : invocation.argv) words.items.push_back(Arg::string(word));
-    first += "sys.argv = " + to_python(words) + "\n";
-  }
-  if (!invocation.package.empty())
-    first += "__package__ = " + python_string(invocation.package) + "\n";
+  first += setting_up(invocation, end);
   if (contains(own, "__file__"))
     first += "__file__ = " + python_string(invocation.file.native()) + "\n";
   return parser.parse(first + rest)->text;

@@ -21,6 +21,10 @@ Invocation invocation_of(const ProgramEnd& end);
 /// The variables that the starting program sets by itself, so that none may be inherited.
 Environment variables_of(const ProgramEnd& end);
 
+/// A program that sets up the same folder, arguments and variables, and then runs the user's file
+/// where it is.
+std::string running_text(const Invocation& invocation, const ProgramEnd& end);
+
 /// The program, after statements that give it its folder, arguments and variables. Each of those
 /// goes in the search unless the failure needs it.
 std::string starting_text(const Invocation& invocation, const ProgramEnd& end, Parser& parser);

@@ -5,6 +5,7 @@
 #include "harness/base/error.hpp"
 #include "harness/base/hash.hpp"
 #include "harness/base/text.hpp"
+#include "minifier/report/privacy.hpp"
 #include "minifier/source/passes/passes.hpp"
 
 namespace fxr {
@@ -153,7 +154,8 @@ std::string SourceSubject::script(const Failing<Source>& failing) {
 Repro SourceSubject::repro(const Failing<Source>& failing) {
   return with_files(
       fmt::format("# {}\n# This script fails while that is so, and passes uncompiled.\n{}",
-                  shorten(printable(first_line(failing.verdict.summary())), 110), script(failing)),
+                  shorten(without_paths(printable(first_line(failing.verdict.summary()))), 110),
+                  script(failing)),
       failing.candidate);
 }
 

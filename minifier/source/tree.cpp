@@ -61,7 +61,15 @@ TreePtr Parser::read(const fs::path& file) { return ask({{"file", file}}); }
 
 TreePtr Parser::merged(const std::string& text) { return ask({{"text", text}, {"merge", true}}); }
 
-TreePtr Parser::ask(Json question) {
+TreePtr Parser::verbatim(const fs::path& file) { return ask({{"file", file}, {"verbatim", true}}); }
+
+fs::path Parser::write_edits(const Json& edits) {
+  auto folder = pool_.workspace().new_folder("edits");
+  answer_to({{"edits", edits}, {"folder", folder}});
+  return folder;
+}
+
+Json Parser::answer_to(Json question) {
   constexpr double kSeconds = 120;
   question["roots"] = roots_;
   const auto folder = pool_.workspace().new_folder("syntax");
@@ -71,16 +79,21 @@ TreePtr Parser::ask(Json question) {
                  .timeout = kSeconds,
                  .folder = folder});
   if (!ended.exit.ok()) throw Unavailable(python_ + " cannot parse: " + last_lines(ended.log, 3));
-  const Json answer = Json::parse(read_file(folder / "answer.json"));
+  Json answer = Json::parse(read_file(folder / "answer.json"));
   fs::remove_all(folder);
   if (answer.contains("error"))
     throw InputError(question.value("file", "the program"), answer.at("line"), answer.at("error"));
+  return answer;
+}
 
-  auto tree = std::make_shared<Tree>(Tree{.text = answer.at("text"),
-                                          .script = answer.at("script"),
-                                          .libraries = answer.at("libraries"),
-                                          .modules = answer.at("modules"),
-                                          .first_lines = answer.at("first_lines")});
+TreePtr Parser::ask(Json question) {
+  const Json answer = answer_to(std::move(question));
+  auto tree =
+      std::make_shared<Tree>(Tree{.text = answer.at("text"),
+                                  .script = answer.value("script", ""),
+                                  .libraries = answer.value("libraries", Json::array()),
+                                  .modules = answer.value("modules", Json::array()),
+                                  .first_lines = answer.value("first_lines", Json::array())});
   auto& nodes = tree->nodes;
   nodes.reserve(answer.at("nodes").size());
   for (const Json& row : answer.at("nodes")) {

@@ -61,10 +61,15 @@ class Parser {
   /// Each throws InputError for bad syntax.
   TreePtr parse(const std::string& text);
   TreePtr read(const fs::path& file);
+  /// The file as it stands, comments and all. Only its text and nodes are given.
+  TreePtr verbatim(const fs::path& file);
+  /// Has `patches.py` of the worker write these edits to a new folder, and returns that.
+  fs::path write_edits(const Json& edits);
   /// The program with the user's own modules put into it.
   TreePtr merged(const std::string& text);
 
  private:
+  Json answer_to(Json question);
   TreePtr ask(Json question);
 
   std::string python_;

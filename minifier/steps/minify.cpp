@@ -50,10 +50,15 @@ Result minify(const MinifyInput& input, const MinifyOptions& options, Installati
   if (!input.file.empty()) asked.inputs.emplace_back(input.file);
   asked.names = {input.check || is_scenario_file(input.file) ? kScenarioName : "aten/repro.py"};
   Task task(std::move(asked), installation);
-  if (input.command.empty()) {
-    minify_file(input, task);
-  } else if (!input.check || !minify_stale_read(check_input(input, task), task)) {
-    minify_program(input, task);
+  try {
+    if (input.command.empty()) {
+      minify_file(input, task);
+    } else if (!input.check || !minify_stale_read(check_input(input, task), task)) {
+      minify_program(input, task);
+    }
+  } catch (const Interrupted&) {
+    if (task.finish().reduced) say("the best result so far is in " + options.folder.string());
+    throw;
   }
   return task.finish();
 }

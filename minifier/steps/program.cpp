@@ -11,6 +11,7 @@
 #include "minifier/steps/own_nan.hpp"
 #include "minifier/steps/stale_reads.hpp"
 #include "minifier/steps/suspicion.hpp"
+#include "minifier/workaround/search.hpp"
 
 namespace fxr {
 namespace {
@@ -52,6 +53,9 @@ class ProgramSteps {
     }
     list_handled_errors();
     if (!result_.reduced) note_own_nan(graphs_, result_);
+    // A stale read that raises nothing is no failure that a change could be seen to mend.
+    if (result_.reduced && end_ && result_.findings.empty() && task_.rules.judge == nullptr)
+      find_workaround(*end_, asks_for_cuda_graphs(), task_);
     const bool of_use =
         result_.reduced || (end_ && end_->verdict.failed() && !graphs_.entries.empty());
     if (!of_use && !settings_.keep_bundle && task_.has_begun()) remove_bundle(capture_.bundle);
@@ -272,7 +276,7 @@ class ProgramSteps {
     const auto calls = asks_for_cuda_graphs() && !graphs_are_untried && task_.rules.judge == nullptr
                            ? scenario_in_bundle(capture_.bundle, graphs_)
                            : std::nullopt;
-    if (calls && minify_calls(*calls, *source->judge(), task_)) return;
+    if (calls && minify_calls(*calls, *source->judge(), task_)) return source->explain(true);
     say("no graph shows the program's failure, so its source is reduced");
     task_.retract();
     source->run();

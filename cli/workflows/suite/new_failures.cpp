@@ -47,6 +47,7 @@ void minify_new_failures(Summary& summary, const SuiteOptions& options, OutputFo
       Settings settings =
           case_settings(subject, {.flags = options.flags, .python = first.python, .required = {}});
       settings.budget = (budget - clock.seconds()) / static_cast<double>(summary.groups.size() - i);
+      settings.workaround_budget = 0;
       Installation installation(settings, pool);
       group.details = minify_case(subject, inner, installation);
       if (group.details.is_object()) group.minified = inner;

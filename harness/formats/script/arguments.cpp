@@ -35,6 +35,23 @@ class ArgumentReader {
     });
   }
 
+  /// The plain form of a repro.py builds each argument at the top level, under its parameter's
+  /// name.
+  std::vector<Input> plain_arguments(const Outline& outline, std::size_t forward) {
+    const auto parameters = at_line(reading_.file, outline.lines[forward],
+                                    [&] { return parse_parameters(outline.lines[forward].text); });
+    for (const auto index : outline.statements) {
+      const Line& line = outline.lines[index];
+      const auto name = trim(line.text.substr(0, line.text.find('=')));
+      const bool is_storage = name.starts_with('s') && is_identifier(name) && is_digit(name.back());
+      if (is_storage || std::ranges::count(parameters, name, &Parameter::name) > 0) read(line);
+    }
+    for (const auto& parameter : parameters) {
+      if (variables_.contains(parameter.name)) arguments_.push_back(variables_.at(parameter.name));
+    }
+    return finish();
+  }
+
   std::vector<Input> finish() {
     // Where sizes are written as plain numbers, the symbolic ones are those passed separately.
     const bool marked = std::ranges::any_of(arguments_, [](const Input& input) {
@@ -188,6 +205,7 @@ std::vector<Input> read_arguments(const Outline& outline, std::size_t forward,
     }
     return reader.finish();
   }
+  if (outline.functions.contains("forward")) return reader.plain_arguments(outline, forward);
   bool listed = false;
   for (const auto index : outline.statements) {
     if (!builds_arguments(outline.lines[index].text)) continue;

@@ -20,6 +20,10 @@ bool is_constant_name(std::string_view name) {
   return name.starts_with('c') && to_integer(name.substr(1));
 }
 
+bool is_input_name(std::string_view name) {
+  return contains("xs", name.substr(0, 1)) && name.size() > 1 && is_digit(name.back());
+}
+
 const Mode* mode_in_form(std::string_view key, Mode::Form form) {
   const Mode* mode = find_mode(key);
   return mode != nullptr && mode->form == form ? mode : nullptr;
@@ -75,6 +79,12 @@ class PreambleReader {
     }
   }
 
+  void set_options(const Expr& options) {
+    for (std::size_t i = 0; options.value.is(Arg::Kind::Dict) && i + 1 < options.items.size();
+         i += 2)
+      set_config("torch._inductor.config." + text_literal(options.items[i]), options.items[i + 1]);
+  }
+
   bool assignment(const Expr& target, const Expr& value) {
     if (target.is(Expr::Kind::Subscript) && target.items[0].text == "os.environ") {
       admit_env(context_, target.items[1].value.text, value.value.text, place_, reading_.options,
@@ -88,9 +98,7 @@ class PreambleReader {
     } else if (const Mode* mode = mode_in_form(target.text, Mode::Form::Assign)) {
       admit_mode(*mode, literal(value));
     } else if (target.text == "config_patches" && value.value.is(Arg::Kind::Dict)) {
-      for (std::size_t i = 0; i < value.items.size(); i += 2) {
-        set_config("torch._inductor.config." + text_literal(value.items[i]), value.items[i + 1]);
-      }
+      set_options(value);
     } else {
       return false;
     }
@@ -98,6 +106,8 @@ class PreambleReader {
   }
 
   void calls_in(const Expr& expr) {
+    // The seed of an input's generator is not the script's.
+    if (expr.is(Expr::Kind::Keyword) && expr.text == "generator") return;
     for (const auto& item : expr.items) calls_in(item);
     if (expr.is(Expr::Kind::Call) && !launcher_call(expr) && !driver_call(expr) &&
         !state_call(expr))
@@ -143,10 +153,21 @@ class PreambleReader {
       context_.level = Level::Torch;
       const auto* backend = call.keyword("backend");
       set_backend(backend == nullptr ? "" : text_literal(*backend));
+      compiles_ = true;
+      if (const auto* options = call.keyword("options")) set_options(*options);
+      if (const auto* mode = call.keyword("mode");
+          mode != nullptr && one_of(mode->value.text, {"reduce-overhead", "max-autotune"}))
+        set_config("torch._inductor.config.triton.cudagraphs", parse_expression("True"));
+    } else if (callee == "torch.testing.assert_close") {
+      context_.accuracy.check = true;
+      if (const auto* tolerance = call.keyword("atol"))
+        context_.accuracy.tolerance = real_literal(*tolerance);
+    } else if (callee == "torch.autograd.grad") {
+      context_.backward |= !is_zero_tensor_recipe(call);
     } else if (const Backend* helped = find_backend(&Backend::helper, callee)) {
       context_.backend = helped;
     } else if (callee == "forward") {
-      context_.backend = &eager_backend();
+      if (!compiles_) context_.backend = &eager_backend();
     } else if (callee == "assert_matches_eager") {
       context_.accuracy = {.check = true,
                            .strict = flag(call.keyword("strict")),
@@ -165,6 +186,8 @@ class PreambleReader {
     const auto callee = call.callee();
     if (callee == "torch.enable_grad") {
       context_.grad = true;
+    } else if (callee == "torch.no_grad") {
+      out_.no_grad = true;
     } else if (callee == kAutocast) {
       set_autocast(context_.modes, device_literal(call.required(0, "device_type")),
                    std::string(dtype_named(call.required(1, "dtype").text).name));
@@ -197,11 +220,14 @@ class PreambleReader {
   void unknown_call(const Expr& call) {
     const auto callee = call.callee();
     const auto root = callee.substr(0, callee.find('.'));
-    const bool expected =
-        one_of(root, {"torch", "", "Repro", "mod", "opt_mod", "compiled", "make_fx",
-                      "compile_fx_inner", "dist", "reader", "device", "len", "triton", "tl",
-                      "signal", "make_inputs", "symbolic", "print"}) ||
-        callee.starts_with("__") || callee == "os.environ.pop";
+    const bool expected = one_of(root, {"torch",    "",         "Repro",       "mod",
+                                        "opt_mod",  "compiled", "make_fx",     "compile_fx_inner",
+                                        "dist",     "reader",   "device",      "len",
+                                        "triton",   "tl",       "signal",      "make_inputs",
+                                        "symbolic", "print",    "load_tensor", "dynamic",
+                                        "float",    "complex"}) ||
+                          is_input_name(root) || callee.starts_with("__") ||
+                          callee == "os.environ.pop";
     if (callee.ends_with("load_config") || callee == "__import__" || callee == "torch.load" ||
         !expected) {
       reading_.loaded.warn(fmt::format("{}: {}() was not run: a script is read as data", place_,
@@ -213,6 +239,7 @@ class PreambleReader {
   Preamble out_;
   Context& context_;
   std::string place_;
+  bool compiles_ = false;
 };
 
 }  // namespace

@@ -10,7 +10,8 @@ struct Preamble {
   std::string format;  ///< empty if no statement tells
   fs::path save_dir;
   fs::path exported_program;  ///< of an AOTInductor launcher
-  Variables constants;        ///< of a repro.py
+  bool no_grad = false;
+  Variables constants;  ///< of a repro.py
 };
 
 /// Picks out the statements that it knows. The rest are not run; suspicious ones get a warning.

@@ -83,7 +83,8 @@ Graph read_launched_archive(const Preamble& preamble, const Reading& reading) {
 std::string read_graph(const ScriptText& script, const Outline& outline, Preamble& preamble,
                        Reading& reading) {
   const bool repro =
-      outline.functions.contains("forward") && outline.functions.contains("make_inputs");
+      outline.functions.contains("forward") &&
+      (outline.functions.contains("make_inputs") || contains(script.text, kReproMarker));
   if (!repro && outline.root() == nullptr) {
     const bool dump = contains(script.text, "from torch._dynamo.testing import rand_strided") ||
                       contains(script.text, kReproMarker);
@@ -107,7 +108,15 @@ std::string read_graph(const ScriptText& script, const Outline& outline, Preambl
   attach_arguments(runnable.graph,
                    read_arguments(outline, forward, annotations, preamble.save_dir, reading),
                    outline, forward, reading);
-  if (repro) return "repro";
+  if (repro) {
+    // The plain form names the grad mode only where it is off.
+    const auto needs_grad = [](const Input& input) {
+      return input.tensor && input.tensor->requires_grad;
+    };
+    runnable.context.grad |=
+        !preamble.no_grad && std::ranges::any_of(runnable.graph.inputs, needs_grad);
+    return "repro";
+  }
   if (preamble.format.empty() && !is_aten_only(runnable.graph))
     runnable.context.level = Level::Torch;
   if (outline.functions.contains("load_args")) {

@@ -5,7 +5,8 @@
 namespace fxr {
 
 /// The version of repro.py that is written, and the newest that is read.
-inline constexpr int kReproVersion = 1;
+/// Format 2 is the plain form. The full form is still written as format 1.
+inline constexpr int kReproVersion = 2;
 inline constexpr std::string_view kReproMarker = "# fxreduce repro, format ";
 
 struct ScriptText {

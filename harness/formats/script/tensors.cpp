@@ -209,7 +209,20 @@ Tensor strided_tensor(const Expr& sizes, const Expr* strides, const Dtype& dtype
   return tensor;
 }
 
+bool is_zero_tensor_recipe(const Expr& call) {
+  if (call.callee() != "torch.autograd.grad" || call.items.size() != 3) return false;
+  const Expr& sum = call.items[1];
+  return sum.is(Expr::Kind::Call) && sum.items[0].is(Expr::Kind::Attribute) &&
+         sum.items[0].items[0].callee() == call.items[2].text + ".sgn";
+}
+
 Input evaluate_input(const Expr& expr, const Variables& variables, Reading& reading) {
+  if (expr.is(Expr::Kind::Subscript) && is_zero_tensor_recipe(expr.items[0])) {
+    Input input = tensor_input(expr.items[0].items[2], variables, reading);
+    input.tensor->zero = true;
+    input.tensor->requires_grad = false;
+    return input;
+  }
   if (expr.is(Expr::Kind::Name) && variables.contains(expr.text)) return variables.at(expr.text);
   if (!expr.is(Expr::Kind::Call)) return {.name = {}, .scalar = literal(expr)};
   Input input = evaluate_call(expr, variables, reading);

@@ -14,6 +14,7 @@ from torch import fx
 from torch.utils._python_dispatch import _disable_current_modes
 from torch.utils._pytree import tree_leaves
 
+from ..hooks.patching import around
 from ..repro import comparison
 from . import provenance
 
@@ -143,3 +144,42 @@ class Reference:
             name = getattr(node.target, "__name__", str(node.target)).partition(".")[0]
             return {"op": name, "source": provenance.of_node(node)[0]}
         return None
+
+
+def compare_each_call(tolerance: float) -> list[str]:
+    """From now on, adds to the list that it returns how any call of a graph differs from eager."""
+    from torch._dynamo.output_graph import OutputGraph
+    from torch._inductor import compile_fx
+
+    problems: list[str] = []
+    backward_graphs: dict[int, Reference] = {}
+
+    def compared(reference: Reference | None, call: Callable[[], Any], inputs: Any) -> Any:
+        before = reference.before_call(inputs) if reference and not problems else None
+        results = call()
+        if reference and before and (problem := reference.difference(before, results, {})):
+            problems.append(problem)
+        return results
+
+    @around(OutputGraph, "call_user_compiler")
+    def _forward(original: Callable[..., Any], output: Any, module: Any, *rest: Any) -> Any:
+        reference = Reference(module, tolerance)
+        compiled = original(output, module, *rest)
+        return functools.wraps(compiled)(
+            lambda *args: compared(reference, lambda: compiled(*args), args)
+        )
+
+    @around(compile_fx, "_compile_fx_inner")
+    def _backward(original: Callable[..., Any], module: Any, *rest: Any, **options: Any) -> Any:
+        reference = Reference(module, tolerance) if options.get("is_backward") else None
+        compiled = original(module, *rest, **options)
+        if reference:
+            backward_graphs[id(compiled)] = reference
+        return compiled
+
+    @around(compile_fx.CompiledFxGraph, "__call__")
+    def _call(original: Callable[..., Any], compiled: Any, inputs: Any) -> Any:
+        reference = backward_graphs.get(id(compiled))
+        return compared(reference, lambda: original(compiled, inputs), inputs)
+
+    return problems

@@ -55,6 +55,9 @@ class SourceRequest(Request):
     seed: int
     poison: bool
     on_cpu: bool
+    patched: dict[str, str]
+    guard_memory: bool
+    tolerance: float
     log_breaks: bool
     surveys: list[str]
     boldly: bool

@@ -20,7 +20,7 @@ def share_headers() -> None:
         after_import("torch._inductor.codecache", lambda cache: vars(cache).update(places))
 
 
-def prepare(folder: str) -> None:
+def prepare(folder: str) -> Shadow:
     """`folder` is this run's own."""
     os.environ["TMPDIR"] = tempfile.tempdir = os.path.join(folder, "tmp")
     os.makedirs(tempfile.tempdir, exist_ok=True)
@@ -48,3 +48,4 @@ def prepare(folder: str) -> None:
 
     after_import("torch", save_to_shadow)
     sys.dont_write_bytecode = True
+    return shadow

@@ -1,13 +1,11 @@
 """Describes a program's syntax to fxreduce, which chooses the edits. It imports no torch."""
 
 import ast
-import io
 import itertools
-import tokenize
 from collections.abc import Iterator
 from typing import Any
 
-from . import layout, project
+from . import layout, patches, project
 
 Json = dict[str, Any]
 
@@ -97,13 +95,18 @@ def _first_lines(tree: ast.Module, text: str) -> list[int]:
 
 
 def answer(question: Json) -> Json:
-    """`text` or `file` is the program. With `merge`, its own modules are put into it first."""
+    """`text` or `file` is the program. With `merge`, its own modules are put into it first.
+
+    With `verbatim`, the nodes are those of the file as it stands. `edits` asks for a patch instead.
+    """
+    if "edits" in question:
+        return patches.write(question["edits"], question["folder"])
     try:
         if "file" in question:
-            with open(question["file"], "rb") as file:
-                source = file.read()
-            encoding, _ = tokenize.detect_encoding(io.BytesIO(source).readline)
-            tree = ast.parse(source.decode(encoding), question["file"])
+            source = patches.decoded(question["file"])[0]
+            tree = ast.parse(source, question["file"])
+            if question.get("verbatim"):
+                return {"text": source, "nodes": _nodes(source)}
         else:
             tree = ast.parse(question["text"])
         own = project.Project(question["roots"])

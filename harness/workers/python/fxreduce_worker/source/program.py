@@ -12,7 +12,9 @@ from pathlib import Path
 
 import torch
 
-from ..hooks import bisector, contexts, ending, errors, phases
+from ..capture import steps
+from ..hooks import contexts, ending, errors, parts, phases
+from ..repro import portable
 from ..server.protocol import Result, SourceRequest
 from ..trial import runnable
 from . import confined, snapshots, survey, values
@@ -50,13 +52,14 @@ def _execute(tree: ast.Module, script: Path, names: dict[str, object]) -> BaseEx
 def _set_up(request: SourceRequest) -> None:
     # A program has many graphs, so the phase of one says nothing about how far it has got.
     phases.listen(None)
-    confined.prepare(os.environ["FXREDUCE_JOB"])
+    confined.prepare(os.environ["FXREDUCE_JOB"]).replace(request["patched"])
+    if request["guard_memory"]:
+        portable.guard_memory(reads=False)
     torch.manual_seed(request["seed"])
     random.seed(request["seed"])
     for key, value in request["config"].items():
         runnable.set_config(key, value)
-    if "TORCH_BISECT_SUBSYSTEM" in request["env"]:
-        bisector.install()
+    parts.install(request["env"])
     if request["log_breaks"]:
         torch._logging.set_logs(graph_breaks=True)
     if request["on_cpu"]:
@@ -84,8 +87,11 @@ def run(request: SourceRequest) -> Result:
     compilers.install()
     if watcher:
         watcher.start(compilers)
+    wrong = steps.compare_each_call(request["tolerance"]) if request["tolerance"] else []
     error = _execute(tree, script, names)
     result: Result = errors.describe(error) if error else {}
+    if wrong and not error:
+        result["mismatch"] = f"differs from eager: {wrong[0]}"
     if watcher:
         watcher.finish(error)
     if error:
@@ -96,4 +102,6 @@ def run(request: SourceRequest) -> Result:
         # A break at a branch is never moved from the second counter to the first.
         counters = torch._dynamo.utils.counters
         result["answer"] = [*counters["graph_break"], *counters["unimplemented"]]
+    else:
+        result["answer"] = torch._dynamo.utils.counters["stats"]["unique_graphs"]
     return result

@@ -6,9 +6,11 @@ that a program which keeps logs or checkpoints still gets as far as its bug.
 
 import builtins
 import errno
+import importlib.machinery
 import io
 import os
 import shutil
+import tokenize
 from collections.abc import Callable
 from typing import Any
 
@@ -19,11 +21,18 @@ Fn = Callable[..., Any]
 _WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT
 
 
+def _identity(path: Any, stat: Fn = os.stat) -> tuple[int, int]:
+    """`stat` is bound before the shadow replaces it."""
+    status = stat(path)
+    return status.st_dev, status.st_ino
+
+
 class Shadow:
     def __init__(self, folder: str, writable: list[str]) -> None:
         self._folder = folder
         self._writable = tuple(os.path.join(place, "") for place in [*writable, "/dev", "/proc"])
         self._changed: set[str] = set()  # Paths that, with all under them, are now the copies.
+        self._stand_ins: dict[tuple[int, int], str] = {}
 
     def _outside(self, path: Any, options: dict[str, Any]) -> str | None:
         """The full name of a file that may not really be written."""
@@ -38,7 +47,31 @@ class Shadow:
             full = os.path.dirname(full)
         return full in self._changed
 
+    def replace(self, files: dict[str, str]) -> None:
+        """From now on each of these source files is read, and imported, from its stand-in."""
+        self._stand_ins = {_identity(path): stand_in for path, stand_in in files.items()}
+        if not files:
+            return
+        tokenize._builtin_open = builtins.open  # type: ignore[attr-defined]
+
+        @around(importlib.machinery.SourceFileLoader, "get_code")
+        def _get_code(original: Fn, loader: Any, name: str) -> Any:
+            if stand_in := self._stand_in(loader.path):
+                return loader.source_to_code(loader.get_data(stand_in), loader.path)
+            return original(loader, name)
+
+    def _stand_in(self, path: Any) -> str | None:
+        is_source = isinstance(path, str | os.PathLike) and str(path).endswith(".py")
+        if not (is_source and self._stand_ins):
+            return None
+        try:
+            return self._stand_ins.get(_identity(path))
+        except OSError:
+            return None
+
     def to_read(self, path: Any, options: dict[str, Any]) -> Any:
+        if stand_in := self._stand_in(path):
+            return stand_in
         full = self._outside(path, options) if self._changed else None
         return self._folder + full if full and self._is_changed(full) else path
 

@@ -93,7 +93,8 @@ class Compiled(Watcher):
         self._entries: collections.Counter[CodeType] = collections.Counter()
         self._active: list[tuple[Any, int]] = []
         self._stopped_in: list[Json] = []
-        self._moved_on = self._in_call = False
+        self._moved_on = self._in_call = self._fullgraph = False
+        self._stacks: dict[str, list[Json]] = {}  # Each different one that a call was made from.
         self._backend: str | None = None  # Of the last call that was not an export.
 
         @around(InstructionTranslatorBase, "starts_line")
@@ -131,6 +132,7 @@ class Compiled(Watcher):
     def enter(self, compilation: Compilation, args: Any, kwargs: Any) -> None:
         self.calls += 1
         if compilation.function == "torch.compile":
+            self._fullgraph |= bool(compilation.options.get("fullgraph"))
             backend = compilation.options.get("backend") or "inductor"
             self._backend = backend if isinstance(backend, str) else "a function"
         self._in_call, self._stopped_in = True, []
@@ -147,12 +149,14 @@ class Compiled(Watcher):
             if origins.can_lift_file(file := frame.f_code.co_filename)
             and not origins.is_installed(file)
         ]
+        if self._in_call:
+            self._stacks.setdefault(str(frames), frames)
         traced = {file: sorted(lines) for file, lines in self._traced.items()}
         found = {"call": self.calls, "in_call": self._in_call, "frames": frames}
         found["only_exports"] = self.calls > 0 and self._backend is None
         found["backend"] = "inductor" if self._backend is None else self._backend
+        found |= {"fullgraph": self._fullgraph, "stacks": [*self._stacks.values()]}
         self.save(found | {"traced": traced, "stopped_in": self._stopped_in})
 
     def finish(self, error: BaseException | None) -> None:
-        if error:
-            self._save(traceback.walk_tb(error.__traceback__))
+        self._save(traceback.walk_tb(error.__traceback__) if error else ())

@@ -11,12 +11,12 @@ from torch import fx
 from torch.fx import traceback as fx_traceback
 
 from ..capture import bundle
-from ..hooks import bisector, blame, phases
+from ..hooks import blame, parts, phases
 from ..hooks.patching import around
 from ..repro import comparison, portable
 from ..server import channel
 from ..server.protocol import Json, Result, TrialRequest
-from . import decode, libtorch
+from . import decode, libtorch, plainly
 from .runnable import Runnable
 
 
@@ -87,8 +87,7 @@ def run(runnable: Runnable, request: TrialRequest) -> Result:
         return {}
     if request["lower_to"]:
         _save_lowered_graphs(runnable, request["lower_to"])
-    if "TORCH_BISECT_SUBSYSTEM" in request["env"]:
-        bisector.install()
+    parts.install(request["env"])
     phases.enter("trace")
     if runnable.context["backend"] in ("aoti", "libtorch", "libtorch-cudagraph"):
         mutated = [i for i, x in enumerate(inputs) if getattr(x, "_version", 0) != before[i]]
@@ -118,7 +117,8 @@ def _compare(runnable: Runnable, got: dict[str, Any], accuracy: Json) -> Result:
         wrong = re.findall(r"(output|input|gradient) (\d+) (?:has|is) ", str(error))
         if not wrong:
             raise
-        return {"mismatch": str(error), "blame": _producers(runnable, wrong)}
+        advice = plainly.advice(runnable, got, accuracy["tolerance"])
+        return {"mismatch": str(error) + advice, "blame": _producers(runnable, wrong)}
     return {}
 
 

@@ -1,0 +1,59 @@
+"""Finds out whether torch.testing.assert_close is a fair test of a wrong result."""
+
+from typing import Any
+
+import torch
+
+from ..repro import comparison
+from .runnable import Runnable
+
+# A larger graph is no result yet.
+_MOST_NODES = 64
+
+
+def _are_close(some: dict[str, Any], others: dict[str, Any], tolerance: float) -> bool:
+    """Compares only the floats, and those as doubles."""
+    return all(
+        torch.allclose(x.double(), others[name].double(), tolerance, tolerance, equal_nan=True)
+        for name, x in some.items()
+        if torch.is_tensor(x) and x.is_floating_point() and name in others
+    )
+
+
+def _differ(got: dict[str, Any], eager: dict[str, Any], kind: str, tolerance: float) -> bool:
+    names = [name for name in eager if name.startswith(kind)]
+    ours, theirs = ([values.get(name) for name in names] for values in (got, eager))
+    try:
+        torch.testing.assert_close(ours, theirs, rtol=tolerance, atol=tolerance, equal_nan=True)
+    except AssertionError:
+        return True
+    return False
+
+
+def advice(runnable: Runnable, got: dict[str, Any], least: float) -> str:
+    """A last line for the message, which harness/formats/plain_repro.cpp reads, or nothing.
+
+    The test is fair if it fails now, and would pass once the bug is fixed: eager's own rounding is
+    well within the tolerance, and it leaves nothing undefined.
+    """
+    if len(runnable.graph["nodes"]) > _MOST_NODES:
+        return ""
+    graph = runnable.module, runnable.make_inputs, runnable.context["backward"]
+    try:
+        inputs = runnable.make_inputs()
+        versions = [getattr(x, "_version", 0) for x in inputs]
+        eager = comparison.observe(runnable.module, inputs, graph[2])
+        wide, poisoned = comparison.observe_in_fp64(*graph), comparison.observe_poisoned(*graph)
+        if poisoned and _differ(poisoned, eager, "", least):
+            return ""
+        writes = versions != [getattr(x, "_version", 0) for x in inputs]
+        for tolerance in (t for t in (least, 0.01, 0.1) if t >= least):
+            shown = [
+                k for k in ("output", "input", "gradient") if _differ(got, eager, k, tolerance)
+            ]
+            if shown and _are_close(eager, wide, tolerance / 3):
+                what = "inputs" if writes or "input" in shown else f"{shown[0]}s"
+                return f"\nassert_close shows it in the {what} at tolerance {tolerance}"
+    except Exception:
+        pass
+    return ""

@@ -1,0 +1,61 @@
+#include "minifier/report/outcome.hpp"
+
+#include <fmt/format.h>
+
+#include "harness/base/text.hpp"
+
+namespace fxr {
+namespace {
+
+std::string told_diagnosis(const Result& result) {
+  std::string out;
+  if (!result.users_line.empty())
+    out += fmt::format("in your program{}: {}\n",
+                       result.rank.empty() ? "" : ", on rank " + result.rank, result.users_line);
+  std::vector<std::string> outcomes;
+  for (const auto& [name, verdict] : result.diagnosis.by_backend)
+    outcomes.push_back(fmt::format("{}: {}", name, to_string(verdict.outcome)));
+  if (!outcomes.empty()) out += "by backend: " + join(outcomes, ", ") + "\n";
+  if (const auto& part = result.diagnosis.part)
+    out += fmt::format("passes without the {} {} ({})\n", part->kind, part->name, part->file);
+  return out;
+}
+
+std::string told_workaround(const Workaround& found, const fs::path& folder) {
+  if (found.patch.empty()) {
+    if (found.why_none.empty()) return "";
+    return fmt::format(
+        "\nNo workaround: {}\n{}\n", found.why_none,
+        found.tried.empty() ? "" : "These did not help:\n  " + join(found.tried, "\n  ") + "\n");
+  }
+  return fmt::format(
+      "\nWorkaround: {}.\nWith it your whole program passes, and its graphs agree with eager. "
+      "Cost: {}.\n\n{}\nIt has not been applied. To apply it: patch -p1 -d {} -i {}\n\n",
+      found.what, found.cost, found.patch, shell_quote(found.root.native()),
+      shell_quote(fs::absolute(folder / kPatchName).native()));
+}
+
+}  // namespace
+
+std::string render_outcome(const Result& result, const fs::path& folder) {
+  const Standing& standing = result.standing;
+  const Verdict& verdict = standing.verdict;
+  if (!result.reduced) {
+    const auto why =
+        standing.before.count == 0
+            ? ""
+            : fmt::format(": the graph {}{}", verdict.failed() ? "gives " : "", verdict.summary());
+    return "nothing to reduce" + why + "\n" + join(result.notes, "\n");
+  }
+  return fmt::format(
+      "{}\n{} -> {} in {:.1f} s, {}; {} in a fresh interpreter{}\n{}{}{}{}{}\n{}",
+      result.findings.empty() ? verdict.summary() : result.findings, standing.before.count,
+      plural(standing.after.count, standing.after.unit), result.seconds,
+      plural(result.trials, "trial"), standing.verified ? "verified" : "NOT verified",
+      result.stage.empty() ? "" : "; stage at fault: " + result.stage, told_diagnosis(result),
+      result.notes.empty() ? "" : join(result.notes, "\n") + "\n", result.stale_reads,
+      told_workaround(result.workaround, folder), (folder / "repro.py").string(),
+      (folder / "report.md").string());
+}
+
+}  // namespace fxr

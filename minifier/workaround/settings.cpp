@@ -1,0 +1,47 @@
+#include "minifier/workaround/changes.hpp"
+
+namespace fxr {
+
+std::vector<Setting> known_settings(bool below_dynamo, bool on_gpu) {
+  const Arg on = Arg::boolean(true);
+  const Arg off = Arg::boolean(false);
+  const std::string dynamo = "torch._dynamo.config.";
+  const std::string inductor = "torch._inductor.config.";
+  std::vector<Setting> all{
+      {dynamo + "capture_scalar_outputs", on, "`item()` is traced"},
+      {dynamo + "capture_dynamic_output_shape_ops", on, "sizes that depend on data are traced"},
+      {dynamo + "specialize_float", on, "each new float argument is compiled anew"},
+      {dynamo + "automatic_dynamic_shapes", off, "each new shape is compiled anew"}};
+  if (!below_dynamo) return all;
+  const std::vector<Setting> below{
+      {"torch._functorch.config.enable_autograd_cache", off, "a restart takes longer to compile"},
+      {inductor + "fx_graph_cache", off, "a restart takes longer to compile"},
+      {inductor + "pattern_matcher", off, "no pattern is rewritten, so attention is not fused"},
+      {inductor + "joint_graph_constant_folding", off, "constants are not folded"},
+      {inductor + "layout_optimization", off, "convolutions may be slower"},
+      {inductor + "inplace_buffers", off, "a little more memory"},
+      {inductor + "allow_buffer_reuse", off, "a little more memory"},
+      {inductor + "split_reductions", off, "large reductions may be slower"},
+      {inductor + "emulate_precision_casts", on, "slightly slower kernels"},
+      {inductor + "max_fusion_size", Arg::number(1),
+       "fewer ops are fused, so all compiled code is slower", true}};
+  all.insert(all.end(), below.begin(), below.end());
+  if (on_gpu) return all;
+  all.push_back(
+      {inductor + "cpp.enable_loop_tail_vec", off, "the ends of loops are not vectorised"});
+  all.push_back({inductor + "cpp.simdlen", Arg::number(1),
+                 "no CPU kernel is vectorised, so all are slower", true});
+  return all;
+}
+
+Changes change_setting(const Setting& setting, const Scene& scene) {
+  const SourceFile* script = scene.files.find(scene.script);
+  if (script == nullptr) return {};
+  const auto statement = setting.key + " = " + to_python(setting.value);
+  const auto module = setting.key.substr(0, setting.key.find(".config.")) + ".config";
+  return {{"set " + statement,
+           setting.cost,
+           {{scene.script, script->with_opening({"import " + module, statement})}}}};
+}
+
+}  // namespace fxr
