@@ -109,8 +109,10 @@ class PlainWriter {
     return "torch.compile(forward" + arguments + ")";
   }
 
+  /// A fault that one of Inductor's own switches injects stands on a line of its own, to be seen.
   [[nodiscard]] bool is_option(const std::string& key) const {
-    return context_.backend == &default_backend() && key.starts_with(kInductorSetting);
+    return context_.backend == &default_backend() && key.starts_with(kInductorSetting) &&
+           !key.ends_with("_TESTING_ONLY");
   }
 
   [[nodiscard]] std::string call_of(const std::string& function, const std::string& set) const {

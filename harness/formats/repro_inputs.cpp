@@ -125,10 +125,10 @@ std::string InputWriter::statements(const std::vector<Input>& inputs, const std:
     std::string text;
     if (tensor.zero && plain) {
       out += fmt::format(
-          "{0}{1} = torch.zeros({2}{3}, device={4}, requires_grad=True)\n{0}# The gradient of sgn "
+          "{0}{1} = torch.zeros({2}{3}{4}, requires_grad=True)\n{0}# The gradient of sgn "
           "is a ZeroTensor.\n",
           indent, input.name, python_tuple(tensor.sizes), dtype_argument(tensor.dtype),
-          python_string(tensor.device));
+          tensor.device == "cpu" ? "" : ", device=" + python_string(tensor.device));
       text = fmt::format("torch.autograd.grad({0}.sgn().sum(), {0})[0]", input.name);
     } else if (tensor.zero) {
       text = fmt::format("torch._efficientzerotensor({}{}, device={})", python_tuple(tensor.sizes),

@@ -72,10 +72,11 @@ std::string function_source(const Graph& graph, const std::string& name) {
   for (const auto& node : graph.nodes) {
     // Old versions of Dynamo trace the statement, but not the function that stands for it.
     if (node.target == "operator.setitem" && node.args.size() == 3 && !used.contains(node.name)) {
-      out += fmt::format("    {}[{}] = {}\n", to_python(node.args[0]), to_python(node.args[1]),
+      out += fmt::format("    {}[{}] = {}\n", to_python(node.args[0]), subscript(node.args[1]),
                          to_python(node.args[2]));
     } else {
-      out += wrapped(node.name + " = " + call_source(node), "    ");
+      out +=
+          wrapped((used.contains(node.name) ? node.name + " = " : "") + call_source(node), "    ");
     }
   }
   const Arg result =

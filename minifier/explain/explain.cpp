@@ -76,7 +76,7 @@ class Diagnostician {
   void keep_kernels() {
     const Verdict& verdict = question_.verdict;
     const bool of_compiling = is_from_compiler(verdict) &&
-                              !contains_any(verdict.signature, {"CUDA ", "Compile"}) &&
+                              !contains_any(verdict.signature, {"CUDA ", "Compil"}) &&
                               !verdict.phase.ends_with("run");
     for (const auto* name : {"kernel.cpp", "kernel.py"}) {
       if (!of_compiling && is_file(question_.notes / name))

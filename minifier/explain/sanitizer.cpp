@@ -8,7 +8,9 @@ std::string ask_sanitizer(const Repro& repro, const Verdict& verdict, Installati
   constexpr double kSeconds = 120;
   constexpr std::size_t kMostLines = 10;
   constexpr std::string_view kPrefix = "========= ";
-  if (!contains_any(verdict.signature, {"CUDA illegal", "CUDA misaligned", "CUDA unspecified"}))
+  if (!contains(verdict.message, "CUDA") ||
+      !contains_any(first_line(verdict.message),
+                    {"illegal", "misaligned", "unspecified launch", "address space"}))
     return "";
   const auto home = environment("CUDA_HOME");
   auto program = find_program("compute-sanitizer");

@@ -104,10 +104,12 @@ class GraphReduction {
     }
     if (const auto& wrong = loaded_.entries[culprit.entry].wrong; wrong && culprit.found()) {
       result_.step = wrong->step;
-      result_.notes.push_back(fmt::format(
-          "Compiled code first differs from eager at step {}, counting its calls from 0, in the {} "
-          "pass. The repro is reduced from that step's inputs.",
-          wrong->step, state.runnable.context.role == "backward" ? "backward" : "forward"));
+      if (wrong->step > 0)
+        result_.notes.push_back(fmt::format(
+            "Compiled code first differs from eager at step {}, counting its calls from 0, in the "
+            "{} "
+            "pass. The repro is reduced from that step's inputs.",
+            wrong->step, state.runnable.context.role == "backward" ? "backward" : "forward"));
     }
     if (culprit.found() && !culprit.program_raised.empty()) {
       warn(result_.notes.emplace_back(

@@ -34,7 +34,9 @@ std::pair<Repro, bool> GraphScripts::in_form(const Failing<Runnable>& failing, b
       .message = verdict.message,
       .time_limit = verdict.outcome == Outcome::Timeout ? rules_.hang_limit : 0,
       .memory_limit = verdict.message == "over the memory limit" ? installation.memory_limit() : 0};
-  auto shortest = plain ? plain_repro(runnable, notes, installation.store()) : std::nullopt;
+  auto shortest = plain && task_.settings.reduce
+                      ? plain_repro(runnable, notes, installation.store())
+                      : std::nullopt;
   Repro repro = shortest ? *shortest : graph_repro(runnable, notes, installation.store());
   for (const auto& module : runnable.context.imports) {
     if (const auto file = file_of(module, task_.settings); !file.empty())

@@ -24,8 +24,13 @@ std::string title(const Result& result) {
   if (verdict.outcome == Outcome::Crash && !verdict.signal.empty()) what = verdict.signal;
   if (verdict.outcome == Outcome::Timeout) what = "Hang";
   if (!ops.empty() && ops.size() <= kMostOps) what += " with " + join(ops, ", ");
-  return markdown_code(
-      fmt::format("[{}] {}", result.stage.empty() ? "torch.compile" : result.stage, what));
+  // A message may hold anything, so only a title that is made of our own words goes bare.
+  const bool is_plain = std::ranges::all_of(what, [](char c) {
+    return is_word(c) || contains(" ,", {&c, 1});
+  });
+  return fmt::format(
+      "[{}] {}", result.stage.empty() ? "torch.compile" : result.stage,
+      is_plain && !contains_any(what, {" _", "_ ", "_,"}) ? what : markdown_code(what));
 }
 
 std::string warnings(const Result& result, const Repro& repro) {

@@ -219,8 +219,7 @@ class ProgramSteps {
     if (!asked && !is_check && !is_stale_read(failure) && may_be_in_a_graph(failure, graphs_) &&
         (replays ? try_replayed_graph(failure) : try_graphs(suspicion_of(failure))))
       return;
-    if (is_check && (any_graph(&Entry::called_again) || any_graph(&Entry::gave_nan)))
-      compare_each_call();
+    if (is_check && any_graph(&Entry::called_again)) compare_each_call();
     reduce_what_ran(is_check && !asked);
     const bool may_be_stale = is_stale_read(failure) || (replays && result_.subject != "graph" &&
                                                          (is_check || failure.is_memory_fault()));
@@ -259,6 +258,7 @@ class ProgramSteps {
       source.emplace(*end_, task_);
       if (const auto own = source->diagnose()) {
         task_.retract();
+        if (any_graph(&Entry::gave_nan)) compare_each_call();
         return report_own_error(*own, "The program fails uncompiled too, so the error is its own:");
       }
     } catch (const Unavailable& cause) {

@@ -20,8 +20,8 @@ std::string with_keyword(const Syntax& callee, const std::string& keyword,
 
 /// The same change to each call of `function` in the user's files.
 void change_calls(std::string_view function, const std::string& keyword,
-                  std::initializer_list<std::string_view> dropped, Change change,
-                  const Scene& scene, Changes& changes) {
+                  std::initializer_list<std::string_view> dropped, Amendment change,
+                  const Scene& scene, Amendments& changes) {
   for (const fs::path& path : scene.own) {
     const SourceFile* file = scene.files.find(path);
     if (file == nullptr) continue;
@@ -41,8 +41,8 @@ void change_calls(std::string_view function, const std::string& keyword,
 
 }  // namespace
 
-Changes compile_otherwise(const Scene& scene) {
-  Changes changes;
+Amendments compile_otherwise(const Scene& scene) {
+  Amendments changes;
   for (const std::string strict : {"strict=True", "strict=False"})
     change_calls("torch.export.export", strict, {},
                  {"export with " + strict, "the model is traced in another way", {}}, scene,
@@ -53,9 +53,9 @@ Changes compile_otherwise(const Scene& scene) {
                  changes);
   const SourceFile* script = scene.files.find(scene.script);
   for (const std::string backend : {"aot_eager", "eager"}) {
-    const Change cheaper{"compile with the backend " + backend,
-                         "Inductor is not used, so it runs no faster than eager",
-                         {}};
+    const Amendment cheaper{"compile with the backend " + backend,
+                            "Inductor is not used, so it runs no faster than eager",
+                            {}};
     change_calls("torch.compile", "backend=" + python_string(backend), {"mode", "options"}, cheaper,
                  scene, changes);
     // The call may be a library's.

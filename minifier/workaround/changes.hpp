@@ -1,18 +1,18 @@
 #pragma once
 
-#include "minifier/explain/cures.hpp"
+#include "minifier/explain/explain.hpp"
 #include "minifier/workaround/files.hpp"
 
 /// The changes to a user's source that may get round a bug. None is known to until it is tested.
 namespace fxr {
 
-struct Change {
+struct Amendment {
   std::string what;
   std::string cost;
   std::map<fs::path, std::string> files;  ///< their new text
   std::optional<Place> guilty{};          ///< the line that it blames
 };
-using Changes = std::vector<Change>;
+using Amendments = std::vector<Amendment>;
 
 /// What is known about a program and where it meets its bug.
 struct Scene {
@@ -37,15 +37,18 @@ struct Setting {
 
 /// Those that may help, the mildest first. With `below_dynamo`, Inductor's are among them.
 std::vector<Setting> known_settings(bool below_dynamo, bool on_gpu);
-Changes change_setting(const Setting& setting, const Scene& scene);
+Amendments change_setting(const Setting& setting, const Scene& scene);
+
+/// The pass that is at fault switched off, or its op left to eager in place of its lowering.
+Amendments do_without(const Part& part, const Scene& scene);
 
 /// A guilty expression or function run outside the graph, or the graph broken before it.
-Changes leave_the_graph(const Scene& scene);
+Amendments leave_the_graph(const Scene& scene);
 /// `clone()` or `contiguous()`, on what is passed to and from compiled code and on guilty values.
-Changes copy_tensors(const Scene& scene);
-Changes mark_steps(const Scene& scene);
+Amendments copy_tensors(const Scene& scene);
+Amendments mark_steps(const Scene& scene);
 /// Other arguments to torch.export.export and torch.compile, a cheaper backend last.
-Changes compile_otherwise(const Scene& scene);
+Amendments compile_otherwise(const Scene& scene);
 
 /// `app.py:12`.
 std::string short_name(const Place& place);

@@ -63,7 +63,7 @@ std::string module_of(const fs::path& file) {
 }
 
 /// A library is never edited, so its function is replaced from the user's script.
-void disable_library_function(const Place& place, const Scene& scene, Changes& changes) {
+void disable_library_function(const Place& place, const Scene& scene, Amendments& changes) {
   const auto module = module_of(place.file);
   const SourceFile* library = module.empty() ? nullptr : scene.files.find(place.file);
   const SourceFile* script = scene.files.find(scene.script);
@@ -95,7 +95,7 @@ std::vector<std::string> assigned_names(const Syntax& statement) {
 }
 
 void copy_results(const Place& place, const SourceFile& file, const Syntax& statement,
-                  Changes& changes) {
+                  Amendments& changes) {
   const auto names = assigned_names(statement);
   const auto add = [&](const std::string& what, const std::vector<std::string>& added) {
     changes.push_back({fmt::format("copy {} after {}", what, short_name(place)),
@@ -113,7 +113,7 @@ void copy_results(const Place& place, const SourceFile& file, const Syntax& stat
 }
 
 void copy_arguments(const Place& place, const SourceFile& file, const Syntax& statement,
-                    Changes& changes) {
+                    Amendments& changes) {
   const Syntax* call = statement.first("value");
   if (call == nullptr || !call->is("Call")) return;
   for (const Syntax* argument : call->all({"args"})) {
@@ -128,8 +128,8 @@ void copy_arguments(const Place& place, const SourceFile& file, const Syntax& st
 }
 
 /// Inserted code names torch, which a file may have imported only parts of.
-void import_torch(Changes& changes, const Scene& scene) {
-  for (Change& change : changes) {
+void import_torch(Amendments& changes, const Scene& scene) {
+  for (Amendment& change : changes) {
     for (auto& [path, text] : change.files) {
       const SourceFile& file = *scene.files.find(path);
       const auto binds_torch = [](const Syntax& node) {
@@ -151,17 +151,17 @@ std::string short_name(const Place& place) {
   return fmt::format("{}:{}", place.file.filename().native(), place.line);
 }
 
-Changes leave_the_graph(const Scene& scene) {
+Amendments leave_the_graph(const Scene& scene) {
   if (scene.fullgraph) return {};
-  Changes changes;
-  Changes coarser;
+  Amendments changes;
+  Amendments coarser;
   std::set<const Syntax*> functions;
   each_statement(
       scene.guilty, scene,
       [&](const Place& place, const SourceFile& file, const Syntax& statement) {
         const Syntax& function = statement.scope();
         if (!function.is("FunctionDef")) return;
-        const auto add = [&](Changes& to, std::string what, std::string cost, std::string text) {
+        const auto add = [&](Amendments& to, std::string what, std::string cost, std::string text) {
           to.push_back({std::move(what), std::move(cost), {{place.file, std::move(text)}}, place});
         };
         for (const Syntax* part : movable_parts(statement)) {
@@ -188,8 +188,8 @@ Changes leave_the_graph(const Scene& scene) {
   return changes;
 }
 
-Changes copy_tensors(const Scene& scene) {
-  Changes changes;
+Amendments copy_tensors(const Scene& scene) {
+  Amendments changes;
   each_statement(scene.calls, scene,
                  [&](const Place& place, const SourceFile& file, const Syntax& statement) {
                    if (scene.cuda_graphs) copy_results(place, file, statement, changes);
@@ -211,8 +211,8 @@ Changes copy_tensors(const Scene& scene) {
   return changes;
 }
 
-Changes mark_steps(const Scene& scene) {
-  Changes changes;
+Amendments mark_steps(const Scene& scene) {
+  Amendments changes;
   each_statement(
       scene.cuda_graphs ? scene.calls : std::vector<Place>{}, scene,
       [&](const Place& place, const SourceFile& file, const Syntax& statement) {

@@ -30,9 +30,15 @@ class WorkaroundSearch {
 
   void run() {
     if (!look_at_program()) return;
-    const bool works = try_settings(false) || try_each(leave_the_graph(scene_)) ||
-                       try_each(hangs() ? Changes{} : copy_tensors(scene_)) ||
-                       try_each(may_mark() ? mark_steps(scene_) : Changes{}) || try_settings(true);
+    const auto& part = result_.diagnosis.part;
+    const auto try_without = [&](std::string_view kind) {
+      return part && part->kind == kind && try_each(do_without(*part, scene_));
+    };
+    // A fallback needs a private function of Inductor, so leaving the graph comes before it.
+    const bool works =
+        try_without("pass") || try_settings(false) || try_each(leave_the_graph(scene_)) ||
+        try_without("lowering") || try_each(hangs() ? Amendments{} : copy_tensors(scene_)) ||
+        try_each(may_mark() ? mark_steps(scene_) : Amendments{}) || try_settings(true);
     // These nearly always work, so they get their turn however late it is.
     budget_ = std::max(budget_, clock_.seconds() + limit_);
     if (works || try_each(compile_otherwise(scene_))) return;
@@ -44,7 +50,7 @@ class WorkaroundSearch {
 
  private:
   struct Attempt {
-    Change change;
+    Amendment change;
     fs::path folder;  ///< with the changed copies and their patch
     SourceRequest request;
     Ticket ticket = 0;
@@ -135,7 +141,7 @@ class WorkaroundSearch {
   }
 
   /// The folder that all the changed files lie in: where the program was started, if that will do.
-  [[nodiscard]] fs::path root_of(const Change& change) const {
+  [[nodiscard]] fs::path root_of(const Amendment& change) const {
     const auto holds_all = [&](const fs::path& folder) {
       return std::ranges::all_of(change.files,
                                  [&](const auto& entry) { return lies_in(entry.first, folder); });
@@ -146,7 +152,7 @@ class WorkaroundSearch {
     return root;
   }
 
-  Attempt begin(const Change& change) {
+  Attempt begin(const Amendment& change) {
     Json edits = Json::array();
     for (const auto& [path, text] : change.files)
       edits.push_back(
@@ -160,7 +166,7 @@ class WorkaroundSearch {
   }
 
   /// Returns whether one of them works. Later ones run ahead, but the first to work is taken.
-  bool try_each(const Changes& changes) {
+  bool try_each(const Amendments& changes) {
     std::deque<Attempt> running;
     bool works = false;
     for (std::size_t next = 0; !works && (next < changes.size() || !running.empty());
@@ -194,7 +200,7 @@ class WorkaroundSearch {
   }
 
   void accept(const Attempt& attempt, std::size_t graphs) {
-    const Change& change = attempt.change;
+    const Amendment& change = attempt.change;
     found_.patch = read_file(attempt.folder / "patch");
     found_.what = change.what;
     found_.cost = change.cost;

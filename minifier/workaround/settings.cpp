@@ -1,3 +1,4 @@
+#include "harness/graph/allow.hpp"
 #include "minifier/workaround/changes.hpp"
 
 namespace fxr {
@@ -34,7 +35,7 @@ std::vector<Setting> known_settings(bool below_dynamo, bool on_gpu) {
   return all;
 }
 
-Changes change_setting(const Setting& setting, const Scene& scene) {
+Amendments change_setting(const Setting& setting, const Scene& scene) {
   const SourceFile* script = scene.files.find(scene.script);
   if (script == nullptr) return {};
   const auto statement = setting.key + " = " + to_python(setting.value);
@@ -42,6 +43,26 @@ Changes change_setting(const Setting& setting, const Scene& scene) {
   return {{"set " + statement,
            setting.cost,
            {{scene.script, script->with_opening({"import " + module, statement})}}}};
+}
+
+Amendments do_without(const Part& part, const Scene& scene) {
+  if (part.kind == "pass")
+    return change_setting({"torch._inductor.config.disabled_passes", Arg::string(part.name),
+                           "that one pass does not run"},
+                          scene);
+  const SourceFile* script = scene.files.find(scene.script);
+  if (part.kind != "lowering" || script == nullptr || !allowed_target("torch.ops." + part.name))
+    return {};
+  // The lowerings are no part of a cache key, so without the tag a wrong kernel would be found
+  // again.
+  return {
+      {"have Inductor call eager's kernel for " + part.name,
+       "that op is not fused with others",
+       {{scene.script, script->with_opening({"import torch._inductor.lowering",
+                                             "torch._inductor.lowering.make_fallback(torch.ops." +
+                                                 part.name + ", warn=False)",
+                                             "torch.compiler.config.cache_key_tag += " +
+                                                 python_string("without " + part.name)})}}}};
 }
 
 }  // namespace fxr

@@ -1,14 +1,16 @@
 """Real failures under CUDA graphs, from a program to a short repro."""
 
 import re
+import shutil
+import subprocess
 import sys
 
 import pytest
-from support import CASES, fxreduce
+from support import CASES, FIXTURES, fxreduce, graph_text, write
 
 
-def minified(out, *program):
-    ran = fxreduce("minify", "-o", out, "--", sys.executable, *program)
+def minified(out, *program, flags=()):
+    ran = fxreduce("minify", "-o", out, *flags, "--", sys.executable, *program)
     script = (out / "repro.py").read_text()
     print(ran["subject"], ran["lines"], ran["seconds_to_verified"], ran["seconds"], script)
     assert ran["verified"] and ran["lines"] <= 30
@@ -19,7 +21,6 @@ def minified(out, *program):
 @pytest.mark.parametrize(
     ("name", "subject", "needed"),
     [
-        ("state_fed_back_segv", "calls", "copy_"),
         ("decode_with_growing_cache", "calls", "graph1"),
         ("eigh_while_recording", "graph", "eigh"),
         ("checkpointed_regions", "source", "checkpoint("),
@@ -29,6 +30,26 @@ def minified(out, *program):
 def test_a_crash_becomes_a_short_repro(name, subject, needed, tmp_path):
     ran, script = minified(tmp_path, CASES / f"gpu/{name}.py")
     assert ran["subject"] == subject and needed in script
+
+
+def test_a_segfault_from_state_that_is_fed_back_gets_a_workaround(tmp_path):
+    for name in ("blocks.py", "state_fed_back_segv.py"):
+        app = shutil.copy(CASES / "gpu" / name, tmp_path)
+    ran, script = minified(tmp_path / "out", app, flags=["--workaround-budget", 120])
+    print(ran["workaround"], ran["workarounds_tried"], ran["backends"])
+    assert ran["subject"] == "calls" and "copy_" in script and "backend" not in ran["workaround"]
+    subprocess.run(["patch", "-p1", "-i", "out/workaround.patch"], cwd=tmp_path, check=True)
+    assert subprocess.run([sys.executable, app]).returncode == 0
+
+
+def test_the_sanitizer_and_the_kernel_explain_a_memory_fault(tmp_path):
+    text = graph_text('x: "f32[64][1]cuda:0"', "return (torch.ops.aten.neg.default(x),)")
+    flags = ["--import", FIXTURES / "wild_load.py", "--simplify", "false"]
+    ran = fxreduce("minify", write(tmp_path / "graph.py", text), "-o", tmp_path / "out", *flags)
+    print(ran["sanitizer"], ran["backends"])
+    assert "CUDA" in ran["signature"] and "Invalid" in ran["sanitizer"]
+    assert ran["inductor_part"] == "lowerings: aten.neg.default"
+    assert "tl.load" in (tmp_path / "out/generated/kernel.py").read_text()
 
 
 @pytest.mark.parametrize(

@@ -28,7 +28,7 @@ def test_the_injected_zero_dim_fault_minifies_to_one_op(path, tmp_path):
     script = (tmp_path / "repro.py").read_text()
     print(ran["ops_before"], ran["ops_after"], ran["seconds"], script[:900])
     assert (ran["signal"], ran["ops_after"], ran["verified"]) == ("SIGSEGV", 1, True)
-    scalar, other = re.findall(r"    x\d = (.*)", script.partition("def make_inputs")[2])[:2]
+    scalar, other = re.findall(r"x\d = (.*)", script)[:2]
     assert re.fullmatch(r"torch.tensor\([-.e\d]+\)", scalar) and '.to("cuda' in other
 
 

@@ -80,7 +80,9 @@ Proposals<Scenario> propose_cuts(const Failing<Scenario>& best) {
                       [=, name = entry.first](Scenario& s) { cut_out(name, start, end, s); });
     });
   }
-  std::vector<ScenarioEdit> edits;
+  std::vector<ScenarioEdit> edits{[](Scenario& s) {
+    for (const auto& [name, graph] : s.graphs) cut_out(name, 0, std::ssize(graph.nodes), s);
+  }};
   for (auto& entry : by_size) edits.push_back(std::move(entry.second));
   return applying(edits, best.candidate);
 }

@@ -45,6 +45,9 @@ Proposals<Scenario> propose_plainer(const Failing<Scenario>& best) {
   std::vector<ScenarioEdit> edits;
   if (scenario.grad) edits.emplace_back([](Scenario& s) { s.grad = false; });
   if (scenario.rounds > 1) edits.emplace_back([](Scenario& s) { s.rounds = 1; });
+  edits.emplace_back([](Scenario& s) {
+    for (auto& input : s.inputs) input.kind = ScenarioInput::Kind::Fresh;
+  });
   for (std::size_t i = 0; i < scenario.inputs.size(); ++i) {
     if (scenario.inputs[i].kind != ScenarioInput::Kind::Fresh)
       edits.emplace_back([i](Scenario& s) { s.inputs[i].kind = ScenarioInput::Kind::Fresh; });
@@ -55,9 +58,9 @@ Proposals<Scenario> propose_plainer(const Failing<Scenario>& best) {
 }  // namespace
 
 std::vector<Pass<Scenario>> scenario_passes() {
-  return {{"steps", Stage::Shrink, Then::FirstProposal, propose_steps},
-          {"outputs", Stage::Shrink, Then::FirstProposal, propose_fewer_outputs},
-          {"cuts", Stage::Shrink, Then::FirstProposal, propose_cuts},
+  return {{"steps", Stage::Shrink, Then::NextProposal, propose_steps},
+          {"cuts", Stage::Shrink, Then::NextProposal, propose_cuts},
+          {"outputs", Stage::Shrink, Then::NextProposal, propose_fewer_outputs},
           {"operands", Stage::Shrink, Then::NextProposal, propose_operands},
           {"settings", Stage::Shrink, Then::NextProposal, propose_plainer}};
 }
