@@ -28,8 +28,9 @@ class Ran:
 
 def command(name, *args):
     python = [] if "--python" in args else ["--python", sys.executable]
-    # Only the tests of workarounds wait for one.
-    quick = ["--workaround-budget", "0"] * (name == "minify" and "--workaround-budget" not in args)
+    # Only the tests that ask for a workaround wait for one, and for a diagnosis.
+    budgets = [] if name != "minify" or "--workaround-budget" in args else ["workaround", "explain"]
+    quick = [f"--{budget}-budget=0" for budget in budgets if f"--{budget}-budget" not in args]
     return [FXREDUCE, name, "--json", *python, *quick, *map(str, args)]
 
 

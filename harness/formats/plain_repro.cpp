@@ -72,14 +72,7 @@ class PlainWriter {
   [[nodiscard]] std::string functions() const {
     std::string out;
     for (const auto& body : graph_.bodies) out += function_source(body, body.name) + "\n\n";
-    Graph shown = graph_;
-    // The last op stands where its result is returned.
-    if (shown.single_output && !shown.nodes.empty() &&
-        shown.outputs[0].text == shown.nodes.back().name) {
-      shown.outputs[0] = Arg::named(Arg::Kind::Name, call_source(shown.nodes.back()));
-      shown.nodes.pop_back();
-    }
-    return out + function_source(shown, "forward");
+    return out + function_source(graph_, "forward");
   }
 
   std::string inputs() {

@@ -22,11 +22,11 @@ std::string subscript(const Arg& index) {
     if (parts.back().empty()) parts.pop_back();
     return join(parts, ":");
   }
-  const bool has_slice = std::ranges::count(index.items, Arg::Kind::Slice, &Arg::kind) > 0;
-  if (!index.is(Arg::Kind::Tuple) || !has_slice) return to_python(index);
+  if (!index.is(Arg::Kind::Tuple) || index.items.empty()) return to_python(index);
   for (const auto& item : index.items)
     parts.push_back(item.is(Arg::Kind::Slice) ? subscript(item) : to_python(item));
-  return join(parts, ", ");
+  // One index means the same to a tensor with or without a tuple around it, unless it is a list.
+  return join(parts, ", ") + (parts.size() == 1 && index.items[0].is_sequence() ? "," : "");
 }
 
 }  // namespace
@@ -70,6 +70,9 @@ std::string function_source(const Graph& graph, const std::string& name) {
   auto out = wrapped(fmt::format("def {}({}):", name, argument_names(graph)), "");
   const auto used = used_names(graph);
   for (const auto& node : graph.nodes) {
+    if (&node == &graph.nodes.back() && graph.single_output &&
+        graph.outputs.at(0).is(Arg::Kind::Ref) && graph.outputs[0].text == node.name)
+      return out + wrapped("return " + call_source(node), "    ");
     // Old versions of Dynamo trace the statement, but not the function that stands for it.
     if (node.target == "operator.setitem" && node.args.size() == 3 && !used.contains(node.name)) {
       out += fmt::format("    {}[{}] = {}\n", to_python(node.args[0]), subscript(node.args[1]),

@@ -104,6 +104,7 @@ class WorkaroundSearch {
       found_.why_none = "none of the program's source is your own.";
       return false;
     }
+    if (!scene_.guilty.empty()) blame(scene_.guilty[0]);
     only_exports_ = found.value("only_exports", false);
     if (survey.verdict.outcome == Outcome::Pass && survey.answer.is_number())
       graphs_ = survey.answer;
@@ -199,6 +200,14 @@ class WorkaroundSearch {
     return true;
   }
 
+  /// The ops of a graph know their own lines.
+  void blame(const Place& place) {
+    const SourceFile* file = result_.origins.empty() ? files_.find(place.file) : nullptr;
+    if (file != nullptr && is_users_file(place.file))
+      result_.users_line =
+          fmt::format("{}:{}: {}", place.file.native(), place.line, file->line(place.line));
+  }
+
   void accept(const Attempt& attempt, std::size_t graphs) {
     const Amendment& change = attempt.change;
     found_.patch = read_file(attempt.folder / "patch");
@@ -207,11 +216,7 @@ class WorkaroundSearch {
     found_.root = root_of(change);
     if (graphs_ > 0 && graphs > graphs_)
       found_.cost += fmt::format(", and {}", plural(graphs - graphs_, "more graph"));
-    if (change.guilty && result_.origins.empty()) {
-      const auto& [file, line] = *change.guilty;
-      result_.users_line =
-          fmt::format("{}:{}: {}", file.native(), line, files_.find(file)->line(line));
-    }
+    if (change.guilty) blame(*change.guilty);
     task_.folder.write(kPatchName, found_.patch);
   }
 

@@ -44,7 +44,7 @@ def test_a_segfault_from_state_that_is_fed_back_gets_a_workaround(tmp_path):
 
 def test_the_sanitizer_and_the_kernel_explain_a_memory_fault(tmp_path):
     text = graph_text('x: "f32[64][1]cuda:0"', "return (torch.ops.aten.neg.default(x),)")
-    flags = ["--import", FIXTURES / "wild_load.py", "--simplify", "false"]
+    flags = ["--import", FIXTURES / "wild_load.py", "--simplify", "false", "--explain-budget", 60]
     ran = fxreduce("minify", write(tmp_path / "graph.py", text), "-o", tmp_path / "out", *flags)
     print(ran["sanitizer"], ran["backends"])
     assert "CUDA" in ran["signature"] and "Invalid" in ran["sanitizer"]

@@ -15,14 +15,14 @@ QUICK = ["--explain-budget", 0, "--simplify", "false"]
 
 def test_a_buried_exception_goes_from_a_program_to_two_ops(tmp_path):
     bug = BUGS / "scalar_constant_cumsum/bug.py"
-    ran = fxreduce(
-        "minify", "-o", tmp_path, "--", sys.executable, BUGS / "run_bug.py", bug, "--layers", 2
-    )
+    program = [sys.executable, BUGS / "run_bug.py", bug, "--layers", 2]
+    ran = fxreduce("minify", "-o", tmp_path, "--workaround-budget", 120, "--", *program)
     assert (ran.code, ran["ops_after"], ran["verified"], ran["after"]) == (0, 2, True, "aot")
     assert ran["ops_before"] > 80 and ran["stage"] == "Inductor"
-    assert ran["inductor_part"].startswith("post_grad_passes")
+    assert ran["inductor_part"] == "post_grad_passes: pointless_cumsum_replacement"
+    assert ran["lines"] <= 8 and "+torch._inductor.config.pattern_matcher" in ran["workaround"]
     report = (tmp_path / "report.md").read_text()
-    assert "IndexError" in report and f"{bug}:" in report and "cumsum" in report
+    assert "IndexError" in report and "`bug.py:" in report and str(BUGS) not in report
     assert fxreduce("suite", tmp_path / "case.yaml")["cases"][0]["status"] == "XFAIL"
 
 

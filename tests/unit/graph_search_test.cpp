@@ -301,7 +301,7 @@ TEST_CASE("the stage at fault is that of the cheapest backend which fails") {
                                                                                       : Verdict{};
         },
         1);
-    CHECK(explain_failure({.runnable = runnable, .verdict = verdict}, runner).stage == row.second);
+    CHECK(stage_at_fault(runnable, verdict, {}, runner) == row.second);
   }
 }
 

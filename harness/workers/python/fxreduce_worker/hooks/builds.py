@@ -40,7 +40,7 @@ def install() -> None:
 def header_is_on_its_way() -> bool:
     """Whether another process is precompiling the header, as announced by announce_header()."""
     return any(
-        int(note.name) != os.getpid() and Path(f"/proc/{note.name}/cwd").exists()
+        int(note.name) != os.getpid() and os.path.exists(f"/proc/{note.name}/cwd")
         for note in channel.scratch("precompiling").iterdir()
     )
 
