@@ -1,5 +1,5 @@
 #include "harness/formats/repro.hpp"
-#include "minifier/graph/subject.hpp"
+#include "harness/formats/runnable_json.hpp"
 #include "minifier/report/privacy.hpp"
 #include "support.hpp"
 
@@ -18,7 +18,6 @@ class G(torch.nn.Module):
 Runnable three_ops(Scratch& scratch) {
   Runnable runnable = scratch.read_text(kThreeOps).entries[0].runnable;
   for (auto& input : runnable.graph.inputs) input.tensor->storage.guessed = false;
-  runnable.graph.single_output = true;
   return runnable;
 }
 
@@ -35,8 +34,10 @@ std::string round_trip(const Runnable& runnable, const std::string& shown_in, Sc
   write_repro(repro, folder);
   const Loaded loaded = scratch.read(folder / "repro.py");
   CHECK(loaded.warnings.empty());
-  CHECK(graph_key(loaded.entries.at(0).runnable, scratch.store) ==
-        graph_key(runnable, scratch.store));
+  const auto stored = [](const Runnable& one) {
+    return encode(Runnable{canonical(one.graph), one.context});
+  };
+  CHECK(Json::diff(stored(runnable), stored(loaded.entries.at(0).runnable)).dump() == "[]");
   CHECK(code_lines(repro.script) <= 15);
   CHECK(!contains(repro.script, "torch._"));
   return repro.script;

@@ -170,7 +170,7 @@ TEST_CASE("a written repro reads back as the same program") {
     CHECK(again.warnings.empty());
     CHECK(written(again.entries[0].runnable, folder, scratch.store) == script);
   }
-  CHECK_CONTAINS(error_of([&] { scratch.read_text("# fxreduce repro, format 2\n"); }),
+  CHECK_CONTAINS(error_of([&] { scratch.read_text("# fxreduce repro, format 3\n"); }),
                  "newer than this fxreduce");
 }
 
