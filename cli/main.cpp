@@ -64,6 +64,7 @@ class CommandLine {
                       "Folder for report.md, and for a program's first finding as scenario.yaml");
 
     add_suite();
+    add_bisect();
     add("doctor", "Check Python, torch, the compiler and the GPU", doctor_command,
         "fxreduce doctor --python ~/venv/bin/python");
   }
@@ -179,6 +180,24 @@ class CommandLine {
             "--sbatch", pass_all, "Any other option for sbatch, as in --sbatch=--time=60")
         ->allow_extra_args(false)
         ->needs(slurm);
+  }
+
+  void add_bisect() {
+    BisectOptions& given = arguments_.bisect;
+    auto* bisect =
+        add("bisect", "Find the torch release that broke or fixed a repro", bisect_command,
+            "fxreduce bisect out --install --oldest 2.8\n"
+            "  fxreduce bisect --python old/bin/python --python new/bin/python -- python repro.py");
+    add_input(*bisect)->description("A graph file, a case file, or an output folder of minify");
+    auto* install = bisect->add_flag("--install", given.install,
+                                     "Download releases of torch into fxreduce's cache");
+    bisect->add_option("--oldest", given.oldest, "Install no version before this")->needs(install);
+    bisect->add_option("--newest", given.newest, "Install no version after this")->needs(install);
+    bisect->add_flag("--pre", given.prereleases, "Also install nightlies and release candidates")
+        ->needs(install);
+    bisect->add_option("--installer", given.installer, "What installs them (default: auto)")
+        ->check(CLI::IsMember({"auto", "pip", "uv"}))
+        ->needs(install);
   }
 
   static CLI::Option* add_repeated(CLI::App& command, const std::string& flag,

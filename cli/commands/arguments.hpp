@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "cli/workflows/bisect/options.hpp"
 #include "harness/config/merge.hpp"
 
 namespace fxr {
@@ -34,6 +35,7 @@ struct Arguments {
   bool resume = false;
   std::string test;
   SuiteArguments suite;
+  BisectOptions bisect;
 };
 
 /// Each returns the exit code.
@@ -42,6 +44,7 @@ int minify_command(const Arguments& arguments);
 int capture_command(const Arguments& arguments);
 int check_command(const Arguments& arguments);
 int suite_command(const Arguments& arguments);
+int bisect_command(const Arguments& arguments);
 int show_command(const Arguments& arguments);
 int doctor_command(const Arguments& arguments);
 

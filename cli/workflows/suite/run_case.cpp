@@ -101,18 +101,6 @@ Observed run_once(const Case& subject, Installation& installation) {
   return out;
 }
 
-/// Throws Unavailable for a need that this machine does not meet.
-void check_needs(const Case& subject, const std::string& torch, Installation& installation) {
-  if (!in_range(torch, subject.needs_torch))
-    throw Unavailable("needs torch " + subject.needs_torch);
-  if (subject.needs_gpu && installation.facts(any_gpu_graph()).at("gpus") == 0)
-    throw Unavailable("needs a GPU", Need::Gpu);
-  if (subject.needs_vector_isa && installation.toolchain_facts().value("isa", "").empty())
-    throw Unavailable(
-        "needs vector kernels, and Inductor emits scalar ones here; see fxreduce doctor",
-        Need::VectorIsa);
-}
-
 std::string status_of(const Observed& seen, const Expectation& expected) {
   const bool should_pass = expected.outcome == "pass";
   if (seen.outcome == "pass") return should_pass ? "PASS" : "XPASS";
@@ -163,6 +151,17 @@ bool is_required(Need lacking, const CaseOptions& options) {
 }
 
 }  // namespace
+
+void check_needs(const Case& subject, const std::string& torch, Installation& installation) {
+  if (!in_range(torch, subject.needs_torch))
+    throw Unavailable("needs torch " + subject.needs_torch);
+  if (subject.needs_gpu && installation.facts(any_gpu_graph()).at("gpus") == 0)
+    throw Unavailable("needs a GPU", Need::Gpu);
+  if (subject.needs_vector_isa && installation.toolchain_facts().value("isa", "").empty())
+    throw Unavailable(
+        "needs vector kernels, and Inductor emits scalar ones here; see fxreduce doctor",
+        Need::VectorIsa);
+}
 
 Settings case_settings(const Case& subject, const CaseOptions& options) {
   Flags flags = options.flags;

@@ -3,7 +3,7 @@
 #include "cli/workflows/suite/results.hpp"
 #include "harness/case/case.hpp"
 #include "harness/config/merge.hpp"
-#include "harness/pool/pool.hpp"
+#include "harness/trial/installation.hpp"
 
 namespace fxr {
 
@@ -12,6 +12,9 @@ struct CaseOptions {
   std::string python;
   std::vector<std::string> required;  ///< `gpu`, `vector-isa`: lacking these is a failure
 };
+
+/// Throws Unavailable for a need that this machine does not meet.
+void check_needs(const Case& subject, const std::string& torch, Installation& installation);
 
 /// The settings of a case: its own, under those of the command line, on the given Python.
 Settings case_settings(const Case& subject, const CaseOptions& options);
