@@ -2,13 +2,14 @@
 
 #include <fmt/format.h>
 
+#include <tuple>
+
 #include "harness/base/error.hpp"
 #include "harness/base/text.hpp"
 
 namespace fxr {
 namespace {
 
-/// The members are in order of weight.
 struct VersionKey {
   enum Stage : std::uint8_t { Nightly, Alpha, Beta, Candidate, Final };
 
@@ -18,7 +19,7 @@ struct VersionKey {
   std::int64_t post = -1;
   std::int64_t dev = INT64_MAX;
 
-  std::strong_ordering operator<=>(const VersionKey&) const = default;
+  [[nodiscard]] auto by_weight() const { return std::tie(release, stage, stage_number, post, dev); }
 };
 
 std::optional<VersionKey> version_key(std::string_view text) {
@@ -72,7 +73,7 @@ std::string without_build(std::string_view version) {
 }
 
 std::weak_ordering compare_versions(std::string_view a, std::string_view b) {
-  return required_key(a) <=> required_key(b);
+  return required_key(a).by_weight() <=> required_key(b).by_weight();
 }
 
 }  // namespace fxr
