@@ -164,6 +164,17 @@ Amendments leave_the_graph(const Scene& scene) {
         const auto add = [&](Amendments& to, std::string what, std::string cost, std::string text) {
           to.push_back({std::move(what), std::move(cost), {{place.file, std::move(text)}}, place});
         };
+        const Syntax* call = movable_value(statement);
+        // The arguments may be most of the graph.
+        if (call != nullptr && call->is("Call") &&
+            contains(file.text_of(*call).substr(call->children[0]->end - call->start + 1), "(")) {
+          const auto callee = file.text_of(*call->children[0]);
+          add(changes,
+              fmt::format("call {} at {} outside the graph", shorten(first_line(callee), 60),
+                          short_name(place)),
+              "that call runs in eager mode",
+              file.replacing({{call->children[0], "torch.compiler.disable(" + callee + ")"}}));
+        }
         for (const Syntax* part : movable_parts(statement)) {
           const auto code = part->is("Tuple") ? bracketed(*part, file) : file.text_of(*part);
           add(changes,

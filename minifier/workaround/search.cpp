@@ -86,7 +86,8 @@ class WorkaroundSearch {
     const auto survey = jobs_.run(
         program_, {.purpose = SourceRequest::Purpose::Survey, .backend = "eager", .whole = true},
         long_enough);
-    Verdict failure = control ? jobs_.wait({&*control, 1}).second.verdict : end_.verdict;
+    Verdict& failure = failure_ =
+        control ? jobs_.wait({&*control, 1}).second.verdict : end_.verdict;
     for (; !failure.failed() && runs_needed_ < (result_.standing.rate ? kRuns : 1); ++runs_needed_)
       failure = jobs_.run(program_, whole_run(), long_enough).verdict;
     if (result_.standing.rate)
@@ -191,9 +192,11 @@ class WorkaroundSearch {
            ++attempt.request.seed < runs_needed_)
       finished = jobs_.run(program_, attempt.request, limit_);
     if (finished.verdict.outcome != Outcome::Pass || !compiles) {
-      found_.tried.push_back(attempt.change.what + (finished.verdict.outcome == Outcome::Pass
-                                                        ? " (nothing is compiled then)"
-                                                        : ""));
+      const Verdict& verdict = finished.verdict;
+      const auto why = verdict.outcome == Outcome::Pass ? "nothing is compiled then"
+                                                        : shorten(verdict.summary(), 100);
+      found_.tried.push_back(attempt.change.what +
+                             (same_failure(verdict, failure_) ? "" : " (" + why + ")"));
       return false;
     }
     accept(attempt, graphs);
@@ -230,6 +233,7 @@ class WorkaroundSearch {
   Source program_;
   ProgramJobs jobs_;
   Scene scene_;
+  Verdict failure_;  ///< of the program as it stands
   Stopwatch clock_;
   double budget_ = 0;
   double limit_ = 0;        ///< for one run

@@ -30,6 +30,8 @@ GraphProposals propose_layouts(const State& state, TensorStore& store);
 GraphProposals propose_sizes(const State& state, TensorStore& store);
 /// Input values replaced by ones, a ramp, or seeded noise.
 GraphProposals propose_values(const State& state, TensorStore& store);
+/// Fewer tensors for an op that takes any number.
+GraphProposals propose_shorter_lists(const State& state, TensorStore& store);
 /// Public functions and methods in place of operators.
 GraphProposals propose_spellings(const State& state, TensorStore& store);
 
