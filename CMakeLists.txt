@@ -4,7 +4,7 @@ file(STRINGS pyproject.toml version_line REGEX "^version = ")
 string(REGEX MATCH "[0-9.]+" version "${version_line}")
 project(fxreduce VERSION ${version} LANGUAGES CXX)
 
-option(FXREDUCE_STATIC "Link every library but libc statically" ON)
+option(FXREDUCE_STATIC "Link statically, so that the executable runs on any Linux" ON)
 option(FXREDUCE_TESTS "Build the unit tests" OFF)
 option(FXREDUCE_FUZZ "Build the readers' libFuzzer target; needs clang" OFF)
 
@@ -25,6 +25,10 @@ list(APPEND CMAKE_MODULE_PATH "${PROJECT_SOURCE_DIR}/cmake")
 set(Boost_USE_STATIC_LIBS ${FXREDUCE_STATIC})
 set(ZLIB_USE_STATIC_LIBS ${FXREDUCE_STATIC})
 find_package(Boost 1.81 CONFIG REQUIRED COMPONENTS filesystem)
+# Boost.Process was all in its headers until 1.86.
+if(Boost_VERSION VERSION_GREATER_EQUAL 1.86)
+  find_package(Boost CONFIG REQUIRED COMPONENTS process)
+endif()
 find_package(CLI11 REQUIRED)
 find_package(fmt REQUIRED)
 find_package(Minizip REQUIRED)
@@ -61,7 +65,8 @@ endfunction()
 
 fxreduce_library(harness/base
   Boost::headers fmt::fmt-header-only nlohmann_json::nlohmann_json xxHash::xxHash)
-fxreduce_library(harness/process harness/base Boost::filesystem Seccomp::Seccomp Threads::Threads)
+fxreduce_library(harness/process harness/base
+  $<TARGET_NAME_IF_EXISTS:Boost::process> Boost::filesystem Seccomp::Seccomp Threads::Threads)
 fxreduce_library(harness/verdict harness/process)
 fxreduce_library(harness/pool harness/verdict)
 fxreduce_library(harness/graph harness/base)
@@ -98,8 +103,21 @@ add_custom_command(OUTPUT embedded.cpp
   VERBATIM)
 target_sources(harness_base PRIVATE embedded.cpp)
 
-add_executable(fxreduce cli/main.cpp)
+file(GLOB command_line CONFIGURE_DEPENDS cli/*.cpp)
+add_executable(fxreduce ${command_line})
+target_include_directories(fxreduce PRIVATE "${PROJECT_SOURCE_DIR}")
 target_link_libraries(fxreduce PRIVATE cli_commands CLI11::CLI11)
+if(FXREDUCE_STATIC AND NOT FXREDUCE_FUZZ)
+  include(CheckCXXSourceCompiles)
+  set(CMAKE_REQUIRED_LINK_OPTIONS -static)
+  set(CMAKE_REQUIRED_LIBRARIES Minizip::Minizip Seccomp::Seccomp xxHash::xxHash YamlCpp::YamlCpp ZLIB::ZLIB)
+  check_cxx_source_compiles("int main() {}" FXREDUCE_HAS_STATIC_LIBRARIES)
+  if(FXREDUCE_HAS_STATIC_LIBRARIES)
+    target_link_options(fxreduce PRIVATE -static)
+  else()
+    message(WARNING "A library has no static form, so this build needs a glibc as new as this one.")
+  endif()
+endif()
 # These hold libraries that are slow to compile, and that nothing else in their folders needs.
 set_source_files_properties("${PROJECT_BINARY_DIR}/embedded.cpp" harness/process/spawn.cpp
   harness/verdict/target.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

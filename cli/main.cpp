@@ -6,6 +6,9 @@
 #include <iostream>
 
 #include "cli/commands/common.hpp"
+#include "cli/completion.hpp"
+#include "cli/help.hpp"
+#include "cli/hints.hpp"
 #include "harness/base/error.hpp"
 #include "harness/base/progress.hpp"
 #include "harness/base/resources.hpp"
@@ -49,10 +52,12 @@ class CommandLine {
     minify->add_option("--test", arguments_.test,
                        "A shell command that exits with 0 while ./repro.py is interesting");
 
-    add("capture", "Run a program and save its graphs", capture_command,
-        "fxreduce capture -o bundle -- python train.py")
-        ->add_option("-o,--output", arguments_.output, "Folder for the bundle")
-        ->required();
+    set_usage(*minify, {"-o DIR -- COMMAND...", "-o DIR INPUT"});
+
+    auto* capture = add("capture", "Run a program and save its graphs", capture_command,
+                        "fxreduce capture -o bundle -- python train.py");
+    capture->add_option("-o,--output", arguments_.output, "Folder for the bundle")->required();
+    set_usage(*capture, {"-o DIR -- COMMAND..."});
     add_input(*add("show", "Print what is in a graph file; needs no torch", show_command,
                    "fxreduce show model.pt2"))
         ->required();
@@ -62,11 +67,19 @@ class CommandLine {
     check->add_option("SCENARIO", arguments_.input, "A YAML file of graphs and steps");
     check->add_option("-o,--output", arguments_.output,
                       "Folder for report.md, and for a program's first finding as scenario.yaml");
+    check->add_flag("--attach", arguments_.attach)->group("");
+    set_usage(*check, {"-- COMMAND...", "SCENARIO"});
 
     add_suite();
     add_bisect();
     add("doctor", "Check Python, torch, the compiler and the GPU", doctor_command,
         "fxreduce doctor --python ~/venv/bin/python");
+    app_.add_subcommand("completion", "Print a script that completes fxreduce's commands and flags")
+        ->footer(
+            "Examples:\n  source <(fxreduce completion bash)\n  fxreduce completion fish | source")
+        ->add_option("SHELL", shell_)
+        ->check(CLI::IsMember({"bash", "zsh", "fish"}))
+        ->required();
   }
 
   int run(std::vector<std::string> words) {
@@ -74,14 +87,19 @@ class CommandLine {
     if (dashes != words.end()) arguments_.program.assign(dashes + 1, words.end());
     words.erase(dashes, words.end());
     arguments_.json = std::ranges::count(words, "--json") > 0;
-    std::ranges::reverse(words);
     try {
-      app_.parse(words);
+      app_.parse(std::vector(words.rbegin(), words.rend()));
+      if (!shell_.empty()) {
+        std::cout << completion_script(app_, shell_);
+        return kDone;
+      }
       return commands_.at(app_.get_subcommands().at(0))(arguments_);
     } catch (const CLI::Success& request) {
       return app_.exit(request);
     } catch (const CLI::ParseError& error) {
-      return fail(kBadInput, fmt::format("{}; see --help", error.what()));
+      const auto hint = hint_for(app_, words);
+      return fail(kBadInput,
+                  fmt::format("{}; see --help{}{}", error.what(), hint.empty() ? "" : "\n", hint));
     } catch (const Error& error) {
       return fail(error.code, error.what());
     } catch (const std::exception& error) {
@@ -105,8 +123,10 @@ class CommandLine {
     command->footer("Examples:\n  " + examples);
     command->add_flag("--json")->description("Print one JSON object");
     command->add_option("--config", arguments_.flags.config, "A YAML file of settings");
-    command->add_option("--level", arguments_.flags.level,
-                        "A repro level: 1 to 4, or auto (the default)");
+    command
+        ->add_option("--level", arguments_.flags.level,
+                     "A repro level: 1 to 4, or auto (the default)")
+        ->group(group_of("after", *command));
     for (const auto& option : options()) add_setting(*command, option);
     add_switch(*command, "--no-accuracy", "accuracy", "off", "Do not compare results");
     add_switch(*command, "--strict-accuracy", "accuracy", "strict",
@@ -189,6 +209,7 @@ class CommandLine {
             "fxreduce bisect out --install --oldest 2.8\n"
             "  fxreduce bisect --python old/bin/python --python new/bin/python -- python repro.py");
     add_input(*bisect)->description("A graph file, a case file, or an output folder of minify");
+    set_usage(*bisect, {"INPUT", "-- python SCRIPT..."});
     auto* install = bisect->add_flag("--install", given.install,
                                      "Download releases of torch into fxreduce's cache");
     bisect->add_option("--oldest", given.oldest, "Install no version before this")->needs(install);
@@ -198,6 +219,11 @@ class CommandLine {
     bisect->add_option("--installer", given.installer, "What installs them (default: auto)")
         ->check(CLI::IsMember({"auto", "pip", "uv"}))
         ->needs(install);
+  }
+
+  /// Help leaves out a flag that is in no group.
+  static std::string group_of(const std::string& key, const CLI::App& command) {
+    return has_effect(key, command.get_name()) ? "Settings" : "";
   }
 
   static CLI::Option* add_repeated(CLI::App& command, const std::string& flag,
@@ -210,7 +236,7 @@ class CommandLine {
     command
         .add_flag_callback(
             flag, [this, key, value] { arguments_.flags.values.emplace_back(key, value); }, help)
-        ->group("Settings");
+        ->group(group_of(key, command));
   }
 
   void add_setting(CLI::App& command, const Option& option) {
@@ -226,7 +252,7 @@ class CommandLine {
         ->allow_extra_args(false)
         ->expected(1)
         ->take_all()
-        ->group("Settings");
+        ->group(group_of(option.key, command));
   }
 
   CLI::Option* add_input(CLI::App& command) {
@@ -240,6 +266,7 @@ class CommandLine {
 
   CLI::App app_;
   Arguments arguments_;
+  std::string shell_;
   std::map<const CLI::App*, Command> commands_;
 };
 

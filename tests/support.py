@@ -1,12 +1,17 @@
 """Running the real executable, and writing small inputs for it."""
 
 import dataclasses
+import importlib.metadata
 import json
 import os
+import re
 import subprocess
 import sys
 import textwrap
 from pathlib import Path
+
+import pytest
+from packaging.specifiers import SpecifierSet
 
 ROOT = Path(__file__).parents[1]
 CASES = ROOT / "cases"
@@ -78,3 +83,15 @@ def marked_line(path, marker):
     lines = path.read_text().splitlines()
     (number,) = [n for n, line in enumerate(lines, 1) if f"# {marker}" in line]
     return f"{path}:{number}"
+
+
+def real_bug(name):
+    """The folder of a case. The test is skipped on a torch that the case expects to pass."""
+    ranges = re.findall(
+        r'- torch: "(.*)"\n +outcome: (\w+)', (CASES / name / "case.yaml").read_text()
+    )
+    version = importlib.metadata.version("torch")
+    holding = (outcome for span, outcome in ranges if SpecifierSet(span).contains(version, True))
+    if next(holding, "pass") == "pass":
+        pytest.skip(f"torch {version} does not have the bug {name}")
+    return CASES / name

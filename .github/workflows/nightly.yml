@@ -22,7 +22,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        torch: ["2.5.1", "2.8.0", "2.14.1"]
+        torch: ["2.5.1", "2.8.0", "2.14.1", "2.16.0", "newest", "nightly"]
     steps:
       - uses: actions/checkout@v4
       - name: Build
@@ -32,7 +32,15 @@ jobs:
           TORCH: ${{ matrix.torch }}
         run: |
           python3 -m venv "$RUNNER_TEMP/tested"
-          "$RUNNER_TEMP/tested/bin/pip" install -q "torch==$TORCH" numpy setuptools
+          case $TORCH in
+            newest) wanted=(torch) ;;
+            nightly) wanted=(--pre torch --index-url https://download.pytorch.org/whl/nightly/cpu) ;;
+            *) wanted=("torch==$TORCH") ;;
+          esac
+          "$RUNNER_TEMP/tested/bin/pip" install -q numpy setuptools
+          "$RUNNER_TEMP/tested/bin/pip" install -q "${wanted[@]}"
+      - name: Check the private names that the hooks use
+        run: .venv/bin/fxreduce doctor --python "$RUNNER_TEMP/tested/bin/python"
       - name: Fetch the last results
         uses: actions/cache/restore@v4
         with:

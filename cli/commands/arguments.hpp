@@ -34,6 +34,7 @@ struct Arguments {
   std::size_t graph = 0;  ///< from 1; 0: any
   bool resume = false;
   std::string test;
+  bool attach = false;  ///< the checked program is the one that has started fxreduce
   SuiteArguments suite;
   BisectOptions bisect;
 };

@@ -24,6 +24,8 @@ int capture_command(const Arguments& arguments) {
   } else if (has_graphs(arguments.output)) {
     loaded.warn(arguments.output + " still holds the bundle of an earlier run");
   }
+  if (const auto unseen = why_unseen(end); loaded.entries.empty() && !unseen.empty())
+    loaded.warn("no Python was seen to compile anything. " + unseen);
   print_warnings(loaded);
   print_result(arguments,
                {{"bundle", arguments.output},

@@ -24,7 +24,9 @@ void use_programs_python(const std::vector<std::string>& program, Settings& sett
 
 int minify_command(const Arguments& arguments) {
   if (arguments.input.empty() == arguments.program.empty())
-    throw InputError("minify takes either an INPUT or, after --, a program");
+    throw InputError(
+        "minify takes either an INPUT or, after --, a program, as in: fxreduce minify -o out -- "
+        "python app.py");
   Settings settings = merge_settings(arguments.flags);
   use_programs_python(arguments.program, settings);
   Workspace workspace;
@@ -34,7 +36,10 @@ int minify_command(const Arguments& arguments) {
       {.file = arguments.input, .graph = arguments.graph, .command = arguments.program},
       {.folder = arguments.output, .resume = arguments.resume, .test_command = arguments.test},
       installation);
-  print_result(arguments, encode(result), render_outcome(result, arguments.output));
+  const auto text = render_outcome(result, arguments.output);
+  Json json = encode(result);
+  json["summary"] = trim(text);
+  print_result(arguments, json, text);
   if (result.standing.verdict.outcome == Outcome::Unsupported) return kUnavailable;
   return result.reduced ? kDone : kFound;
 }

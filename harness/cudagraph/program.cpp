@@ -12,17 +12,8 @@
 
 namespace fxr {
 
-CheckedProgram check_program(const CaptureOptions& options, Workspace& workspace) {
-  const auto folder = workspace.new_folder("check");
-  // A hit in the AOTAutograd cache would hide which graphs asked for CUDA graphs.
-  const auto process = start_watched(
-      options, {{"FXREDUCE_CHECK", folder}, {"TORCHINDUCTOR_AUTOGRAD_CACHE", "0"}}, workspace);
-  const Stopwatch clock;
-  while (!process->poll() && clock.seconds() < options.timeout.value_or(INFINITY)) pause_briefly();
-  if (is_file(folder / "unsupported")) throw Unavailable(read_file(folder / "unsupported"));
-
-  CheckedProgram checked{.report = CheckReport("model"),
-                         .exit = process->poll().value_or(Exit{.signal = SIGKILL})};
+CheckedProgram judge_traces(const fs::path& folder) {
+  CheckedProgram checked{.report = CheckReport("model")};
   for (const auto* name : {kCapturedMemoryAlive, kSharedPoolOrder})
     checked.report.invariants[name] = "not run";
   bool on_gpu = false;
@@ -48,8 +39,22 @@ CheckedProgram check_program(const CaptureOptions& options, Workspace& workspace
                               : "This comes from the lifetime model: on a CPU, functions that ask "
                                 "for CUDA graphs are treated as if they had them.");
   }
+  return checked;
+}
+
+CheckedProgram check_program(const CaptureOptions& options, Workspace& workspace) {
+  const auto folder = workspace.new_folder("check");
+  // A hit in the AOTAutograd cache would hide which graphs asked for CUDA graphs.
+  const auto process = start_watched(
+      options, {{"FXREDUCE_CHECK", folder}, {"TORCHINDUCTOR_AUTOGRAD_CACHE", "0"}}, workspace);
+  const Stopwatch clock;
+  while (!process->poll() && clock.seconds() < options.timeout.value_or(INFINITY)) pause_briefly();
+  if (is_file(folder / "unsupported")) throw Unavailable(read_file(folder / "unsupported"));
+
+  CheckedProgram checked = judge_traces(folder);
+  checked.exit = process->poll().value_or(Exit{.signal = SIGKILL});
   if (!checked.exit.ok()) {
-    notes.push_back(fmt::format(
+    checked.report.notes.push_back(fmt::format(
         "The program {}, so what it would have done later was not checked.",
         Ending{.exit_code = checked.exit.code,
                .signal = checked.exit.signal == 0 ? "" : signal_name(checked.exit.signal),

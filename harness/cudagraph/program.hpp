@@ -17,6 +17,9 @@ struct CheckedProgram {
   std::string scenario{};  ///< the first finding, as a scenario file
 };
 
+/// Judges the logs that the worker's hooks have left in `folder`.
+CheckedProgram judge_traces(const fs::path& folder);
+
 /// Runs the program, unmodified, with the lifetime model following its graphed calls, and follows
 /// the graphs that it makes by hand. Of `options` it uses all but the bundle. Throws Unavailable if
 /// the program's torch cannot be followed.

@@ -174,7 +174,9 @@ std::vector<Activity> read_activity(const fs::path& folder) {
       all.push_back({.open = json.at("open"),
                      .raised = json.at("raised"),
                      .call = json.at("call"),
-                     .events = json.at("events")});
+                     .events = json.at("events"),
+                     .compared = json.value("compared", std::int64_t{0}),
+                     .gap = json.value("gap", 0.0)});
     } catch (const std::exception&) {
       // A live process may be rewriting it. Activity only orders the search, so none is needed.
       continue;

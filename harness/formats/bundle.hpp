@@ -24,6 +24,8 @@ struct Activity {
   std::vector<std::string> raised;  ///< ids of the graphs that an exception came out of
   std::int64_t call = 0;            ///< which call of the latest graph to run this is
   std::int64_t events = 0;          ///< grows with every step, so a stall shows
+  std::int64_t compared = 0;        ///< calls that have agreed with eager
+  double gap = 0;                   ///< the largest difference in any of those
 };
 
 bool is_bundle(const fs::path& folder);

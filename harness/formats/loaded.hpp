@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "harness/base/error.hpp"
+#include "harness/base/text.hpp"
 #include "harness/graph/runnable.hpp"
 #include "harness/graph/store.hpp"
 
@@ -63,7 +64,8 @@ struct IsAProgram : InputError {
       : InputError(
             file,
             "this is an ordinary program, not a graph, so it has to be run. If you trust it, "
-            "pass --allow-code to minify, or run: fxreduce minify -o out -- python app.py"),
+            "pass --allow-code to minify, or run: fxreduce minify -o out -- python " +
+                (file.ends_with(".py") ? shell_quote(file) : "app.py")),
         program(std::move(text)) {}
   std::string program;
 };

@@ -12,11 +12,19 @@ constexpr std::string_view kInductorSetting = "torch._inductor.config.";
 
 /// What the worker's trial/plainly.py has found to be a fair test of a wrong result.
 struct FairTest {
-  std::string what;  ///< `outputs`, `inputs` or `gradients`
-  std::string tolerance;
+  std::string what;  ///< `outputs`, `inputs`, `gradients`, or `alias`
+  std::string tolerance{};
+  std::size_t output = 0;  ///< the one that is an alias of `input`
+  std::size_t input = 0;
 };
 
 std::optional<FairTest> fair_test(const std::string& message) {
+  if (const auto words = split(first_line(message), ' ');
+      words.size() == 11 && contains(message, " is an alias of input ")) {
+    return FairTest{.what = "alias",
+                    .output = static_cast<std::size_t>(to_integer(words[4]).value_or(0)),
+                    .input = static_cast<std::size_t>(to_integer(words[10]).value_or(0))};
+  }
   const auto at = message.rfind("\nassert_close shows it in the ");
   if (at == std::string::npos) return std::nullopt;
   const auto words = split(first_line(std::string_view(message).substr(at + 1)), ' ');
@@ -65,7 +73,8 @@ class PlainWriter {
 
  private:
   [[nodiscard]] bool goes_backward() const {
-    return context_.backward && !(test_ && test_->what == "outputs");
+    return context_.backward && !context_.eager_raises &&
+           !(test_ && one_of(test_->what, {"outputs", "alias"}));
   }
   [[nodiscard]] bool has_two_sets() const { return test_ && test_->what == "inputs"; }
 
@@ -119,6 +128,7 @@ class PlainWriter {
   [[nodiscard]] std::vector<std::string> calls() const {
     std::vector<std::string> out;
     auto function = compiled();
+    if (context_.eager_raises) return expecting_an_error(call_of(function, ""));
     if (runnable_.replays()) {
       out.push_back("compiled = " + std::exchange(function, "compiled"));
       out.emplace_back(test_ ? "for _ in range(2):  # warm-up and recording"
@@ -127,7 +137,14 @@ class PlainWriter {
     } else if (!test_) {
       out.push_back(call_of(function, ""));
     }
-    if (test_) {
+    if (test_ && test_->what == "alias") {
+      out.push_back("got = " + call_of(function, "") +
+                    (graph_.single_output ? "" : fmt::format("[{}]", test_->output)));
+      out.push_back(fmt::format("if got.untyped_storage() is {}.untyped_storage():",
+                                inputs_of(graph_, false).at(test_->input).name));
+      out.push_back(
+          fmt::format("    raise AssertionError({})", python_string(first_line(notes_.message))));
+    } else if (test_) {
       out.push_back("got = " + call_of(function, "ours"));
       out.push_back(
           fmt::format("torch.testing.assert_close(got, {0}, rtol={1}, atol={1}, equal_nan=True)",
@@ -189,7 +206,7 @@ std::optional<Repro> plain_repro(const Runnable& runnable, const ReproNotes& not
                                  TensorStore& store) {
   const Context& context = runnable.context;
   const Backend& backend = *context.backend;
-  const bool compares = context.accuracy.check && backend.compiles;
+  const bool compares = context.accuracy.check && backend.compiles && !context.eager_raises;
   const auto test = compares ? fair_test(notes.message) : std::nullopt;
   if (!backend.helper.empty() || !context.kernels.empty() ||
       (context.level == Level::Aten && backend.takes_aten()) ||

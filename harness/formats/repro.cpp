@@ -10,6 +10,7 @@
 #include "harness/formats/repro_parts.hpp"
 #include "harness/formats/script/script.hpp"
 #include "harness/formats/script/syntax.hpp"
+#include "harness/graph/promises.hpp"
 
 namespace fxr {
 namespace {
@@ -21,8 +22,14 @@ std::string compile_call(const Runnable& runnable, Helpers& helpers) {
   const bool dynamic = runnable.graph.is_dynamic();
   if (context.level == Level::Aten && backend.takes_aten()) {
     const auto wrapper = context.config.find("torch._inductor.config.cpp_wrapper");
-    return fmt::format("{}(forward, {}{}{})", helpers.use("compile_aten"),
+    const Promises promises = promises_of(runnable.graph);
+    const auto listed = [](std::string_view name, const std::vector<std::size_t>& positions) {
+      return positions.empty() ? "" : fmt::format(", {}=[{}]", name, fmt::join(positions, ", "));
+    };
+    return fmt::format("{}(forward, {}{}{}{}{})", helpers.use("compile_aten"),
                        dynamic ? helpers.use("symbolic") + "(make_inputs())" : "make_inputs()",
+                       listed("visible", promises.visible_outputs),
+                       listed("static_input_idxs", promises.static_inputs),
                        context.role.empty() ? "" : ", is_" + context.role + "=True",
                        wrapper != context.config.end() && wrapper->second.integer != 0
                            ? ", cpp_wrapper=True"
@@ -41,6 +48,8 @@ std::vector<std::string> run_statements(const Runnable& runnable, Helpers& helpe
   const auto* function = eager ? "forward" : "compiled";
   const auto* backward = context.backward ? ", backward=True" : "";
   std::vector<std::string> out;
+  if (context.eager_raises)
+    return expecting_an_error(compile_call(runnable, helpers) + "(*make_inputs())");
   if (!eager) out.push_back("compiled = " + compile_call(runnable, helpers));
   const auto inputs = [&] {
     return runnable.replays() ? fmt::format("{}(compiled, make_inputs{})",
@@ -83,7 +92,7 @@ std::string main_block(const Runnable& runnable, const ReproNotes& notes, Helper
   }
   out += ":\n";
   for (const auto& statement : run_statements(runnable, helpers))
-    out += "        " + statement + "\n";
+    out += wrapped(statement, "        ");
   return out;
 }
 

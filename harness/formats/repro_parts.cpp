@@ -132,4 +132,13 @@ std::string graph_source(const Graph& graph) {
   return out + function_source(graph, "forward");
 }
 
+std::vector<std::string> expecting_an_error(const std::string& call) {
+  return {"try:",
+          "    " + call,
+          "except Exception:",
+          "    pass  # Uncompiled, it raises.",
+          "else:",
+          "    raise AssertionError(\"differs from eager: no error is raised\")"};
+}
+
 }  // namespace fxr

@@ -16,4 +16,7 @@ std::vector<Input> gather_constants(Graph& graph);
 std::vector<std::string> setup_statements(const Context& context, const ReproNotes& notes,
                                           Helpers& helpers);
 
+/// Statements that fail unless `call` raises.
+std::vector<std::string> expecting_an_error(const std::string& call);
+
 }  // namespace fxr

@@ -99,7 +99,8 @@ Graph decode_graph(const Json& json) {
   for (const auto& input : json.at("inputs")) {
     graph.inputs.push_back({.name = input.at("name"),
                             .scalar = decode_arg(input.value("scalar", Json())),
-                            .role = input.value("role", Input::Role::Argument)});
+                            .role = input.value("role", Input::Role::Argument),
+                            .is_static = input.value("static", false)});
     if (input.contains("tensor")) graph.inputs.back().tensor = decode_tensor(input.at("tensor"));
   }
   for (const auto& node : json.at("nodes")) {
@@ -107,7 +108,8 @@ Graph decode_graph(const Json& json) {
                            .target = node.at("target"),
                            .args = decode_args(node.at("args")),
                            .source = node.value("source", ""),
-                           .origin = node.value("origin", "")});
+                           .origin = node.value("origin", ""),
+                           .keeps_strides = node.value("keeps_strides", false)});
     for (const auto& pair : node.at("kwargs"))
       graph.nodes.back().kwargs.emplace_back(pair.at(0), decode_arg(pair.at(1)));
   }
@@ -202,6 +204,7 @@ Json encode(const Graph& graph) {
     inputs.push_back({{"name", input.name}, {"role", input.role}});
     inputs.back()[input.tensor ? "tensor" : "scalar"] =
         input.tensor ? encode(*input.tensor) : encode(input.scalar);
+    if (input.is_static) inputs.back()["static"] = true;
   }
   Json nodes = Json::array();
   for (const auto& node : graph.nodes) {
@@ -212,6 +215,7 @@ Json encode(const Graph& graph) {
                      {"target", node.target},
                      {"args", encode_all(node.args)},
                      {"kwargs", std::move(kwargs)}});
+    if (node.keeps_strides) nodes.back()["keeps_strides"] = true;
   }
   return {{"name", graph.name},
           {"inputs", std::move(inputs)},
@@ -227,6 +231,7 @@ Json encode(const Runnable& runnable) {
   for (const auto& [key, value] : runnable.context.config) context["config"][key] = encode(value);
   context["backend"] = runnable.context.backend->name;
   if (runnable.context.trusted) context["trusted"] = true;
+  if (runnable.context.eager_raises) context["eager_raises"] = true;
   // Journals know a graph by the hash of this, so a new mode is absent while it is as usual.
   for (const Mode& mode : all_modes()) {
     const auto set = runnable.context.modes.find(std::string(mode.key));

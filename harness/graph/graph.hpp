@@ -24,6 +24,7 @@ struct Input {
   std::optional<Tensor> tensor{};
   Arg scalar{};  ///< used when there is no tensor; an Int is a symbolic size with this hint
   Role role = Role::Argument;
+  bool is_static = false;  ///< Inductor is told that it stays at one address, as a weight does
 };
 
 inline constexpr std::string_view kGetItem = "operator.getitem";
@@ -36,6 +37,8 @@ struct Node {
   std::vector<std::pair<std::string, Arg>> kwargs{};
   std::string source{};  ///< the user's line, as `file:line: code`
   std::string origin{};  ///< the torch-level node that an ATen node came from
+  /// As an output it reaches the user, so Inductor may not choose its layout.
+  bool keeps_strides = false;
 
   [[nodiscard]] bool is_getitem() const { return target == kGetItem; }
   /// `add` for `torch.ops.aten.add.Tensor`, `torch.add` and `.add` alike.

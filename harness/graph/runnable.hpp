@@ -45,6 +45,7 @@ struct Context {
   bool guard_memory = false;
   bool guard_reads = true;  ///< otherwise only a write to a guard page faults
   Accuracy accuracy{};
+  bool eager_raises = false;  ///< compiled code is then wrong if it does not
 
   /// As `mode="reduce-overhead"` does.
   [[nodiscard]] bool asks_for_cuda_graphs() const {

@@ -7,6 +7,8 @@
 #include "harness/base/error.hpp"
 #include "harness/base/text.hpp"
 #include "harness/process/cooperation.hpp"
+#include "harness/process/log.hpp"
+#include "harness/verdict/machine.hpp"
 
 namespace fxr {
 namespace {
@@ -17,7 +19,6 @@ constexpr double kGraceSeconds = 1;
 constexpr int kMostRestarts = 2;
 /// Each holds a copy of torch, and a suite may need one for each of many settings.
 constexpr std::size_t kMostWorkers = 6;
-constexpr std::size_t kLogBytes = 32768;
 
 std::string worker_key(const Launch& launch) { return dump_json({launch.command, launch.env}); }
 
@@ -25,7 +26,8 @@ std::string worker_key(const Launch& launch) { return dump_json({launch.command,
 bool lost_to_neighbours(const Ended& ended) {
   return !ended.timed_out && !ended.over_memory &&
          (ended.exit.signal == SIGKILL ||
-          (ended.result && says_out_of_memory(ended.result->message)));
+          (ended.result && (says_out_of_memory(ended.result->message) ||
+                            says_compiler_was_killed(ended.result->message))));
 }
 
 }  // namespace
@@ -163,8 +165,7 @@ std::optional<std::size_t> Pool::gpu_with_room(const Job& job) const {
 void Pool::launch(Ticket ticket, Task& task) {
   Job& job = task.job;
   if (job.request.is_null()) {
-    const Descriptor log(job.folder / "log");
-    job.launch.out = job.launch.err = log.get();
+    job.launch.log = job.folder / "log";
     if (job.launch.cwd.empty()) job.launch.cwd = job.folder;
     task.process = std::make_unique<Process>(job.launch, workspace_);
     task.pid = task.process->pid();
@@ -173,7 +174,8 @@ void Pool::launch(Ticket ticket, Task& task) {
     if (job.gpus > 1) {
       const auto visible = environment("CUDA_VISIBLE_DEVICES");
       job.request["env"]["CUDA_VISIBLE_DEVICES"] =
-          visible.empty() ? std::to_string(task.gpu) : split(visible, ',').at(task.gpu);
+          visible.empty() ? std::to_string(task.gpu)
+                          : std::string(trim(split(visible, ',').at(task.gpu)));
     }
     write_file(job.folder / "request.json", dump_json(job.request));
     task.worker = worker_key(job.launch);
@@ -272,6 +274,7 @@ void Pool::replace_worker(const std::string& key) {
 }
 
 void Pool::enforce_limits(Task& task) {
+  bound_log(task.job.folder / "log");
   const double late = task.clock.seconds() - task.job.timeout;
   // A worker that is busy warming up reports a finished job late.
   if (late > 0 && !task.ended.timed_out && !is_file(task.job.folder / "result.json")) {
@@ -290,7 +293,7 @@ void Pool::finish(Task& task, Exit exit) {
   Ended& ended = task.ended;
   ended.exit = exit;
   ended.seconds = task.clock.seconds();
-  ended.log = read_tail(task.job.folder / "log", kLogBytes);
+  ended.log = read_log(task.job.folder / "log");
   if (!task.job.request.is_null()) ended.result = read_job_result(task.job.folder / "result.json");
   task.state = Task::State::Ended;
   if (task.had_neighbours && !task.alone && lost_to_neighbours(ended)) {

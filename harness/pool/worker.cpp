@@ -4,8 +4,10 @@
 #include <sys/socket.h>
 
 #include <array>
+#include <set>
 
 #include "harness/base/error.hpp"
+#include "harness/base/progress.hpp"
 #include "harness/base/text.hpp"
 
 namespace fxr {
@@ -17,9 +19,8 @@ Worker::Worker(Launch launch, Workspace& workspace)
     throw Unavailable("cannot open a socket pair");
   socket_ = Descriptor(ends[0]);
   const Descriptor theirs(ends[1]);
-  const Descriptor log(log_);
   launch.in = launch.out = theirs.get();
-  launch.err = log.get();
+  launch.log = log_;
   process_.emplace(launch, workspace);
 }
 
@@ -64,6 +65,9 @@ void Worker::take_in(const Json& message, std::vector<JobEvent>& events) {
   for (const auto* key : {"ready", "toolchain"}) {
     if (message.contains(key)) facts_.update(message.at(key));
   }
+  static std::set<std::string> told;
+  if (message.contains("warning") && told.insert(message.at("warning")).second)
+    warn(message.at("warning").get<std::string>());
   if (!message.contains("id")) return;
   JobEvent event{.id = message.at("id")};
   if (message.contains("pid")) event.pid = message.at("pid").get<pid_t>();

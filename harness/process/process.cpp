@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
-#include <sched.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 
@@ -12,6 +11,7 @@
 
 #include "harness/base/error.hpp"
 #include "harness/base/text.hpp"
+#include "harness/process/log.hpp"
 #include "harness/process/spawn.hpp"
 
 namespace fxr {
@@ -57,14 +57,16 @@ Descriptor::~Descriptor() {
   if (fd_ >= 0) close(fd_);
 }
 
-Process::Process(const Launch& launch, Workspace& workspace) : mark_(workspace.new_mark()) {
+Process::Process(Launch launch, Workspace& workspace)
+    : mark_(workspace.new_mark()), log_(launch.log) {
   defer_interrupts();
   const auto program = find_program(launch.command.at(0));
   if (program.empty()) throw Unavailable(fmt::format("{}: no such program", launch.command[0]));
-  Environment env = launch.env;
-  env[mark_] = "1";
-  env["FXREDUCE_SCRATCH"] = workspace.path();
-  pid_ = spawn(program, launch, child_environment(std::move(env), launch.unset));
+  const auto log = log_.empty() ? Descriptor() : Descriptor(log_);
+  for (int* stream : {&launch.out, &launch.err}) *stream = *stream < 0 ? log.get() : *stream;
+  launch.env[mark_.variable] = "1";
+  launch.env["FXREDUCE_SCRATCH"] = workspace.path();
+  pid_ = spawn(program, launch, child_environment(launch.env, launch.unset), mark_);
 }
 
 Process::~Process() {
@@ -77,6 +79,7 @@ Process::~Process() {
 }
 
 std::optional<Exit> Process::poll() {
+  bound_log(log_);
   int status = 0;
   if (!exit_ && waitpid(pid_, &status, WNOHANG) == pid_) exit_ = Exit::from_wait_status(status);
   return exit_;
@@ -111,17 +114,6 @@ std::int64_t memory_of(pid_t pid, bool descendants) {
       bytes += memory_of(child, true);
   }
   return bytes;
-}
-
-std::int64_t total_memory() {
-  std::int64_t limit = 0;
-  const std::int64_t physical = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
-  return std::ifstream("/sys/fs/cgroup/memory.max") >> limit ? std::min(limit, physical) : physical;
-}
-
-std::int64_t available_cores() {
-  cpu_set_t cores;
-  return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
 }
 
 }  // namespace fxr

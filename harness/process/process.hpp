@@ -48,6 +48,7 @@ struct Launch {
   int in = -1;  ///< each of the three is /dev/null unless it is given
   int out = -1;
   int err = -1;
+  fs::path log{};  ///< takes `out` and `err` where those are not given, and is kept from growing
 };
 
 /// A child in a session of its own, which writes no core file. It is killed, with all its
@@ -55,7 +56,7 @@ struct Launch {
 class Process {
  public:
   /// Throws Unavailable if the command cannot be started.
-  Process(const Launch& launch, Workspace& workspace);
+  Process(Launch launch, Workspace& workspace);
   ~Process();
   Process(const Process&) = delete;
   Process& operator=(const Process&) = delete;
@@ -65,7 +66,8 @@ class Process {
   std::optional<Exit> poll();
 
  private:
-  std::string mark_;
+  ProcessMark mark_;
+  fs::path log_;
   pid_t pid_ = -1;
   std::optional<Exit> exit_;
 };
@@ -78,8 +80,5 @@ fs::path find_program(const std::string& name);
 
 /// The private memory of a process, in bytes, with or without that of its descendants.
 std::int64_t memory_of(pid_t pid, bool descendants);
-/// What this machine, or the container, has in all.
-std::int64_t total_memory();
-std::int64_t available_cores();
 
 }  // namespace fxr

@@ -18,6 +18,7 @@ namespace bp = boost::process::v2;
 struct Isolation {
   const Launch& launch;
   std::vector<const char*> environment;
+  rlim_t number;
 
   template <typename Launcher, typename... Rest>
   bp::error_code on_setup(Launcher& launcher, const Rest&... /*unused*/) {
@@ -35,6 +36,10 @@ struct Isolation {
     getrlimit(RLIMIT_CORE, &core);
     core.rlim_cur = std::min<rlim_t>(1, core.rlim_max);
     setrlimit(RLIMIT_CORE, &core);
+    rlimit locks{};
+    getrlimit(RLIMIT_LOCKS, &locks);
+    locks.rlim_cur = number;
+    setrlimit(RLIMIT_LOCKS, &locks);
     const int null = open("/dev/null", O_RDWR | O_CLOEXEC);
     int stream = 0;
     for (const int given : {launch.in, launch.out, launch.err})
@@ -48,8 +53,8 @@ struct Isolation {
 }  // namespace
 
 pid_t spawn(const fs::path& program, const Launch& launch,
-            const std::vector<std::string>& environment) {
-  Isolation isolation{.launch = launch, .environment = {}};
+            const std::vector<std::string>& environment, const ProcessMark& mark) {
+  Isolation isolation{.launch = launch, .environment = {}, .number = mark.first};
   for (const auto& variable : environment) isolation.environment.push_back(variable.c_str());
   isolation.environment.push_back(nullptr);
   const std::vector<std::string> arguments(launch.command.begin() + 1, launch.command.end());

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -20,26 +21,41 @@ namespace {
 
 volatile std::sig_atomic_t interrupt_requested = 0;
 
+bool carries(pid_t pid, const ProcessMark& mark) {
+  const fs::path folder = fmt::format("/proc/{}", pid);
+  rlimit locks{};
+  // A process that is dead, and that its parent has not waited for, has no folder to work in.
+  if (prlimit(pid, RLIMIT_LOCKS, nullptr, &locks) == 0 && locks.rlim_cur >= mark.first &&
+      locks.rlim_cur <= mark.last)
+    return is_present(folder / "cwd");
+  std::ifstream variables(folder / "environ");
+  for (std::string variable; std::getline(variables, variable, '\0');) {
+    if (variable.starts_with(mark.variable)) return true;
+  }
+  return false;
+}
+
 /// Returns how many it found.
-int signal_marked(const std::string& mark) {
+int signal_marked(const ProcessMark& mark) {
   int found = 0;
   std::error_code ignored;
   for (const auto& entry : fs::directory_iterator("/proc", ignored)) {
-    const auto pid = to_integer(entry.path().filename().native());
-    if (!pid) continue;
-    std::ifstream variables(entry.path() / "environ");
-    for (std::string variable; std::getline(variables, variable, '\0');) {
-      if (!variable.starts_with(mark)) continue;
-      found += kill(static_cast<pid_t>(*pid), SIGKILL) == 0 ? 1 : 0;
-      break;
-    }
+    const auto pid = static_cast<pid_t>(to_integer(entry.path().filename().native()).value_or(0));
+    if (pid > 0 && carries(pid, mark) && kill(pid, SIGKILL) == 0) ++found;
   }
   return found;
 }
 
+ProcessMark mark_of(const fs::path& folder) {
+  constexpr unsigned kChildBits = 24;
+  const auto name = digest(folder.native()).substr(0, 16);
+  const std::uint64_t first = std::stoull("1" + name.substr(0, 9), nullptr, 16) << kChildBits;
+  return {"FXREDUCE_OWNER_" + name + "_", first, first + (1U << kChildBits) - 1};
+}
+
 }  // namespace
 
-void kill_marked(const std::string& mark) {
+void kill_marked(const ProcessMark& mark) {
   // A process shows no environment for a moment during exec, so one clean look is not enough.
   constexpr int kMostRounds = 2000;
   for (int round = 0, clean = 0; round < kMostRounds && clean < 2; ++round) {
@@ -48,8 +64,7 @@ void kill_marked(const std::string& mark) {
   }
 }
 
-Workspace::Workspace()
-    : mark_("FXREDUCE_OWNER_" + digest(folder_.path().native()).substr(0, 16) + "_") {
+Workspace::Workspace() : mark_(mark_of(folder_.path())) {
   std::array<int, 2> ends{};
   if (pipe2(ends.data(), O_CLOEXEC) != 0 || (watcher_ = fork()) < 0)
     throw Unavailable("cannot start a process");
@@ -90,9 +105,10 @@ fs::path Workspace::new_folder(std::string_view kind) {
   return folder;
 }
 
-std::string Workspace::new_mark() {
+ProcessMark Workspace::new_mark() {
   make_directory(path() / "started");
-  return fmt::format("{}{}_", mark_, count_++);
+  const std::uint64_t number = mark_.first + count_;
+  return {fmt::format("{}{}_", mark_.variable, count_++), number, number};
 }
 
 void defer_interrupts() {

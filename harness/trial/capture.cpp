@@ -22,6 +22,22 @@ constexpr double kStartUpSeconds = 20;
 /// A large model can take this long to compile.
 constexpr double kUnaskedLimit = 6 * kDefaultTimeout;
 
+std::string following(const std::string& python_path) {
+  return (unpacked_workers() / "python/startup").string() +
+         (python_path.empty() ? "" : ":" + python_path);
+}
+
+/// `env PYTHONPATH=src python app.py` would otherwise shake fxreduce off.
+std::vector<std::string> still_followed(std::vector<std::string> command) {
+  constexpr std::string_view kSetting = "PYTHONPATH=";
+  if (fs::path(command[0]).filename() != "env") return command;
+  for (auto word = command.begin() + 1; word != command.end() && contains(*word, "="); ++word) {
+    if (word->starts_with(kSetting))
+      *word = std::string(kSetting) + following(word->substr(kSetting.size()));
+  }
+  return command;
+}
+
 }  // namespace
 
 std::vector<fs::path> files_named(const std::vector<std::string>& command, const fs::path& cwd) {
@@ -36,9 +52,8 @@ std::vector<fs::path> files_named(const std::vector<std::string>& command, const
 }
 
 Environment watching(Environment env) {
-  const auto given = env.contains("PYTHONPATH") ? env["PYTHONPATH"] : environment("PYTHONPATH");
   env["PYTHONPATH"] =
-      (unpacked_workers() / "python/startup").string() + (given.empty() ? "" : ":" + given);
+      following(env.contains("PYTHONPATH") ? env["PYTHONPATH"] : environment("PYTHONPATH"));
   return env;
 }
 
@@ -48,14 +63,14 @@ std::unique_ptr<Process> start_watched(const CaptureOptions& options, Environmen
     throw InputError(options.command[0], "no such program");
   env.insert(options.env.begin(), options.env.end());
   const bool logged = !options.log.empty();
-  const auto log = logged ? Descriptor(options.log) : Descriptor();
-  const int out = logged ? log.get() : STDERR_FILENO;
-  return std::make_unique<Process>(Launch{.command = options.command,
+  const int out = logged ? -1 : STDERR_FILENO;
+  return std::make_unique<Process>(Launch{.command = still_followed(options.command),
                                           .env = watching(std::move(env)),
                                           .cwd = options.cwd,
                                           .in = logged ? -1 : STDIN_FILENO,
                                           .out = out,
-                                          .err = out},
+                                          .err = out,
+                                          .log = options.log},
                                    workspace);
 }
 
@@ -98,12 +113,13 @@ bool Capture::has_hung() {
 std::optional<Ending> Capture::poll() {
   const auto exit = process_->poll();
   if (!exit && !has_hung()) return std::nullopt;
+  const pid_t started = process_->pid();
   process_.reset();
   Ending ending{.timed_out = !exit, .limit = options_.timeout.value_or(0)};
   if (exit)
     ending = {.exit_code = exit->code,
               .signal = exit->signal == 0 ? "" : signal_name(exit->signal)};
-  end_ = read_program_end(endings_, {.exit = exit.value_or(Exit{}), .timed_out = !exit});
+  end_ = read_program_end(endings_, {.exit = exit.value_or(Exit{}), .timed_out = !exit}, started);
   ending.program = encode(end_);
   finish_bundle(options_.bundle, ending);
   return ending;

@@ -55,6 +55,17 @@ MachineCheck check_gpu(Installation& installation) {
           "Check the driver, and that triton is installed."};
 }
 
+MachineCheck check_hooks(Installation& installation) {
+  const Json names =
+      installation.pool().facts(installation.python_worker({}), "names", {"names"}).at("names");
+  const std::vector<std::string> missing = names.at("missing");
+  if (missing.empty())
+    return {"hooks", "ok",
+            fmt::format("torch has all {} private names in use", names.at("checked").dump())};
+  return {"hooks", "warning", "torch lacks " + join(missing, "; "),
+          "Use a newer fxreduce, or report this with the version of torch."};
+}
+
 MachineCheck check_sandbox(const Settings& settings) {
   Workspace workspace;
   const Sandbox sandbox(settings.sandbox, workspace);
@@ -64,7 +75,7 @@ MachineCheck check_sandbox(const Settings& settings) {
           "--no-sandbox."};
 }
 
-void check_all(const Settings& settings, std::vector<MachineCheck>& checks) {
+void check_all(const Settings& settings, std::vector<MachineCheck>& checks, MachineCheck& hooks) {
   Workspace workspace;
   Pool pool(workspace);
   Installation installation(settings, pool);
@@ -73,6 +84,7 @@ void check_all(const Settings& settings, std::vector<MachineCheck>& checks) {
   Json facts = installation.facts({});
   checks[0].found += fmt::format(" ({})", facts.value("python", ""));
   checks[1] = {"torch", "ok", facts.at("torch")};
+  hooks = check_hooks(installation);
   checks[4] = check_gpu(installation);
   const Verdict verdict = try_small_graph(installation, "cpu");
   if (verdict.outcome != Outcome::Pass) throw Unavailable(verdict.summary());
@@ -94,8 +106,9 @@ std::vector<MachineCheck> check_machine(const Settings& settings) {
       {"vector ISA", "not run", ""},
       {"GPU", "not run", ""},
   };
+  MachineCheck hooks{"hooks", "not run", ""};
   try {
-    check_all(settings, checks);
+    check_all(settings, checks, hooks);
   } catch (const Unavailable& missing) {
     MachineCheck& failed = *std::ranges::find(checks, "not run", &MachineCheck::status);
     failed.status = "missing";
@@ -104,6 +117,7 @@ std::vector<MachineCheck> check_machine(const Settings& settings) {
   for (auto& check : checks) {
     if (check.status == "not run") check.advice.clear();
   }
+  checks.push_back(hooks);
   checks.push_back(check_sandbox(settings));
   return checks;
 }

@@ -69,12 +69,36 @@ std::optional<Graph> without_unrepeatable(const Graph& graph, const Recording& r
   return cut(graph, recording, keep, Expose::Sinks);
 }
 
+/// Whether eager's exception is one that a compiler owes its user too. Eager is no such judge where
+/// it only rejects made-up values, or an ATen graph that was never meant to run without Inductor.
+bool is_owed(const Runnable& runnable, const Recording& recording, const Verdict& eager) {
+  const Context& context = runnable.context;
+  const auto& nodes = runnable.graph.nodes;
+  const auto raising = std::ranges::find_if(
+      nodes, [&](const Node& node) { return recording.find(node.name) == nullptr; });
+  if (eager.outcome != Outcome::Invalid || eager.phase != "eager" || eager.exception.empty() ||
+      !context.accuracy.check || !context.backend->compiles ||
+      context.backend->torch_name.empty() || raising == nodes.end() ||
+      contains(eager.message, "CUDA"))
+    return false;
+  const auto said = lower(eager.exception + " " + eager.message + " " + raising->target);
+  const bool of_values =
+      contains_any(said, {"linalg", "assert", "_check", "out of range", "out of bounds", "between",
+                          "nan", "negative", "zerodivision", "probabilit", "expects indices"});
+  const bool only_for_inductor = !raising->target.starts_with("torch.ops.aten.") ||
+                                 contains_any(said, {"implemented", "stride", "contiguous",
+                                                     "could not run", "device", "align"});
+  return !(of_values && count_guessed(runnable.graph) > 0) &&
+         !(only_for_inductor && context.level == Level::Aten);
+}
+
 }  // namespace
 
 TriedGraph prepare(Runnable runnable, GraphRunner& runner, std::int64_t seed, bool values) {
   add_missing_groups(runnable);
   defuse_assertions(runnable.graph);
   auto [recording, verdict] = record_with_valid_fills(runnable, runner, seed, values);
+  runnable.context.eager_raises = is_owed(runnable, recording, verdict);
   for (auto& node : runnable.graph.nodes) {
     if (recording.reshaped.contains(node.name)) node.target = "torch.ops.aten.reshape.default";
   }
@@ -92,6 +116,11 @@ TriedGraph prepare(Runnable runnable, GraphRunner& runner, std::int64_t seed, bo
 
 void try_prepared(TriedGraph& tried, GraphRunner& runner, const TrialOptions& options) {
   Runnable& runnable = tried.runnable;
+  if (runnable.context.eager_raises) {
+    if (Verdict verdict = runner.run(runnable, options); verdict.outcome == Outcome::Mismatch)
+      tried.verdict = std::move(verdict);
+    return;
+  }
   // Where eager fails there is nothing to compare with.
   if (tried.verdict.outcome != Outcome::Pass) runnable.context.accuracy.check = false;
   const bool compare = runnable.context.accuracy.check;
@@ -116,7 +145,7 @@ void try_prepared(TriedGraph& tried, GraphRunner& runner, const TrialOptions& op
 
 bool can_try(const TriedGraph& tried) {
   const bool eager_is_tested = !tried.runnable.context.backend->compiles;
-  return tried.verdict.outcome == Outcome::Pass ||
+  return tried.verdict.outcome == Outcome::Pass || tried.runnable.context.eager_raises ||
          (eager_is_tested && tried.verdict.outcome == Outcome::Invalid &&
           tried.verdict.phase == "eager");
 }

@@ -9,6 +9,7 @@
 #include "harness/base/text.hpp"
 #include "harness/formats/runnable_json.hpp"
 #include "harness/graph/allow.hpp"
+#include "harness/process/limits.hpp"
 #include "harness/trial/request.hpp"
 #include "harness/verdict/classify.hpp"
 #include "harness/verdict/signature.hpp"

@@ -71,7 +71,7 @@ const Interpreter* at_fault(const std::vector<Interpreter>& all) {
 
 }  // namespace
 
-ProgramEnd read_program_end(const fs::path& folder, Ended whole) {
+ProgramEnd read_program_end(const fs::path& folder, Ended whole, pid_t started) {
   const auto all = read_interpreters(folder);
   const auto compiling = std::ranges::find_if(
       all, [](const Interpreter& one) { return one.facts.value("compiled", false); });
@@ -85,14 +85,23 @@ ProgramEnd read_program_end(const fs::path& folder, Ended whole) {
   } else if (!all.empty()) {
     guilty = compiling == all.end() ? all.data() : &*compiling;
   }
-  ProgramEnd end{.verdict = classify_source(std::move(whole)), .compiled = false};
+  ProgramEnd end{.verdict = classify_source(std::move(whole)), .launched = true, .compiled = false};
   if (guilty == nullptr) return end;
+  end.launched = started != 0 && guilty->facts.value("pid", started) != started;
   end.argv = guilty->facts.value("argv", end.argv);
   end.cwd = guilty->facts.value("cwd", "");
   end.env = guilty->facts.value("env", end.env);
   end.compiled = compiling != all.end() || guilty->facts.value("compiled", true);
   end.cuda = guilty->facts.value("cuda", true);
   return end;
+}
+
+std::string why_unseen(const ProgramEnd& end) {
+  // An exception shows that the Python which failed was one that is followed.
+  if (end.compiled || !end.launched || !end.verdict.stack.empty()) return "";
+  return "fxreduce follows a program through PYTHONPATH. A launcher that sets that variable must "
+         "keep its value, as in PYTHONPATH=src:$PYTHONPATH, and Python must be 3.10 or later and "
+         "not be given -I, -E or -S.";
 }
 
 Json encode(const ProgramEnd& end) {

@@ -11,12 +11,18 @@ struct ProgramEnd {
   std::vector<std::string> argv{};  ///< the interpreter's; empty if no Python ran
   fs::path cwd{};
   Environment env{};
+  /// Whether some other program started the Python that this is about, or no Python was seen.
+  bool launched = false;
   bool compiled = true;  ///< false only if it is known never to have compiled or exported
   bool cuda = true;      ///< false only if it is known never to have used a GPU
 };
 
-/// Reads what the worker's hooks/ending.py left in `folder`. `whole` is how the command ended.
-ProgramEnd read_program_end(const fs::path& folder, Ended whole);
+/// Reads what the worker's hooks/ending.py left in `folder`. `whole` is how the command ended, and
+/// `started` is the process that it was, if that is known.
+ProgramEnd read_program_end(const fs::path& folder, Ended whole, pid_t started = 0);
+
+/// Why Python may have run unseen, if that could be why nothing was seen to compile. Otherwise "".
+std::string why_unseen(const ProgramEnd& end);
 
 /// The stored form has no environment, which may hold secrets.
 Json encode(const ProgramEnd& end);

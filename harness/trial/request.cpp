@@ -1,6 +1,7 @@
 #include "harness/trial/request.hpp"
 
 #include "harness/formats/runnable_json.hpp"
+#include "harness/graph/promises.hpp"
 
 namespace fxr {
 
@@ -11,10 +12,13 @@ Json request_for(std::string_view job, Json fields, const Environment& env,
 }
 
 Json encode(const TrialRequest& request) {
+  const Promises promises = promises_of(request.runnable.graph);
   return request_for("trial",
                      {{"program", encode(request.runnable)},
                       {"cuda", request.runnable.graph.uses_device("cuda")},
                       {"replays", request.runnable.replays()},
+                      {"static_inputs", promises.static_inputs},
+                      {"visible_outputs", promises.visible_outputs},
                       {"lower_to", request.lower_to}},
                      request.env, request.stop_at);
 }

@@ -6,6 +6,7 @@
 #include <array>
 
 #include "harness/base/resources.hpp"
+#include "harness/process/limits.hpp"
 #include "harness/trial/capture.hpp"
 #include "harness/verdict/classify.hpp"
 

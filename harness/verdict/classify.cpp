@@ -6,6 +6,7 @@
 
 #include "harness/base/error.hpp"
 #include "harness/base/text.hpp"
+#include "harness/verdict/machine.hpp"
 #include "harness/verdict/signature.hpp"
 
 namespace fxr {
@@ -18,6 +19,8 @@ constexpr std::size_t kMessageBytes = 8000;
 /// The stack that faulthandler printed, outermost frame first.
 std::vector<Frame> printed_frames(std::string_view log) {
   std::vector<Frame> frames;
+  // From Python 3.14 on, a stack of C functions follows.
+  log = log.substr(0, log.rfind("Current thread's C stack trace"));
   const auto start = log.rfind("(most recent call first)");
   for (const auto line : lines(start == std::string_view::npos ? "" : log.substr(start))) {
     const auto parts = split(line, '"');
@@ -65,6 +68,25 @@ std::string last_words(std::string_view log) {
       log.substr(0, std::min(log.rfind("Fatal Python error"), log.rfind(kNativeStack))), 1);
 }
 
+/// Without what a launcher or a terminal adds to each line: `[rank0]: `, `[default1]:` and colour.
+std::string undecorated(std::string_view log) {
+  std::string out;
+  for (auto line : lines(log)) {
+    for (std::size_t end = 0; line.starts_with('[') && (end = line.find("]:")) != line.npos;) {
+      const auto label = line.substr(1, end - 1);
+      if (label.empty() || !is_digit(label.back()) || !std::ranges::all_of(label, is_word)) break;
+      line.remove_prefix(end + 2);
+      if (label.starts_with("rank") && line.starts_with(' ')) line.remove_prefix(1);
+    }
+    for (std::size_t at = 0; (at = line.find("\x1b[")) != line.npos;) {
+      out += line.substr(0, at);
+      line.remove_prefix(std::min(line.find('m', at), line.size() - 1) + 1);
+    }
+    out.append(line).push_back('\n');
+  }
+  return out;
+}
+
 void set_outcome(const Ended& ended, Verdict& verdict) {
   const auto set = [&](Outcome outcome, const std::string& message) {
     verdict.outcome = outcome;
@@ -74,13 +96,16 @@ void set_outcome(const Ended& ended, Verdict& verdict) {
   if (ended.over_memory) return set(Outcome::Oom, "over the memory limit");
   if (ended.timed_out)
     return set(Outcome::Timeout, fmt::format("no result after {:.0f} s", ended.seconds));
+  if (const auto said = result.message + result.unsupported.value_or("");
+      contains_any(said, {"No space left on device", "Disk quota exceeded"}))
+    throw Unavailable("the disk is full: " + std::string(first_line(said)));
+  if (const auto fault = machine_fault(result); !fault.empty())
+    return set(Outcome::Unsupported, fault);
   if (result.unsupported) return set(Outcome::Unsupported, *result.unsupported);
   if (result.mismatch) return set(Outcome::Mismatch, *result.mismatch);
   if (result.exception) {
     verdict.exception = *result.exception;
     const std::string& message = result.message;
-    if (contains(message, "No space left on device"))
-      throw Unavailable("the disk is full: " + std::string(first_line(message)));
     return set(verdict.exception.ends_with("MemoryError") || says_out_of_memory(message)
                    ? Outcome::Oom
                    : Outcome::Exception,
@@ -92,9 +117,9 @@ void set_outcome(const Ended& ended, Verdict& verdict) {
     verdict.signal = signal_name(ended.exit.signal);
     return set(Outcome::Crash, ended.exit.signal == SIGABRT ? last_words(ended.log) : "");
   }
-  if (!ended.result)
-    set(Outcome::Crash,
-        fmt::format("the process exited with status {} before it finished", ended.exit.code));
+  if (ended.result) return set(Outcome::Pass, result.message);
+  set(Outcome::Crash,
+      fmt::format("the process exited with status {} before it finished", ended.exit.code));
 }
 
 }  // namespace
@@ -132,17 +157,22 @@ Verdict classify(const Ended& ended, bool eager_is_tested) {
 Verdict classify_program(Ended ended) {
   ended.phase = "run";
   if (ended.exit.ok()) ended.result = JobResult{};
-  const auto traceback = ended.log.rfind("Traceback (most recent call last):\n");
-  if (ended.exit.code != 0 && traceback != std::string::npos) {
-    // The first line after the stack that is not indented names the exception.
-    for (const auto line :
-         lines(std::string_view(ended.log).substr(ended.log.find('\n', traceback) + 1))) {
-      if (line.starts_with(' ') || ended.result) continue;
-      const auto colon = std::min(line.find(':'), line.size());
-      ended.result = {.exception = std::string(split(line.substr(0, colon), '.').back()),
-                      .message = std::string(trim(line.substr(std::min(colon + 1, line.size())))),
-                      .frames = std::vector<Frame>{}};
-    }
+  const auto log = undecorated(ended.log);
+  const auto traceback = log.rfind("Traceback (most recent call last):\n");
+  if (ended.exit.code == 0 || traceback == std::string::npos || ended.result)
+    return classify(ended, true);
+  // The first line after the stack that is not indented names the exception.
+  for (const auto line : lines(std::string_view(log).substr(log.find('\n', traceback) + 1))) {
+    if (line.starts_with(' ')) continue;
+    const auto colon = std::min(line.find(':'), line.size());
+    ended.result = {.exception = std::string(split(line.substr(0, colon), '.').back()),
+                    .message = std::string(trim(line.substr(std::min(colon + 1, line.size())))),
+                    .frames = std::vector<Frame>{}};
+    // What a C++ compiler said comes in the lines after.
+    JobResult whole = *ended.result;
+    whole.message = log.substr(line.data() - log.data());
+    if (auto fault = machine_fault(whole); !fault.empty()) ended.result->unsupported = fault;
+    break;
   }
   return classify(ended, true);
 }
@@ -170,8 +200,9 @@ Verdict classify_repro(Ended ended) {
 Verdict classify_source(Ended ended) {
   ended.phase.clear();
   if (!ended.result && ended.exit.signal == 0 && !ended.timed_out) {
-    ended.result = JobResult{.message = std::to_string(ended.exit.code)};
-    if (ended.exit.code != 0) ended.result->exception = "SystemExit";
+    ended.result = ended.exit.code == 0 ? JobResult{}
+                                        : JobResult{.exception = "SystemExit",
+                                                    .message = std::to_string(ended.exit.code)};
   }
   Verdict verdict = classify(ended, true);
   const auto frames = frames_of(ended);

@@ -63,6 +63,12 @@ std::string_view sticky_cuda_error(std::string_view message) {
   return {};
 }
 
+std::string_view kind_of_mismatch(std::string_view said) {
+  if (contains(said, " is an alias of input ")) return "aliasing";
+  if (contains(said, ": no error")) return "no error";
+  return contains(said, "wrong type") ? "shape or dtype" : "values";
+}
+
 std::string crash_detail(const Verdict& verdict) {
   // Which of glibc's checks notices a damaged heap, and when, is a matter of luck.
   if (verdict.signal == "SIGABRT" &&
@@ -134,8 +140,7 @@ std::string make_signature(const Verdict& verdict, const std::vector<std::string
   switch (verdict.outcome) {
     case Outcome::Pass: return "";
     case Outcome::Mismatch:
-      return contains(first_line(verdict.message), "wrong type") ? "mismatch: shape or dtype"
-                                                                 : "mismatch: values";
+      return "mismatch: " + std::string(kind_of_mismatch(first_line(verdict.message)));
     case Outcome::Timeout:
     case Outcome::Oom:
       if (phase.empty()) return std::string(to_string(verdict.outcome));

@@ -29,7 +29,7 @@ std::string Verdict::summary() const {
   const auto cause = fmt::format("{}{}{}", signal + exception,
                                  (signal + exception).empty() || said.empty() ? "" : ": ", said);
   switch (outcome) {
-    case Outcome::Pass: return "passes";
+    case Outcome::Pass: return message.empty() ? "passes" : "passes: " + message;
     case Outcome::Invalid: return "fails in eager too, so the compiler is not at fault: " + cause;
     case Outcome::Unsupported: return "cannot run here: " + message;
     case Outcome::Mismatch: return said;

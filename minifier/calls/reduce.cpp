@@ -53,7 +53,6 @@ void minify_scenario(const Scenario& scenario, Task& task) {
   Verdict first;
   if (task.rules.judge != nullptr) {
     first = reduction.runner().run(scenario);
-    if (!first.failed()) result.notes.emplace_back("The test command does not exit with 0 for it.");
   } else if (const auto& finding = subject.runner().look_for_one_of(report)) {
     first = verdict_on(*finding);
     result.confirmation = confirmation(runtime);

@@ -14,6 +14,15 @@ std::string with_full_path(const std::string& command) {
              : command;
 }
 
+std::string refusal(const Ended& ended) {
+  auto how = ended.exit.signal == 0 ? "exits with " + std::to_string(ended.exit.code)
+                                    : "dies of " + signal_name(ended.exit.signal);
+  if (ended.timed_out) how = "runs out of time";
+  const auto said = printable(last_lines(trim(ended.log), 20));
+  return "The test command " + how + " for the input itself, and prints" +
+         (said.empty() ? " nothing." : ":\n" + said);
+}
+
 }  // namespace
 
 Verdict interesting() {
@@ -43,6 +52,8 @@ Ticket TestCommand::start(const Repro& repro, const TrialOptions& options) {
 std::pair<Ticket, Verdict> TestCommand::wait(std::span<const Ticket> tickets) {
   const auto [ticket, ended] = pool_.wait(tickets);
   fs::remove_all(folders_.extract(ticket).mapped());
+  has_succeeded_ |= ended.exit.ok();
+  if (first_refusal_.empty()) first_refusal_ = refusal(ended);
   Verdict verdict = ended.exit.ok() ? interesting() : Verdict{};
   verdict.log = ended.log;
   verdict.seconds = ended.seconds;

@@ -16,8 +16,12 @@ class TestCommand : public Runner<Repro> {
   std::pair<Ticket, Verdict> wait(std::span<const Ticket> tickets) override;
   void cancel(Ticket ticket) override;
   [[nodiscard]] std::size_t width() const override { return width_; }
+  /// How it ended and what it printed, if it has run and has never exited with 0. Otherwise "".
+  [[nodiscard]] std::string complaint() const { return has_succeeded_ ? "" : first_refusal_; }
 
  private:
+  bool has_succeeded_ = false;
+  std::string first_refusal_;
   Launch launch_;
   Pool& pool_;
   std::size_t width_;

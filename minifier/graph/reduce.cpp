@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "harness/formats/bundle.hpp"
+#include "harness/graph/promises.hpp"
 #include "minifier/explain/explain.hpp"
 #include "minifier/graph/guard_pages.hpp"
 #include "minifier/graph/levels.hpp"
@@ -124,7 +125,7 @@ class GraphReduction {
     State& state = culprit.state;
     const bool suspect =
         state.verdict.outcome == Outcome::Mismatch || state.verdict.is_memory_fault();
-    if (!suspect || !may_guard(state.runnable)) return;
+    if (!suspect || state.runnable.context.eager_raises || !may_guard(state.runnable)) return;
     result_.standing.doing = "trying guard pages";
     State guarded = near_the_blame(state, culprit.filter, runner_, store_);
     const auto wanted = [&](const Verdict& fault) { return culprit.filter.accepts(fault); };
@@ -142,7 +143,8 @@ class GraphReduction {
 
   /// The ATen graph, among those that `torch_level` was lowered to, that fails in the same way.
   std::optional<State> lowered(const State& torch_level) {
-    if (query_.lower_to.empty() || torch_level.verdict.outcome == Outcome::Timeout)
+    if (query_.lower_to.empty() || torch_level.verdict.outcome == Outcome::Timeout ||
+        torch_level.runnable.context.eager_raises)
       return std::nullopt;
     Loaded graphs;
     read_bundle(query_.lower_to, {.store = store_, .allow_code = settings_.allow_code}, graphs);
@@ -189,6 +191,7 @@ class GraphReduction {
     context.level = Level::Torch;
     context.found_below = true;
     context.role.clear();
+    set_promises(whole.graph, {});
     Oracle<Runnable> oracle(runner_, Target(reduction_.best().verdict, rules_.filter),
                             rules_.candidate_limit(reduction_.best().verdict));
     auto hit = oracle.first_hit({{.make = [&] { return whole; }}}, 0);

@@ -145,6 +145,7 @@ const Result& Task::finish() {
     folder.write("report.md", render_report(result, saved_));
     return result;
   }
+  if (judge_ && !judge_->complaint().empty()) result.notes.push_back(judge_->complaint());
   for (const fs::path inside : {"", kEarlierResult}) {
     if (folder.holds(inside / "repro.py")) {
       result.notes.push_back(fmt::format("{} is the result of an earlier run.",

@@ -40,10 +40,14 @@ class ProgramSteps {
     } else {
       end_ = observe();
     }
-    if (end_ && !end_->verdict.failed() && has_compiled()) look_without_capture();
+    if (end_ && end_->verdict.outcome == Outcome::Pass && has_compiled()) look_without_capture();
+    if (end_) use_the_programs_gpus();
     if (!end_) {
       // The first release did not store how a program had failed.
       try_graphs({});
+    } else if (end_->verdict.outcome == Outcome::Unsupported) {
+      report_unavailable("The program fails because of this machine, not because of a bug: " +
+                         end_->verdict.message);
     } else if (!has_compiled()) {
       report_nothing_compiled();
     } else if (!end_->verdict.failed() || !task_.rules.filter.accepts(end_->verdict)) {
@@ -51,7 +55,7 @@ class ProgramSteps {
     } else {
       reduce_failure();
     }
-    list_handled_errors();
+    if (result_.standing.verdict.outcome != Outcome::Unsupported) list_handled_errors();
     if (!result_.reduced) note_own_nan(graphs_, result_);
     // A stale read that raises nothing is no failure that a change could be seen to mend.
     if (result_.reduced && end_ && result_.findings.empty() && task_.rules.judge == nullptr)
@@ -127,9 +131,23 @@ class ProgramSteps {
                                      line.empty() ? "" : "\n  at " + line)}};
   }
 
+  /// A launcher may have chosen them.
+  void use_the_programs_gpus() const {
+    constexpr const char* kVariable = "CUDA_VISIBLE_DEVICES";
+    if (end_->env.contains(kVariable)) setenv(kVariable, end_->env.at(kVariable).c_str(), 1);
+  }
+
+  void report_unavailable(const std::string& why) {
+    result_ = {.subject = "source",
+               .standing = {.verdict = {.outcome = Outcome::Unsupported, .message = why}},
+               .notes = {why}};
+  }
+
   void report_nothing_compiled() {
     const Verdict& verdict = end_->verdict;
-    if (one_of(verdict.exception, {"SyntaxError", "IndentationError", "TabError"})) {
+    if (const auto unseen = why_unseen(*end_); !unseen.empty()) {
+      report_unavailable("No Python was seen to compile anything. " + unseen);
+    } else if (one_of(verdict.exception, {"SyntaxError", "IndentationError", "TabError"})) {
       report_own_error(verdict, "The program has a syntax error, so it never compiles anything.");
     } else if (verdict.failed()) {
       report_own_error(verdict,
@@ -194,10 +212,27 @@ class ProgramSteps {
                                   .message = graphs_.warnings.back()};
       result_.notes.emplace_back(
           "The program did not fail, and none of its graphs could be saved.");
-    } else if (!compares()) {
-      result_.notes.emplace_back(
-          "The program did not fail. To look for wrong results, pass --accuracy.");
+    } else if (!result_.standing.verdict.failed()) {
+      result_.notes.push_back(evidence_of_pass());
     }
+  }
+
+  [[nodiscard]] std::string evidence_of_pass() const {
+    std::int64_t calls = 0;
+    double gap = 0;
+    for (const auto& activity : read_activity(capture_.bundle)) {
+      calls += activity.compared;
+      gap = std::max(gap, activity.gap);
+    }
+    const auto opening = fmt::format("The program did not fail. Of its {}, ",
+                                     plural(graphs_.entries.size(), "captured graph"));
+    if (calls > 0)
+      return fmt::format("{}{} agreed with eager; the largest difference is {:.2g}.", opening,
+                         plural(calls, "call"), gap);
+    return opening +
+           (compares()
+                ? "no call could be compared with eager as it ran."
+                : "none was compared with eager. To look for wrong results, pass --accuracy.");
   }
 
   bool reduce_logged_break() {
@@ -290,11 +325,8 @@ class ProgramSteps {
           cause.what())));
     }
     if (result_.reduced) return;
-    const auto why = fmt::format("The program fails with {}. No graph shows that, and {}.",
-                                 end_->verdict.summary(), cause.what());
-    result_ = {.subject = "source",
-               .standing = {.verdict = {.outcome = Outcome::Unsupported, .message = why}},
-               .notes = {why}};
+    report_unavailable(fmt::format("The program fails with {}. No graph shows that, and {}.",
+                                   end_->verdict.summary(), cause.what()));
   }
 
   void list_handled_errors() {

@@ -7,7 +7,7 @@ import sys
 import textwrap
 
 import pytest
-from support import CASES, ENV, command, fxreduce, write
+from support import CASES, ENV, command, fxreduce, real_bug, write
 
 SEARCH = ["--workaround-budget", 300, "--explain-budget", 120]
 
@@ -36,7 +36,7 @@ def worked_around(folder, *program):
 )
 def test_under_fullgraph_the_backend_stays_and_no_graph_is_broken(bug, part, tmp_path):
     shutil.copy(CASES / "bugs/run_bug.py", tmp_path)
-    shutil.copy(CASES / "bugs" / bug / "bug.py", tmp_path)
+    shutil.copy(real_bug(f"bugs/{bug}") / "bug.py", tmp_path)
     ran = worked_around(tmp_path, "run_bug.py", "bug.py", "--check")
     assert part in ran["inductor_part"] and ran["inductor_file"].startswith("torch/_inductor/")
     assert ran["backends"]["aot_eager"] == "pass" and "bug.py:" in ran["users_line"]
@@ -45,6 +45,7 @@ def test_under_fullgraph_the_backend_stays_and_no_graph_is_broken(bug, part, tmp
 
 
 def test_a_guilty_line_in_a_module_of_the_users_is_run_outside_the_graph(tmp_path):
+    real_bug("programs/shuffle_frozen")
     module = """
         import random
         def augment(x):
@@ -67,14 +68,14 @@ def test_a_guilty_line_in_a_module_of_the_users_is_run_outside_the_graph(tmp_pat
 
 
 def test_where_nothing_helps_it_says_what_was_tried(tmp_path):
-    app = CASES / "programs/closure_log_dropped/repro.py"
+    app = real_bug("programs/closure_log_dropped") / "repro.py"
     ran = fxreduce("minify", "-o", tmp_path, *SEARCH, "--", sys.executable, app)
     assert ran["workaround"] is None and ran["workarounds_tried"]
     assert not (tmp_path / "workaround.patch").exists()
 
 
 def test_ctrl_c_during_the_search_for_a_workaround_leaves_the_result(tmp_path):
-    bug = [CASES / "bugs/run_bug.py", CASES / "bugs/scalar_constant_cumsum/bug.py"]
+    bug = [CASES / "bugs/run_bug.py", real_bug("bugs/scalar_constant_cumsum") / "bug.py"]
     words = command("minify", "-o", tmp_path, *SEARCH, "--", sys.executable, *bug)
     with subprocess.Popen(words, stderr=subprocess.PIPE, text=True, env=ENV) as process:
         next(line for line in process.stderr if "looking for a workaround" in line)

@@ -6,7 +6,17 @@ import subprocess
 import sys
 import textwrap
 
-from support import CASES, ENV, FIXTURES, fxreduce, graph_text, marked_line, write, write_case
+from support import (
+    CASES,
+    ENV,
+    FIXTURES,
+    fxreduce,
+    graph_text,
+    marked_line,
+    real_bug,
+    write,
+    write_case,
+)
 
 BUGS = CASES / "bugs"
 PROGRAMS = FIXTURES / "programs"
@@ -14,7 +24,7 @@ QUICK = ["--explain-budget", 0, "--simplify", "false"]
 
 
 def test_a_buried_exception_goes_from_a_program_to_two_ops(tmp_path):
-    bug = BUGS / "scalar_constant_cumsum/bug.py"
+    bug = real_bug("bugs/scalar_constant_cumsum") / "bug.py"
     program = [sys.executable, BUGS / "run_bug.py", bug, "--layers", 2]
     ran = fxreduce("minify", "-o", tmp_path, "--workaround-budget", 120, "--", *program)
     assert (ran.code, ran["ops_after"], ran["verified"], ran["after"]) == (0, 2, True, "aot")
@@ -127,7 +137,7 @@ def test_a_graph_that_dynamo_cannot_trace_again_is_not_taken_for_a_bug(tmp_path)
 
 
 def test_a_graph_that_fails_in_another_way_than_it_did_in_its_program_is_flagged(tmp_path):
-    bundle, bug = tmp_path / "bundle", BUGS / "scalar_constant_cumsum/bug.py"
+    bundle, bug = tmp_path / "bundle", real_bug("bugs/scalar_constant_cumsum") / "bug.py"
     fxreduce("capture", "-o", bundle, "--", sys.executable, BUGS / "run_bug.py", bug)
     above, below = sorted((bundle / "graphs").glob("*.json"))
 
@@ -143,9 +153,11 @@ def test_a_graph_that_fails_in_another_way_than_it_did_in_its_program_is_flagged
 
 
 def test_a_segfault_keeps_its_zero_tensor(tmp_path):
-    ran = fxreduce("minify", BUGS / "zerotensor_input_segv/repro.py", "-o", tmp_path, *QUICK)
+    ran = fxreduce(
+        "minify", real_bug("bugs/zerotensor_input_segv") / "repro.py", "-o", tmp_path, *QUICK
+    )
     assert (ran["signal"], ran["ops_after"], ran["verified"]) == ("SIGSEGV", 1, True)
-    assert "_efficientzerotensor" in (tmp_path / "repro.py").read_text()
+    assert "ZeroTensor" in (tmp_path / "repro.py").read_text()
 
 
 def test_an_injected_overrun_is_found_though_the_program_survives_it(tmp_path):

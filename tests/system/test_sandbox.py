@@ -8,9 +8,15 @@ import tempfile
 import textwrap
 
 import pytest
-from support import CASES, fxreduce, write
+from support import fxreduce, write
 
-BUG = (CASES / "programs/indexerror_not_caught/repro.py").read_text()
+# A graph break under fullgraph=True, which no release of torch will mend.
+BUG = """import torch
+def step(x):
+    torch._dynamo.graph_break()
+    return x + 1
+torch.compile(step, backend="eager", fullgraph=True)(torch.ones(2))
+"""
 
 # What a shell or a socket does gets past Python's own functions, so only the kernel can stop it.
 HARMFUL = """

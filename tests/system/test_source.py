@@ -6,9 +6,8 @@ import sys
 import textwrap
 
 import pytest
-from support import CASES, ENV, FIXTURES, fxreduce, write
+from support import ENV, FIXTURES, fxreduce, real_bug, write
 
-PROGRAMS = CASES / "programs"
 LIBRARY = {"PYTHONPATH": str(FIXTURES / "programs/site-packages")}
 PYTHON = sys.executable
 
@@ -29,7 +28,9 @@ def repro_of(ran, folder, most_lines):
 def test_a_dynamo_bug_in_a_project_of_several_files_becomes_one_file_and_a_case(tmp_path):
     write(
         tmp_path / "pkg/rows.py",
-        (PROGRAMS / "indexerror_not_caught/repro.py").read_text().partition("torch.compile")[0],
+        (real_bug("programs/indexerror_not_caught") / "repro.py")
+        .read_text()
+        .partition("torch.compile")[0],
     )
     main = """
         import argparse, torch
@@ -92,7 +93,7 @@ def test_a_graph_break_that_is_only_logged_is_reduced_from_a_report(tmp_path):
 
 
 def test_a_check_of_the_programs_own_is_reduced_without_drifting(tmp_path):
-    ran = minify(tmp_path, (PROGRAMS / "shuffle_frozen/repro.py").read_text())
+    ran = minify(tmp_path, (real_bug("programs/shuffle_frozen") / "repro.py").read_text())
     assert "shuffle" in repro_of(ran, tmp_path, 14)
     uncompiled = ENV | {"TORCHDYNAMO_DISABLE": "1"}
     assert subprocess.run([PYTHON, tmp_path / "out/repro.py"], env=uncompiled).returncode == 0

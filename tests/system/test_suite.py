@@ -7,7 +7,18 @@ import xml.etree.ElementTree as ET
 from pathlib import Path
 
 import pytest
-from support import CASES, ENV, ROOT, by_name, command, fxreduce, graph_text, write, write_case
+from support import (
+    CASES,
+    ENV,
+    ROOT,
+    by_name,
+    command,
+    fxreduce,
+    graph_text,
+    real_bug,
+    write,
+    write_case,
+)
 
 SCENARIOS = CASES / "cudagraph/scenarios"
 MODEL = {"runtime": "model"}
@@ -92,7 +103,7 @@ def test_each_status_and_update_and_baseline(tmp_path):
 
 
 def test_a_known_crash_does_not_cover_for_another_but_an_early_signature_matches(tmp_path):
-    repro = CASES / "bugs/zerotensor_input_segv/repro.py"
+    repro = real_bug("bugs/zerotensor_input_segv") / "repro.py"
     other = re.search(
         r'"(SIGSEGV in run \[.*)"', (CASES / "bugs/as_strided_far_past_view/case.yaml").read_text()
     )

@@ -64,6 +64,55 @@ TEST_CASE("a program's exception is read from what it printed") {
   CHECK(classify_program({.log = read_file(recorded("traceback.log"))}).outcome == Outcome::Pass);
 }
 
+TEST_CASE("what launchers and terminals add to each line does not change a signature") {
+  const auto plain = read_file(recorded("traceback.log"));
+  const auto signature = [](const std::string& log) {
+    return classify_program({.exit = {.code = 1}, .log = log}).signature;
+  };
+  for (const std::string prefix :
+       {"[rank0]: ", "[default1]:", "[default1]:[rank1]: ", "\x1b[1;35m"})
+    CHECK(signature(prefix + replace_all(std::string(trim(plain)), "\n", "\n" + prefix)) ==
+          signature(plain));
+}
+
+TEST_CASE("the stack of a crash is read as Python 3.14 prints it") {
+  const Verdict verdict = classify(died(SIGSEGV, "segfault_3.14.log", "lowering"), false);
+  CHECK(verdict.signature == "SIGSEGV in lowering @ string_at < lower");
+}
+
+TEST_CASE("a fault of the machine is no failure of the compiler") {
+  const auto verdict = [](const std::string& exception, const std::string& message,
+                          const std::string& file) {
+    Ended ended = raised(exception, message, "build");
+    ended.result.value().frames = {Frame{.file = file, .function = "f"}};
+    return classify(ended, false);
+  };
+  const std::string inductor = "/lib/torch/_inductor/codecache.py";
+  const auto building = [&](const std::string& output) {
+    return verdict("CppCompileError", "C++ compile error\n\nOutput:\n" + output, inductor);
+  };
+  for (const std::string output :
+       {"g++: fatal error: Killed signal terminated program cc1plus",
+        "clang: error: unable to execute command: Killed",
+        "a.cpp:1:10: fatal error: Python.h: No such file or directory",
+        "a.cpp:1:10: fatal error: 'omp.h' file not found", "/usr/bin/ld: cannot find -lgomp"}) {
+    CHECK(building(output).outcome == Outcome::Unsupported);
+    CHECK_CONTAINS(building(output).message, output);
+    const auto log =
+        "Traceback (most recent call last):\n  File\nInductorError: CppCompileError: "
+        "C++ compile error\n\n" +
+        output;
+    CHECK(classify_program({.exit = {.code = 1}, .log = log}).outcome == Outcome::Unsupported);
+  }
+  CHECK(building("a.cpp:9:1: error: 'tmp2' was not declared").outcome == Outcome::Exception);
+  CHECK(building("internal compiler error: in gimple_duplicate_bb").outcome == Outcome::Exception);
+  CHECK_THROWS_AS(building("fatal error: error writing to a.s: No space left on device"),
+                  Unavailable);
+  const std::string refused = "[Errno 30] Read-only file system: '/cache/ab'";
+  CHECK(verdict("OSError", refused, inductor).outcome == Outcome::Unsupported);
+  CHECK(verdict("OSError", refused, "/home/app.py").outcome == Outcome::Exception);
+}
+
 TEST_CASE("a repro shows a hang only by its own limit, and a wrong result only by its own check") {
   const Verdict hang = classify({.phase = "lowering", .timed_out = true}, false);
   CHECK(same_failure(hang, classify_repro({.exit = {.code = 1}, .log = "Timeout (0:00:20)!\n"})));

@@ -111,6 +111,32 @@ std::string render_markdown(const Summary& summary) {
   table("Since the baseline", "| change | case | detail |", changes);
   table("Needs attention", "| status | case | detail |", attention);
   table("New failures", "| cases | signature | minified |", groups);
+  std::string totals;
+  for (const auto& python : summary.pythons) {
+    std::map<std::string, std::size_t> counts;
+    double seconds = 0;
+    for (const auto& result : summary.results) {
+      if (result.python != python) continue;
+      ++counts[result.status];
+      seconds += result.seconds;
+    }
+    std::vector<std::string> parts;
+    parts.reserve(counts.size());
+    for (const auto& [status, count] : counts) parts.push_back(fmt::format("{} {}", count, status));
+    totals += fmt::format("| {} | {} | {:.0f} s |\n", markdown_code(summary.column(python)),
+                          join(parts, ", "), seconds);
+  }
+  table("By version of torch", "| torch | cases | time in all |", totals);
+  constexpr std::size_t kMostListed = 200;
+  std::string known;
+  std::size_t listed = 0;
+  for (const auto& result : summary.results) {
+    if (result.status == "XFAIL" && ++listed <= kMostListed)
+      known += row(result.outcome, titled(result, summary), result.signature);
+  }
+  table("Known bugs that are still there", "| outcome | case | signature |", known);
+  if (listed > kMostListed)
+    out += fmt::format("\nindex.html has the other {}.\n", listed - kMostListed);
   for (const auto& [reason, count] : skip_reasons(summary))
     out += fmt::format("\nNot run, {}: {}\n", plural(count, "case"), markdown_code(reason));
   return out;

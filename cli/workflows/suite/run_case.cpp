@@ -11,6 +11,7 @@
 #include "harness/cudagraph/program.hpp"
 #include "harness/cudagraph/remedies.hpp"
 #include "harness/formats/read.hpp"
+#include "harness/process/log.hpp"
 #include "harness/verdict/classify.hpp"
 #include "harness/verdict/signature.hpp"
 #include "minifier/graph/culprit.hpp"
@@ -79,9 +80,8 @@ Observed run_program_case(const Case& subject, Installation& installation) {
                                      installation.workspace());
   if (checked.exit.ok() && !checked.report.checked_anything()) throw Unavailable(kNothingChecked);
   if (checked.exit.ok() || !checked.report.findings.empty()) return observed(checked.report);
-  return observed(classify_program({.exit = checked.exit,
-                                    .log = read_tail(log, 1U << 15U),
-                                    .timed_out = checked.exit.signal == SIGKILL}));
+  return observed(classify_program(
+      {.exit = checked.exit, .log = read_log(log), .timed_out = checked.exit.signal == SIGKILL}));
 }
 
 Observed run_once(const Case& subject, Installation& installation) {

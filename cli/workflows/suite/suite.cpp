@@ -9,6 +9,7 @@
 #include "harness/case/versions.hpp"
 #include "harness/case/write.hpp"
 #include "harness/process/cooperation.hpp"
+#include "harness/process/limits.hpp"
 #include "harness/trial/installation.hpp"
 
 namespace fxr {

@@ -29,6 +29,13 @@ const Mode* mode_in_form(std::string_view key, Mode::Form form) {
   return mode != nullptr && mode->form == form ? mode : nullptr;
 }
 
+std::vector<std::size_t> positions(const Expr* list) {
+  std::vector<std::size_t> out;
+  for (const auto& item : list == nullptr ? Arg{}.items : literal(*list).items)
+    out.push_back(item.integer);
+  return out;
+}
+
 class PreambleReader {
  public:
   explicit PreambleReader(Reading& reading)
@@ -149,6 +156,8 @@ class PreambleReader {
     if (callee == "compile_aten") {
       if (flag(call.keyword("is_inference"))) context_.role = "inference";
       if (flag(call.keyword("is_backward"))) context_.role = "backward";
+      out_.promises = {.static_inputs = positions(call.keyword("static_input_idxs")),
+                       .visible_outputs = positions(call.keyword("visible"))};
     } else if (one_of(callee, {"torch.compile", "compile_dynamic"})) {
       context_.level = Level::Torch;
       const auto* backend = call.keyword("backend");
@@ -220,14 +229,15 @@ class PreambleReader {
   void unknown_call(const Expr& call) {
     const auto callee = call.callee();
     const auto root = callee.substr(0, callee.find('.'));
-    const bool expected = one_of(root, {"torch",    "",         "Repro",       "mod",
-                                        "opt_mod",  "compiled", "make_fx",     "compile_fx_inner",
-                                        "dist",     "reader",   "device",      "len",
-                                        "triton",   "tl",       "signal",      "make_inputs",
-                                        "symbolic", "print",    "load_tensor", "dynamic",
-                                        "float",    "complex"}) ||
-                          is_input_name(root) || callee.starts_with("__") ||
-                          callee == "os.environ.pop";
+    const bool expected =
+        one_of(root, {"torch",    "",         "Repro",       "mod",
+                      "opt_mod",  "compiled", "make_fx",     "compile_fx_inner",
+                      "dist",     "reader",   "device",      "len",
+                      "triton",   "tl",       "signal",      "make_inputs",
+                      "symbolic", "print",    "load_tensor", "dynamic",
+                      "float",    "complex"}) ||
+        is_input_name(root) || callee.starts_with("__") ||
+        one_of(callee, {"os.environ.pop", "AssertionError", "got.untyped_storage"});
     if (callee.ends_with("load_config") || callee == "__import__" || callee == "torch.load" ||
         !expected) {
       reading_.loaded.warn(fmt::format("{}: {}() was not run: a script is read as data", place_,

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "harness/formats/script/outline.hpp"
+#include "harness/graph/promises.hpp"
 
 namespace fxr {
 
@@ -11,6 +12,7 @@ struct Preamble {
   fs::path save_dir;
   fs::path exported_program;  ///< of an AOTInductor launcher
   bool no_grad = false;
+  Promises promises;
   Variables constants;  ///< of a repro.py
 };
 

@@ -109,6 +109,7 @@ std::string read_graph(const ScriptText& script, const Outline& outline, Preambl
                    read_arguments(outline, forward, annotations, preamble.save_dir, reading),
                    outline, forward, reading);
   if (repro) {
+    set_promises(runnable.graph, preamble.promises);
     // The plain form names the grad mode only where it is off.
     const auto needs_grad = [](const Input& input) {
       return input.tensor && input.tensor->requires_grad;

@@ -68,13 +68,15 @@ void on_exit(const at::RecordFunction& call, at::ObserverContext* /*context*/) {
   if (std::string_view(call.name()).rfind("aten::", 0) == 0) --depth;
 }
 
+std::vector<at::CallbackHandle> handles;
+
 }  // namespace
 
 extern "C" void start_watching(Callback on_touch) {
   callback = on_touch;
-  at::addGlobalCallback(at::RecordFunctionCallback(on_enter, on_exit)
-                            .needsInputs(true)
-                            .scopes({at::RecordScope::FUNCTION}));
+  handles.push_back(at::addGlobalCallback(at::RecordFunctionCallback(on_enter, on_exit)
+                                              .needsInputs(true)
+                                              .scopes({at::RecordScope::FUNCTION})));
 }
 
 /// `sorted` is in order of address, with no overlaps.
@@ -85,10 +87,19 @@ extern "C" void watch_ranges(const Range* sorted, int64_t count) {
 
 extern "C" void start_watching_captures(captures::Callback on_touch) {
   captures::state().callback = on_touch;
-  at::addGlobalCallback(at::RecordFunctionCallback(captures::on_enter, captures::on_exit)
-                            .needsInputs(true)
-                            .needsOutputs(true)
-                            .scopes({at::RecordScope::FUNCTION}));
+  handles.push_back(
+      at::addGlobalCallback(at::RecordFunctionCallback(captures::on_enter, captures::on_exit)
+                                .needsInputs(true)
+                                .needsOutputs(true)
+                                .scopes({at::RecordScope::FUNCTION})));
+}
+
+extern "C" void stop_watching() {
+  for (const auto handle : handles) at::removeCallback(handle);
+  handles.clear();
+  watch_ranges(nullptr, 0);
+  const std::lock_guard<std::mutex> lock(captures::state().mutex);
+  captures::state().results.clear();
 }
 
 extern "C" void set_capturing(bool capturing) { captures::state().capturing = capturing; }

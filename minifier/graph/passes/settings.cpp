@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "harness/graph/promises.hpp"
 #include "minifier/graph/passes/passes.hpp"
 
 namespace fxr {
@@ -28,6 +29,13 @@ GraphProposal dropping(const State& state, std::map<std::string, Arg> Context::*
   return changing(state, drop, std::move(variant));
 }
 
+bool drop_promises(Runnable& runnable, std::vector<std::size_t> Promises::*kind) {
+  Promises promises = promises_of(runnable.graph);
+  const bool any = !std::exchange(promises.*kind, {}).empty();
+  set_promises(runnable.graph, promises);
+  return any;
+}
+
 /// Drops what most failures do not need, in one step.
 bool drop_usual_extras(Runnable& runnable) {
   Context& context = runnable.context;
@@ -38,7 +46,8 @@ bool drop_usual_extras(Runnable& runnable) {
   context.config.clear();
   context.role.clear();
   context.seed = 0;
-  return any;
+  const bool had_static = drop_promises(runnable, &Promises::static_inputs);
+  return drop_promises(runnable, &Promises::visible_outputs) || had_static || any;
 }
 
 bool uses(const Graph& graph, std::string_view part) {
@@ -68,6 +77,13 @@ GraphProposals propose_settings(const State& state, TensorStore& /*store*/) {
   if (!context.backward) propose_reset(state, &Context::grad, "under `torch.no_grad()`", proposals);
   propose_reset(state, &Context::role, "unless Inductor is told that it is for " + context.role,
                 proposals);
+  for (const auto& [kind, variant] :
+       {std::pair(&Promises::static_inputs, "unless Inductor is told which inputs are static"),
+        std::pair(&Promises::visible_outputs, "if Inductor may choose its outputs' strides")}) {
+    proposals.push_back(changing(
+        state, [which = kind](Runnable& runnable) { return drop_promises(runnable, which); },
+        variant));
+  }
   propose_reset(state, &Context::seed, "with seed 0", proposals);
   propose_reset(state, &Context::env, "without its environment variables", proposals);
   if (!uses(state.runnable.graph, "c10d")) propose_reset(state, &Context::groups, "", proposals);

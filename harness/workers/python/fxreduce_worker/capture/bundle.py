@@ -47,6 +47,7 @@ class Capture:
     def _start(self) -> None:
         self._count = 0
         self._activity: Json = {"open": [], "raised": [], "call": 0, "events": 0}
+        self._activity |= {"compared": 0, "gap": 0.0}
         self._file: int | None = None
         self._latest: SavedGraph | None = None  # Of the torch-level graphs.
         self._steps: collections.Counter[Any] = collections.Counter()
@@ -54,6 +55,10 @@ class Capture:
 
     def step_of(self, graph: SavedGraph) -> Json:
         return {"step": self._steps[graph.function] - 1, "time": time.time_ns()}
+
+    def note_compared(self, gap: float) -> None:
+        self._activity["compared"] += 1
+        self._activity["gap"] = max(self._activity["gap"], gap)
 
     def save(self, value: torch.Tensor) -> Json:
         storage = value.untyped_storage()
@@ -146,6 +151,7 @@ class Capture:
             graph = self._new(parent.name if parent else "-", label)
             graph.function = parent and parent.function
             graph.describe(module, inputs, {"level": "aten", "role": role}, {})
+            graph.note_promises(module, options)
             with self._busy_with(graph):
                 compiled = original(module, inputs, *rest, **options)
             graphs[id(compiled)] = graph

@@ -64,6 +64,24 @@ class SavedGraph:
                 self._reference = steps.Reference(module, self._capture.tolerance)
                 self._data["compared"] = self._reference.usable
 
+    def note_promises(self, module: fx.GraphModule, options: Json) -> None:
+        """Which inputs of an ATen graph are static, and which outputs must keep their strides."""
+        if "error" in self._data:
+            return
+        with self._updating():
+            graph = self._data["graph"]
+            passed = [item for item in graph["inputs"] if item.get("role") != "constant"]
+            for position in options.get("static_input_idxs") or ():
+                if position < len(passed):
+                    passed[position]["static"] = True
+            *_, output = module.graph.nodes
+            positions = output.meta.get("user_visible_output_idxs", ())
+            visible = {str(output.args[0][at]) for at in positions}
+            visible.update(options.get("user_visible_outputs") or ())  # As torch 2.5 says it.
+            for node in graph["nodes"]:
+                if node["name"] in visible:
+                    node["keeps_strides"] = True
+
     def asks_for_cuda_graphs(self) -> bool:
         context = self._data.get("context", {})
         return context.get("backend") == "cudagraphs" or bool(
@@ -90,6 +108,8 @@ class SavedGraph:
         problem = (
             self._reference and before and self._reference.difference(before, results, changed)
         )
+        if before and self._reference and self._reference.gap is not None:
+            self._capture.note_compared(self._reference.gap)
         if problem:
             self._reference = None
             with self._updating():

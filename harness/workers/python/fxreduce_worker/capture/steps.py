@@ -16,6 +16,7 @@ from torch.utils._pytree import tree_leaves
 
 from ..hooks.patching import around
 from ..repro import comparison
+from ..trial import closeness
 from . import provenance
 
 
@@ -95,6 +96,7 @@ class Reference:
         self._tolerance = tolerance
         # A rank that ran a collective once more than the others would wait for ever.
         self.usable = "c10d" not in self._module.code
+        self.gap: float | None = None  # From eager, if the last call was compared and was right.
 
     def before_call(self, inputs: Any) -> list[Any] | None:
         """Copies the inputs, which the call may overwrite."""
@@ -106,6 +108,7 @@ class Reference:
         """How the call differs from eager, if it does. `written` are inputs that it has changed."""
         got = {f"output {i}": x for i, x in enumerate(tree_leaves(outputs))}
         got |= {f"input {i}": x for i, x in written.items()}
+        self.gap = None
         try:
             with _unnoticed():
                 return self._difference(functools.partial(copies, inputs), got)
@@ -131,6 +134,7 @@ class Reference:
                     value, eager[name], again, self._tolerance, False
                 ):
                     return f"{name} {problem}"
+        self.gap = closeness.largest_difference(got, eager)
         return ""
 
     def own_nan(self, inputs: list[Any]) -> dict[str, str] | None:

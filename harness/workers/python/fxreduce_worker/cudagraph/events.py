@@ -1,5 +1,6 @@
 """The log that `check` judges, and the user's lines that its events name."""
 
+import contextlib
 import json
 import os
 import sys
@@ -20,7 +21,8 @@ _NOT_THE_USERS = (
 
 
 def log(folder: Path, **event: Any) -> None:
-    with open(folder / f"{os.getpid()}.jsonl", "a") as file:
+    # The folder of a checked block goes when that ends, and a finaliser may run later.
+    with contextlib.suppress(FileNotFoundError), open(folder / f"{os.getpid()}.jsonl", "a") as file:
         file.write(json.dumps(event) + "\n")
 
 

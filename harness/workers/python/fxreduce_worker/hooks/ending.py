@@ -14,8 +14,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from ..server.protocol import serialized
-from . import errors
+from ..server.protocol import Result, serialized
+from . import errors, trivial
 from .patching import after_import, around
 
 
@@ -46,9 +46,18 @@ def on_failed_test(report: Callable[[BaseException], object]) -> None:
     after_import("_pytest.runner", hook)
 
 
+def _result_of(error: BaseException) -> Result:
+    result = errors.describe(error)
+    observed = "FXREDUCE_CAPTURE" in os.environ and "torch._inductor.codecache" in sys.modules
+    if observed and trivial.is_build_error(error) and (cause := trivial.why_nothing_builds()):
+        result["unsupported"] = cause
+    return result
+
+
 def report_to(folder: str) -> None:
     stem = Path(folder, f"{time.time_ns()}-{os.getpid()}")
     start: dict[str, object] = {"argv": sys.orig_argv, "cwd": os.getcwd(), "env": dict(os.environ)}
+    start["pid"] = os.getpid()
     _describe_process(stem.with_suffix(".process"), start, ended=False)
     with contextlib.suppress(OSError):
         if not faulthandler.is_enabled():
@@ -57,7 +66,7 @@ def report_to(folder: str) -> None:
     def report(error: BaseException) -> None:
         with contextlib.suppress(OSError):
             if not stem.with_suffix(".json").exists():
-                stem.with_suffix(".json").write_bytes(serialized(errors.describe(error)))
+                stem.with_suffix(".json").write_bytes(serialized(_result_of(error)))
 
     on_failed_test(report)
 

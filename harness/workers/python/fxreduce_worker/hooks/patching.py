@@ -1,18 +1,21 @@
 """Wrapping torch's functions, whose signatures differ between versions."""
 
+import contextlib
 import functools
 import importlib.abc
 import importlib.util
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from types import ModuleType
 from typing import Any
+
+_undoing: list[contextlib.ExitStack] = []
 
 
 def around(owner: Any, name: str) -> Callable[[Callable[..., Any]], None]:
     """Replaces `owner.name` by the decorated function, which gets the original first.
 
-    Does nothing in a version of torch that has no such function.
+    Does nothing in a version of torch that has no such function. private.py warns of those.
     """
 
     def install(hook: Callable[..., Any]) -> None:
@@ -24,9 +27,29 @@ def around(owner: Any, name: str) -> Callable[[Callable[..., Any]], None]:
         def wrapper(*args: Any, **kwargs: Any) -> Any:
             return hook(original, *args, **kwargs)
 
+        for undoing in _undoing:
+            if name in vars(owner):
+                undoing.callback(setattr, owner, name, vars(owner)[name])
+            else:
+                undoing.callback(delattr, owner, name)
         setattr(owner, name, wrapper)
 
     return install
+
+
+@contextlib.contextmanager
+def undone_afterwards() -> Iterator[None]:
+    """Takes back what around() and after_import() do meanwhile."""
+    finders = list(sys.meta_path)
+    with contextlib.ExitStack() as undoing:
+        _undoing.append(undoing)
+        try:
+            yield
+        finally:
+            _undoing.clear()
+            sys.meta_path[:] = [
+                f for f in sys.meta_path if f in finders or not isinstance(f, _AfterImport)
+            ]
 
 
 class _AfterImport(importlib.abc.MetaPathFinder):
@@ -45,7 +68,10 @@ class _AfterImport(importlib.abc.MetaPathFinder):
 
             def load_and_hook(module: ModuleType) -> None:
                 load(module)
-                hook(module)
+                try:
+                    hook(module)
+                except (AttributeError, ImportError) as error:
+                    print(f"fxreduce: warning: {name} is not followed: {error}", file=sys.stderr)
 
             spec.loader.exec_module = load_and_hook  # type: ignore[method-assign]
         return spec

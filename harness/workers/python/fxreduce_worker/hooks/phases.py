@@ -1,6 +1,7 @@
 """Tells a listener which phase of compilation is starting."""
 
-from collections.abc import Callable
+import contextlib
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from torch._dynamo.output_graph import OutputGraph
@@ -30,6 +31,16 @@ def enter(phase: str) -> None:
     if _State.listener and _State.phase != _State.prefix + phase:
         _State.phase = _State.prefix + phase
         _State.listener(_State.phase)
+
+
+@contextlib.contextmanager
+def unannounced() -> Iterator[None]:
+    """What happens meanwhile counts as part of the current phase."""
+    listener, _State.listener = _State.listener, None
+    try:
+        yield
+    finally:
+        _State.listener = listener
 
 
 def current() -> str:

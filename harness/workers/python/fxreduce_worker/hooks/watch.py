@@ -3,10 +3,12 @@
 import ctypes
 import functools
 import os
+import sys
 from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING
 
+from . import launching, private
 from .patching import after_import
 
 if TYPE_CHECKING:
@@ -61,7 +63,13 @@ def _watch_for_check() -> None:
     after_import("torch._dynamo.backends.cudagraphs", lambda it: _checker().watch_backend(it))
 
 
+def _warn_of_missing_names() -> None:
+    for warning in private.warnings("torch._inductor.compile_fx"):
+        print("fxreduce: warning:", warning, file=sys.stderr)
+
+
 def start() -> None:
+    launching.follow_children()
     if "FXREDUCE_ENDING" in os.environ:
         from . import ending
 
@@ -80,6 +88,7 @@ def start() -> None:
     def watch_inductor() -> None:
         from . import builds
 
+        _warn_of_missing_names()
         builds.make_atomic()
         watcher().watch_inductor()
 

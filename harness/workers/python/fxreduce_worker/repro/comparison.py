@@ -151,7 +151,25 @@ def difference(got: Any, eager: Any, again: Fn, tolerance: float, strict: bool) 
     return f"has wrong values: {int(wrong.sum())} of {wrong.numel()}, {first}"
 
 
-def assert_matches_eager(forward: Fn, got: Any, make_inputs: Fn, **options: Any) -> None:
+def new_aliases(got: Any, eager: Any, make_inputs: Fn) -> list[str]:
+    """Outputs that share an input's memory only when compiled. A write to one changes the other."""
+
+    def pairs(seen: Any) -> set[tuple[str, str]]:
+        dense = {k: x for k, x in seen.items() if getattr(x, "layout", None) == torch.strided}
+        held = {k: x.untyped_storage() for k, x in dense.items() if x.numel()}
+        inputs = {id(memory): k for k, memory in held.items() if k.startswith("input")}
+        outputs = ((k, id(memory)) for k, memory in held.items() if k.startswith("output"))
+        return {(k, inputs[memory]) for k, memory in outputs if memory in inputs}
+
+    def is_written(name: str) -> bool:  # Inductor may compute what is written there in place.
+        return bool(eager[name]._version != make_inputs()[int(name.split()[1])]._version)
+
+    shared = {output for output, _ in pairs(eager)}
+    fresh = sorted((a, b) for a, b in pairs(got) if a not in shared and not is_written(b))
+    return [f"{output} is an alias of {name}" for output, name in fresh]
+
+
+def assert_matches_eager(forward: Fn, got: Any, make_inputs: Fn, **options: Any) -> Any:
     """Skips undefined elements. A result may be three times as far from fp64 as eager's is."""
     import functools
 
@@ -177,5 +195,6 @@ def assert_matches_eager(forward: Fn, got: Any, make_inputs: Fn, **options: Any)
                 options.get("strict", False),
             )
             problems += [f"{name} {problem}"] if problem else []
-    if problems:
+    if problems := problems or new_aliases(got, eager, make_inputs):
         raise AssertionError("differs from eager: " + "\n".join(problems))
+    return eager

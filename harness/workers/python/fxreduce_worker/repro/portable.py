@@ -47,8 +47,8 @@ def symbolic(inputs: list[Any]) -> list[Any]:
     return fakes
 
 
-def compile_aten(forward: Fn, inputs: list[Any], **options: Any) -> Fn:
-    """Hands an ATen graph straight to Inductor, as AOTAutograd does."""
+def compile_aten(forward: Fn, inputs: list[Any], visible: Any = (), **options: Any) -> Fn:
+    """Hands an ATen graph to Inductor as AOTAutograd does. `visible` outputs keep their strides."""
     from torch._guards import TracingContext, detect_fake_mode, tracing
     from torch._inductor.compile_fx import compile_fx_inner
     from torch.fx.experimental.proxy_tensor import make_fx
@@ -57,6 +57,10 @@ def compile_aten(forward: Fn, inputs: list[Any], **options: Any) -> Fn:
     # Tracing unpacks every result of an op, even those that its lowering does not give.
     gm.graph.eliminate_dead_code(lambda node: getattr(node.target, "__name__", "") != "getitem")
     gm.recompile()
+    *_, output = gm.graph.nodes
+    output.meta["user_visible_output_idxs"] = list(visible)
+    if visible and torch.__version__ < "2.6":
+        options["user_visible_outputs"] = {str(output.args[0][i]): None for i in visible}
     fakes = [node.meta.get("val") for node in gm.graph.nodes][: len(inputs)]
     mode = detect_fake_mode([node.meta.get("val") for node in gm.graph.nodes])
     with tracing(TracingContext(mode)):

@@ -11,10 +11,9 @@ from pathlib import Path
 from types import FrameType
 
 from torch._dynamo import exc
-from torch._inductor import config
 
 from ..cudagraph import scenario
-from ..hooks import phases
+from ..hooks import phases, trivial
 from ..source import program
 from ..trial import failure, record, runnable
 from ..trial import run as trial
@@ -51,9 +50,10 @@ def _isolate(folder: str) -> None:
 
 def _check_toolchain_if_at_fault(error: Exception) -> None:
     """A compiler that can build nothing is this machine's fault, not a bug to minify."""
-    if "C++ compile" in str(error) and toolchain.probed():
-        config.cpp.inject_relu_bug_TESTING_ONLY = None
+    works = channel.scratch("toolchain") / str(os.getppid())
+    if trivial.is_build_error(error) and toolchain.probed() and not works.exists():
         toolchain.check_builds()
+        works.touch()
 
 
 def _is_limit_of_retracing(error: Exception) -> bool:

@@ -69,6 +69,6 @@ def main() -> None:
         serve(commands)
     except channel.BadUsageError as error:
         channel.send(bad_usage=str(error))
-    except (ImportError, OSError, channel.UnsupportedError) as error:
+    except (AttributeError, ImportError, OSError, channel.UnsupportedError) as error:
         channel.send(unavailable=str(error))
     os._exit(0)

@@ -21,6 +21,8 @@ class TrialRequest(Request):
     program: Json
     cuda: bool
     replays: bool
+    static_inputs: list[int]
+    visible_outputs: list[int]
     lower_to: str
 
 

@@ -9,14 +9,13 @@ from typing import Any
 import torch
 from torch._inductor import codecache, config, cpp_builder, cpu_vec_isa
 
-from ..hooks import builds
+from ..hooks import builds, trivial
 from .channel import UnsupportedError
 
 _found: dict[str, Any] = {}
 
 # Inductor's own probe asks the same of the flags and of libtorch, but through a slow header.
 _LIGHT_PROBE = 'extern "C" void Sleef_expf{0}_u10();\nvoid probe() {{ Sleef_expf{0}_u10(); }}\n'
-_EMPTY_KERNEL = '#include <stdint.h>\nextern "C" void kernel(int64_t) {}\n'
 
 
 def probed() -> bool:
@@ -54,13 +53,8 @@ def probe() -> dict[str, Any]:
 
 def check_builds() -> None:
     """Raises UnsupportedError unless the compiler can build a kernel that does nothing."""
-    try:
-        codecache.CppPythonBindingsCodeCache.load_pybinding(["int64_t"], _EMPTY_KERNEL)
-    except Exception as error:
-        lines = str(error).splitlines()
-        cause = next((line for line in lines if "error:" in line), repr(error)[:300])
-        hint = "; set CONDA_PREFIX" if isinstance(error, TypeError) else ""
-        raise UnsupportedError(f"the C++ compiler cannot build a kernel: {cause}{hint}") from error
+    if cause := trivial.why_nothing_builds():
+        raise UnsupportedError(cause)
     isa = cpu_vec_isa.pick_vec_isa()
     if isa and not isa.check_build(cpu_vec_isa.VecISA._avx_code):
         raise UnsupportedError(
@@ -80,7 +74,7 @@ def _forget_probes() -> None:
 def _precompile_header() -> None:
     """The header takes seconds to build, and the first trial needs it only at its very end."""
     builds.announce_header()
-    codecache.CppPythonBindingsCodeCache.load_pybinding_async(["int64_t"], _EMPTY_KERNEL)
+    codecache.CppPythonBindingsCodeCache.load_pybinding_async(["int64_t"], trivial.EMPTY_KERNEL)
 
 
 def meanwhile(build: Callable[[], object], niceness: int) -> None:

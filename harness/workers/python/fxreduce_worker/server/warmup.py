@@ -13,6 +13,7 @@ from typing import Any
 
 import torch
 
+from ..hooks import private
 from ..source import confined
 from . import channel
 
@@ -30,6 +31,8 @@ def load(imports: list[str]) -> dict[str, Any]:
     from ..hooks import blame, builds, kernels, phases  # noqa: F401
     from . import jobs  # noqa: F401
 
+    for warning in private.warnings():
+        channel.send(warning=warning)
     confined.share_headers()
     for module in (builds, kernels, phases, blame):
         module.install()
@@ -60,6 +63,9 @@ def _gpu_facts() -> dict[str, Any]:
     if not torch.cuda.device_count() or not shutil.which("nvidia-smi"):
         return {}
     query = ["nvidia-smi", "--query-gpu=name,memory.free", "--format=csv,noheader,nounits"]
+    if visible := os.environ.get("CUDA_VISIBLE_DEVICES"):
+        cards = [card.strip() for card in visible.split(",")][: torch.cuda.device_count()]
+        query.append("--id=" + ",".join(cards))
     output = subprocess.run(query, capture_output=True, text=True).stdout
     rows = [line.rpartition(", ") for line in output.splitlines()]
     free = [int(row[2]) << 20 for row in rows if row[2].isdigit()]
@@ -82,6 +88,9 @@ def _perform(step: str) -> None:
         program.preload(step)
     elif step == "cpu":
         channel.send(toolchain=toolchain.probe())
+    elif step == "names":
+        checked, missing = private.check(only_imported=False)
+        channel.send(ready={"names": {"checked": checked, "missing": missing}})
     elif step == "guard":
         toolchain.meanwhile(portable.guard_memory, niceness=19)
     elif step == "cuda":

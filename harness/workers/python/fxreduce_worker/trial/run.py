@@ -16,11 +16,11 @@ from ..hooks.patching import around
 from ..repro import comparison, portable
 from ..server import channel
 from ..server.protocol import Json, Result, TrialRequest
-from . import decode, libtorch, plainly
+from . import closeness, decode, libtorch, plainly
 from .runnable import Runnable
 
 
-def _compile(runnable: Runnable) -> Callable[..., Any]:
+def _compile(runnable: Runnable, request: TrialRequest) -> Callable[..., Any]:
     context = runnable.context
     if context["level"] == "aten" and context["backend"] == "inductor":
         interpreter = fx.Interpreter(runnable.module)
@@ -34,6 +34,8 @@ def _compile(runnable: Runnable) -> Callable[..., Any]:
             return portable.compile_aten(
                 lambda *args: interpreter.run(*args),
                 portable.symbolic(inputs) if runnable.is_dynamic() else inputs,
+                request["visible_outputs"],
+                static_input_idxs=request["static_inputs"],
                 **options,
             )
     backend = "eager" if context["backend"] == "dynamo" else context["backend"]
@@ -66,6 +68,29 @@ def _save_lowered_graphs(runnable: Runnable, folder: str) -> None:
     bundle.Capture(Path(folder), provenance).watch_inductor()
 
 
+def _expect_an_error(runnable: Runnable, request: TrialRequest) -> Result:
+    """If compiled code fails too, in whatever way, the graph is as invalid as eager says."""
+    eager = fx.Interpreter(runnable.module, garbage_collect_values=False)
+    eager.extra_traceback = False
+    try:
+        eager.run(*runnable.make_inputs())
+        return {}
+    except Exception as error:
+        if runnable.context["backend"] == "eager":
+            raise
+        said = f"{type(error).__name__}: {error}"
+    parts.install(request["env"])
+    with phases.unannounced():
+        _compile(runnable, request)(*runnable.make_inputs())
+        _synchronize()
+    phases.enter("compare")
+    raising = next(node for node in runnable.module.graph.nodes if node not in eager.env)
+    return {
+        "mismatch": f"differs from eager: no error, where eager raises {said}",
+        "blame": [[raising.name]],
+    }
+
+
 def run(runnable: Runnable, request: TrialRequest) -> Result:
     backward = runnable.context["backward"]
     accuracy = runnable.context["accuracy"]
@@ -79,6 +104,8 @@ def run(runnable: Runnable, request: TrialRequest) -> Result:
         return original(*args, **kwargs)
 
     phases.enter("eager")
+    if runnable.context.get("eager_raises"):
+        return _expect_an_error(runnable, request)
     inputs = runnable.make_inputs()
     before = [getattr(x, "_version", 0) for x in inputs]
     comparison.observe(runnable.module, inputs, backward)
@@ -95,7 +122,7 @@ def run(runnable: Runnable, request: TrialRequest) -> Result:
         got |= _run_in_libtorch(runnable, {**request, "mutated": mutated})
     else:
         del inputs
-        compiled = _compile(runnable)
+        compiled = _compile(runnable, request)
         if request["replays"]:
             inputs = comparison.inputs_for_replay(compiled, runnable.make_inputs, backward)
         else:
@@ -110,7 +137,7 @@ def _compare(runnable: Runnable, got: dict[str, Any], accuracy: Json) -> Result:
     phases.set_backward(False)
     phases.enter("compare")
     try:
-        comparison.assert_matches_eager(
+        eager = comparison.assert_matches_eager(
             runnable.module, got, runnable.make_inputs, backward=backward, **accuracy
         )
     except AssertionError as error:
@@ -119,7 +146,7 @@ def _compare(runnable: Runnable, got: dict[str, Any], accuracy: Json) -> Result:
             raise
         advice = plainly.advice(runnable, got, accuracy["tolerance"])
         return {"mismatch": str(error) + advice, "blame": _producers(runnable, wrong)}
-    return {}
+    return {"message": closeness.evidence(got, eager)}
 
 
 def _producers(runnable: Runnable, wrong: list[tuple[str, str]]) -> list[list[str]]:

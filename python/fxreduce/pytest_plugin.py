@@ -1,0 +1,117 @@
+"""`pytest --fxreduce DIR` leaves a repro for each test that the compiler fails."""
+
+import dataclasses
+import json
+import subprocess
+import sys
+import tempfile
+from collections.abc import Generator
+from typing import Any
+
+import pytest
+
+from ._reruns import Reruns
+
+# With these, running a test again would replace the session's own reports, or wait for input.
+_OFF_IN_A_RERUN = {
+    **dict.fromkeys(("fxreduce", "xmlpath", "htmlpath", "report_log", "basetemp", "log_file")),
+    **dict.fromkeys(("usepdb", "trace", "lf", "stepwise", "looponfail", "json_report"), False),
+    **{"numprocesses": 0, "dist": "no", "tx": [], "reruns": 0},
+}
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    group = parser.getgroup("fxreduce")
+    group.addoption(
+        "--fxreduce",
+        metavar="DIR",
+        help="leave DIR/TEST/repro.py for each test that fails only when compiled",
+    )
+    group.addoption("--fxreduce-rerun", action="store_true", help="==SUPPRESS==")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_cmdline_main(config: pytest.Config) -> None:
+    if config.option.fxreduce_rerun:
+        vars(config.option).update(_OFF_IN_A_RERUN)
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    if config.option.fxreduce:
+        config.pluginmanager.register(_Marker())
+        if not hasattr(config, "workerinput"):
+            config.pluginmanager.register(_Session(config))
+
+
+def _has_compiled() -> bool:
+    frames = getattr(sys.modules.get("torch._dynamo.convert_frame"), "FRAME_COUNTER", 0)
+    return bool(frames) or "torch.export._trace" in sys.modules
+
+
+class _Marker:
+    """Runs where the tests do, which under pytest-xdist is another process."""
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_runtest_makereport(self, call: Any) -> Generator[None, Any, None]:
+        report = (yield).get_result()
+        report.fxreduce_suspect = call.excinfo is not None and _has_compiled()
+
+
+class _Session:
+    def __init__(self, config: pytest.Config) -> None:
+        self._config = config
+        self._failed: list[str] = []
+        self._said: list[str] = []
+        self._cache = tempfile.TemporaryDirectory(prefix="fxreduce-pytest-")
+        here = config.invocation_params.dir
+        options = list(map(str, config.invocation_params.args))
+        for path in config.option.file_or_dir or ():
+            if path in options:
+                # The same word may stand earlier as the value of an option.
+                del options[len(options) - 1 - options[::-1].index(path)]
+        options += ["--fxreduce-rerun"]
+        if config.pluginmanager.has_plugin("cacheprovider"):
+            options += ["-o", f"cache_dir={self._cache.name}"]
+        if config.pluginmanager.has_plugin("pytest_cov"):
+            options += ["--no-cov"]
+        folder = str(here / config.option.fxreduce)
+        self._reruns = Reruns(folder, str(here), str(config.rootpath), options)
+        self._standby: subprocess.Popen[bytes] | None = None
+
+    def _tell(self, **event: Any) -> None:
+        if self._standby and self._standby.stdin and self._standby.poll() is None:
+            self._standby.stdin.write(json.dumps(event).encode() + b"\n")
+
+    def pytest_sessionstart(self) -> None:
+        # A segfault in a test ends pytest itself, unless pytest-xdist runs the tests.
+        if not self._config.pluginmanager.has_plugin("dsession"):
+            command = [sys.executable, "-m", "fxreduce._reruns"]
+            self._standby = subprocess.Popen(command, stdin=subprocess.PIPE, bufsize=0)
+            self._tell(**dataclasses.asdict(self._reruns))
+
+    def pytest_runtest_logstart(self, nodeid: str) -> None:
+        self._tell(started=nodeid)
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        # pytest-xdist makes the report itself for a test whose process has died.
+        suspect = getattr(report, "fxreduce_suspect", True)
+        if report.failed and suspect and report.nodeid not in self._failed:
+            self._failed.append(report.nodeid)
+            self._tell(failed=report.nodeid)
+
+    @pytest.hookimpl(trylast=True)
+    def pytest_sessionfinish(self, exitstatus: int) -> None:
+        self._tell(finished=True)
+        if self._standby:
+            self._standby.communicate()
+        terminal = self._config.pluginmanager.get_plugin("terminalreporter")
+        if self._failed and exitstatus != pytest.ExitCode.INTERRUPTED:
+            if terminal:
+                terminal.write_line(f"\nfxreduce: running {len(self._failed)} failed alone ...")
+            self._said = list(self._reruns.run(self._failed))
+        self._cache.cleanup()
+
+    def pytest_terminal_summary(self, terminalreporter: Any) -> None:
+        if self._said:
+            terminalreporter.section("fxreduce")
+            terminalreporter.write_line("\n".join(self._said))
