@@ -84,7 +84,7 @@ bool is_owed(const Runnable& runnable, const Recording& recording, const Verdict
   const auto said = lower(eager.exception + " " + eager.message + " " + raising->target);
   const bool of_values =
       contains_any(said, {"linalg", "assert", "_check", "out of range", "out of bounds", "between",
-                          "nan", "negative", "zerodivision", "probabilit", "expects indices"});
+                          "nan", "non-negative", "probabilit", "expects indices"});
   const bool only_for_inductor = !raising->target.starts_with("torch.ops.aten.") ||
                                  contains_any(said, {"implemented", "stride", "contiguous",
                                                      "could not run", "device", "align"});

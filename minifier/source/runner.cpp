@@ -33,6 +33,8 @@ bool Recipe::is_a_check() const {
   return failure.outcome == Outcome::Exception && !is_from_compiler(failure);
 }
 
+bool Recipe::screen_suffices() const { return screens_on_cpu && is_from_compiler(failure); }
+
 std::string Recipe::key() const {
   return fmt::format("{} {} {} {}", failure.signature, backend == nullptr ? "" : backend->name,
                      cure ? cure->name : "", poison);
@@ -94,7 +96,7 @@ std::optional<Verdict> SourceRunner::advance(Trial& trial, Verdict verdict) {
   } else {
     trial.compiled = std::move(verdict);
     trial.compiled.signature = recipe.failure.signature;
-    if (recipe.screens_on_cpu) return run(Uncompiled);
+    if (recipe.screens_on_cpu && !recipe.screen_suffices()) return run(Uncompiled);
   }
   if (recipe.cure && trial.step != Cured) return run(Cured);
   recipe.uncompiled_seconds = trial.uncompiled_seconds;

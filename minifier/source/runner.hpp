@@ -17,6 +17,9 @@ struct Recipe {
 
   /// Whether the program raises the failure itself, having looked at what compiled code did.
   [[nodiscard]] bool is_a_check() const;
+  /// Whether only a repro, and not each candidate, must pass uncompiled on the GPU too. No
+  /// uncompiled run can raise an error of the compiler's.
+  [[nodiscard]] bool screen_suffices() const;
   /// Whatever in it can change a verdict.
   [[nodiscard]] std::string key() const;
 };

@@ -162,6 +162,10 @@ Repro SourceSubject::repro(const Failing<Source>& failing) {
 Verdict SourceSubject::run_repro(const Failing<Source>& failing) {
   // A script also has to import torch, and may have to build what a trial found built.
   constexpr double kStartSeconds = 120;
+  if (runner_.recipe.screen_suffices() &&
+      jobs_.run(failing.candidate, {.backend = SourceRequest::kUncompiled}, kStartSeconds)
+              .verdict.outcome != Outcome::Pass)
+    return {.outcome = Outcome::Invalid};
   auto [verdict, printed] = jobs_.run_fresh(repro(failing), rules_.time_limit + kStartSeconds);
   if (printed.failed()) as_cases_[digest(failing.candidate.text)] = std::move(printed);
   return verdict;

@@ -53,7 +53,11 @@ def save(value: Any, file: Path) -> None:
                 return torch.compiler.disable if disabled else torch.compile, (uncompiled(obj),)
             if name := _name_in_torch(obj):
                 return pkgutil.resolve_name, (name,)
-            return super().reducer_override(obj)
+            reduced = super().reducer_override(obj)
+            if isinstance(obj, types.FunctionType) and reduced is not NotImplemented:
+                # Only the globals that it names go with it, and a workaround may name one more.
+                self.globals_ref[id(obj.__globals__)].setdefault("torch", torch)
+            return reduced
 
     # Through torch.save, tensors keep their strides, devices and shared memory.
     module = types.SimpleNamespace(__name__="cloudpickle", Pickler=Pickler)

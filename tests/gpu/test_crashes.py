@@ -10,7 +10,8 @@ from support import CASES, FIXTURES, fxreduce, graph_text, write
 
 
 def minified(out, *program, flags=()):
-    ran = fxreduce("minify", "-o", out, *flags, "--", sys.executable, *program)
+    # Several tests share one card, so each gets a few jobs.
+    ran = fxreduce("minify", "-o", out, "-j", 4, *flags, "--", sys.executable, *program)
     script = (out / "repro.py").read_text()
     print(ran["subject"], ran["lines"], ran["seconds_to_verified"], ran["seconds"], script)
     assert ran["verified"] and ran["lines"] <= 30

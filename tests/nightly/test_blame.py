@@ -11,8 +11,8 @@ from support import ENV, command, fxreduce, graph_text, write
 PROGRAM = "import torch\ntorch.compile(lambda x: (x * {}).sin())(torch.ones(4))\n"
 # Injected faults of the toolchain. They spare the probes that Inductor and fxreduce start with.
 COMPILERS = {
-    "killed": "echo 'g++: fatal error: Killed signal terminated program cc1plus'; exit 1",
-    "lacks a file": 'exec g++ -include no/such/header.h "$@"',
+    "Killed signal": "echo 'g++: fatal error: Killed signal terminated program cc1plus'; exit 1",
+    "header.h: No such file": 'exec g++ -include no/such/header.h "$@"',
     "even an empty kernel": 'exec g++ -Dkernel=@ "$@"',
 }
 
