@@ -42,7 +42,7 @@ exec g++ "$@"
 @pytest.mark.skipif(not shutil.which("bwrap"), reason="needs bubblewrap")
 @pytest.mark.parametrize(
     ("mount", "cause"),
-    [(["--ro-bind", "CACHE"], "Read-only"), (["--size", "4096", "--tmpfs"], "disk is full")],
+    [(["--ro-bind", "CACHE"], "Read-only"), (["--size", "4096", "--tmpfs"], "No space left")],
 )
 def test_a_cache_that_cannot_be_written_is_exit_125(mount, cause, tmp_path):
     cache = tmp_path / "cache"

@@ -28,7 +28,8 @@ class Model(torch.nn.Module):
         tiled = x.repeat(8, 1 << 20)
         return tiled[:, :: 1 << 20].as_strided(tiled.shape, tiled.stride()).sum(1)
 """,
-        "result = fxreduce.minify(Model(), (torch.randn(2, 4), torch.ones(1, 1)), out='out')\nresult",
+        "args = torch.randn(2, 4), torch.ones(1, 1)",
+        "result = fxreduce.minify(Model(), args, out='out')\nresult",
         "print(result.verified, result.fields['signal'], result.repro.name, result.report.name)",
     ]
     manager, client = start_new_kernel(cwd=tmp_path)

@@ -3,6 +3,7 @@ import os
 import pickle
 import zipfile
 
+import pytest
 from support import FIXTURES, by_name, fxreduce, graph_text, unexpected, write, write_case
 
 DUMPS = FIXTURES / "dumps"
@@ -16,6 +17,7 @@ def test_every_dump_runs_in_eager_or_names_what_is_missing(tmp_path):
     assert "mylib.scale_" in skipped["reason"] and "--import" in skipped["reason"]
 
 
+@pytest.mark.slow
 def test_libtorch_agrees_with_eager_and_aoti_failures_minify(tmp_path):
     """One test, so that the worker is built once."""
     names = "mlp sdpa dynamic cond mutation constants unbacked convbn_fwd convbn_bwd bf16int64"

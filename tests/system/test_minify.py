@@ -6,6 +6,7 @@ import subprocess
 import sys
 import textwrap
 
+import pytest
 from support import (
     CASES,
     ENV,
@@ -36,6 +37,7 @@ def test_a_buried_exception_goes_from_a_program_to_two_ops(tmp_path):
     assert fxreduce("suite", tmp_path / "case.yaml")["cases"][0]["status"] == "XFAIL"
 
 
+@pytest.mark.slow
 def test_a_program_on_nested_tensors_is_reduced_from_its_aten_graph(tmp_path):
     ran = fxreduce(
         "minify", "-o", tmp_path, *QUICK, "--", sys.executable, PROGRAMS / "nested.py", "inductor"
@@ -43,6 +45,7 @@ def test_a_program_on_nested_tensors_is_reduced_from_its_aten_graph(tmp_path):
     assert (ran["exception"], ran["ops_after"], ran["verified"]) == ("IndexError", 2, True)
 
 
+@pytest.mark.slow
 def test_a_nan_that_only_compiled_code_gives_is_reduced_though_the_program_ends_well(tmp_path):
     """INJECTED FAULT: Inductor's own switch makes relu add 1."""
     program = """
@@ -96,22 +99,26 @@ def test_a_repro_keeps_just_the_switches_that_its_failure_needs(tmp_path):
     assert "deterministic_debug" not in (tmp_path / "repro.py").read_text()
 
 
+@pytest.mark.slow
 def test_the_cpp_worker_has_the_programs_default_dtype(tmp_path):
     text = graph_text('x: "i64[4]"', "return (torch.ops.aten.div.Scalar(x, 3),)")
     graph = write(tmp_path / "g.py", "torch.set_default_dtype(torch.float64)\n" + text)
     assert fxreduce("run", graph, "--backend", "libtorch")["outcome"] == "pass"
 
 
+@pytest.mark.slow
 def test_modes_and_data_in_a_graph_do_not_hide_a_bug_above_inductor(tmp_path):
     ran = fxreduce("minify", "-o", tmp_path, *QUICK, "--", sys.executable, PROGRAMS / "modes.py")
     assert (ran["stage"], ran["ops_after"], ran["verified"]) == ("AOTAutograd", 1, True)
 
 
+@pytest.mark.slow
 def test_a_custom_autograd_function_does_not_hide_a_bug_above_inductor(tmp_path):
     ran = fxreduce("minify", "-o", tmp_path, *QUICK, "--", sys.executable, PROGRAMS / "function.py")
     assert (ran["stage"], ran["ops_after"], ran["verified"]) == ("AOTAutograd", 1, True)
 
 
+@pytest.mark.slow
 def test_a_failure_of_flex_attention_is_the_one_that_the_program_had(tmp_path):
     ran = fxreduce(
         "minify",
@@ -136,6 +143,7 @@ def test_a_graph_that_dynamo_cannot_trace_again_is_not_taken_for_a_bug(tmp_path)
     assert "Dynamo cannot trace it again" in ran["message"]
 
 
+@pytest.mark.slow
 def test_a_graph_that_fails_in_another_way_than_it_did_in_its_program_is_flagged(tmp_path):
     bundle, bug = tmp_path / "bundle", real_bug("bugs/scalar_constant_cumsum") / "bug.py"
     fxreduce("capture", "-o", bundle, "--", sys.executable, BUGS / "run_bug.py", bug)
@@ -160,6 +168,7 @@ def test_a_segfault_keeps_its_zero_tensor(tmp_path):
     assert "ZeroTensor" in (tmp_path / "repro.py").read_text()
 
 
+@pytest.mark.slow
 def test_an_injected_overrun_is_found_though_the_program_survives_it(tmp_path):
     code = "import faulty_ops, torch; x = torch.ones(4); torch.compile(torch.ops.faulty.overrun)(x)"
     flags = ["--import", FIXTURES / "faulty_ops.py", *QUICK]

@@ -64,6 +64,7 @@ def test_library_code_is_lifted_and_a_slow_start_and_a_checkpoint_are_left_behin
     assert ran["unsupported_code"] and "not a compiler bug" in ran["notes"][0]
 
 
+@pytest.mark.slow
 def test_a_graph_break_that_is_only_logged_is_reduced_from_a_report(tmp_path):
     report = """
         My model is slow.
@@ -92,6 +93,7 @@ def test_a_graph_break_that_is_only_logged_is_reduced_from_a_report(tmp_path):
     assert "print" not in repro_of(ran, tmp_path, 10) and ran["unsupported_code"]
 
 
+@pytest.mark.slow
 def test_a_check_of_the_programs_own_is_reduced_without_drifting(tmp_path):
     ran = minify(tmp_path, (real_bug("programs/shuffle_frozen") / "repro.py").read_text())
     assert "shuffle" in repro_of(ran, tmp_path, 14)
@@ -99,6 +101,7 @@ def test_a_check_of_the_programs_own_is_reduced_without_drifting(tmp_path):
     assert subprocess.run([PYTHON, tmp_path / "out/repro.py"], env=uncompiled).returncode == 0
 
 
+@pytest.mark.slow
 def test_a_failure_that_capture_hides_is_still_found(tmp_path):
     """INJECTED FAULT: the program's backend is wrong unless a variable that capture sets is set."""
     program = """

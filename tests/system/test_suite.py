@@ -39,6 +39,7 @@ def statuses(ran):
     return {case["name"]: case["status"] for case in ran["cases"]}
 
 
+@pytest.mark.slow
 def test_the_shipped_cases_give_what_they_expect(tmp_path):
     ran = fxreduce(
         "suite",
@@ -154,6 +155,7 @@ def test_require_goes_by_what_is_lacking_and_not_by_the_words_of_the_reason(tmp_
     assert statuses(ran) == {"custom": "UNSUPPORTED", "card": "FAIL", "trees": "FAIL"}
 
 
+@pytest.mark.slow
 def test_minify_reduces_the_stale_read_of_a_checked_program(tmp_path):
     program = [CASES / "cudagraph/app.py", "sam2"]
     case = write_case(tmp_path, "checked", program=program, check=True, settings=MODEL)
