@@ -26,10 +26,8 @@ int check_command(const Arguments& arguments) {
   }
   const CheckedProgram checked =
       arguments.program.empty()
-          ? CheckedProgram{.report =
-                               check_scenario(parse_scenario(read_file(arguments.input),
-                                                             arguments.input, installation.store()),
-                                              installation)}
+          ? CheckedProgram{.report = check_scenario(
+                               read_scenario(arguments.input, installation.store()), installation)}
           : check_program({.command = arguments.program, .bundle = {}, .timeout = settings.timeout},
                           workspace);
   const auto text = render_text(checked.report);

@@ -5,6 +5,7 @@
 #include "harness/base/text.hpp"
 #include "harness/formats/repro.hpp"
 #include "harness/graph/generate.hpp"
+#include "harness/graph/unsupported.hpp"
 #include "harness/process/workspace.hpp"
 
 namespace fxr {
@@ -49,6 +50,8 @@ int show_command(const Arguments& arguments) {
                         plural(graphs.back()["ops"], "op"), plural(graph.arguments(), "input"),
                         plural(graph.outputs.size(), "output"), entry.label,
                         entry.suspect ? " (in use when the program failed)" : "");
+    if (const auto why = why_unsupported(entry.runnable); !why.empty())
+      loaded.warn(fmt::format("{}: cannot be run: {}", entry.label, why));
     if (const auto guessed = count_guessed(graph); guessed > 0) {
       loaded.warn(fmt::format("{}: no saved data for {}; values are generated from a seed",
                               entry.label, plural(guessed, "input")));

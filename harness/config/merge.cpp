@@ -10,7 +10,11 @@
 namespace fxr {
 namespace {
 
-constexpr int kMaxExtends = 16;
+constexpr std::size_t kMaxExtends = 16;
+constexpr int kMaxValueDepth = 16;
+
+/// The files that are being read, each extended by the one before it.
+using Extended = std::vector<fs::path>;
 
 /// A file of configs/, by its name or its level.
 std::optional<Yaml> shipped(const std::string& name) {
@@ -21,7 +25,8 @@ std::optional<Yaml> shipped(const std::string& name) {
 }
 
 Arg torch_value(const Yaml& yaml, int depth = 0) {
-  if (depth > kMaxExtends) yaml.fail("this value is nested too deeply");
+  if (depth > kMaxValueDepth)
+    yaml.fail(fmt::format("this value is nested over the limit of {} levels", kMaxValueDepth));
   if (yaml.is_null()) return {};
   if (yaml.is_list() || yaml.is_map()) {
     Arg out = Arg::of(yaml.is_list() ? Arg::Kind::List : Arg::Kind::Dict, {});
@@ -67,21 +72,27 @@ std::vector<std::string> option_keys() {
   return keys;
 }
 
-void read_config(const Yaml& yaml, Settings& settings, int depth);
+void read_config(const Yaml& yaml, Settings& settings, const Extended& chain = {});
 
 void read_level(const std::string& level, Settings& settings) {
   if (!one_of(level, {"auto", "1", "2", "3", "4"}))
     throw Malformed(fmt::format("expected auto, 1, 2, 3 or 4, found {}", yaml_string(level)));
-  read_config(shipped(level).value(), settings, 0);
+  read_config(shipped(level).value(), settings);
 }
 
-void read_base(const Yaml& name, Settings& settings, int depth) {
-  if (depth >= kMaxExtends) name.fail("these files extend each other in a circle");
+void read_base(const Yaml& name, Settings& settings, Extended chain) {
   const auto path = fs::path(name.file()).parent_path() / name.text();
+  chain.emplace_back(name.file());
+  std::error_code missing;
+  if (std::ranges::any_of(
+          chain, [&](const fs::path& file) { return fs::equivalent(file, path, missing); }))
+    name.fail("these files extend each other in a circle");
+  if (chain.size() > kMaxExtends)
+    name.fail(fmt::format("extends is nested over the limit of {} files", kMaxExtends));
   const auto base = is_file(path) ? Yaml::load(path) : shipped(name.text());
   if (!base)
     name.fail(fmt::format("there is no file {} and no shipped config of that name", path.string()));
-  read_config(*base, settings, depth + 1);
+  read_config(*base, settings, chain);
 }
 
 void read_option(const Option& option, const Yaml& value, Settings& settings) {
@@ -97,12 +108,12 @@ void read_option(const Option& option, const Yaml& value, Settings& settings) {
   }
 }
 
-void read_config(const Yaml& yaml, Settings& settings, int depth) {
+void read_config(const Yaml& yaml, Settings& settings, const Extended& chain) {
   auto keys = option_keys();
   keys.insert(keys.end(), {"version", "extends", "level", "torch_config"});
   yaml.check_version(kConfigVersion);
   yaml.allow_keys(keys);
-  if (const auto base = yaml.find("extends")) read_base(*base, settings, depth);
+  if (const auto base = yaml.find("extends")) read_base(*base, settings, chain);
   if (const auto level = yaml.find("level"))
     read_level(level->choice({"auto", "1", "2", "3", "4"}), settings);
   for (const auto& option : options()) {
@@ -129,9 +140,9 @@ Settings merge_settings(const Flags& flags, const std::string& case_config,
   for (const auto& file : {flags.config, case_config}) {
     if (file.empty()) continue;
     const auto named = is_present(file) ? std::nullopt : shipped(file);
-    read_config(named ? *named : Yaml::load(file), settings, 0);
+    read_config(named ? *named : Yaml::load(file), settings);
   }
-  if (case_settings) read_config(*case_settings, settings, 0);
+  if (case_settings) read_config(*case_settings, settings);
   for (const std::string variable : {"AOTINDUCTOR_REPRO_LEVEL", "TORCHDYNAMO_REPRO_LEVEL"}) {
     if (const auto level = environment(variable); !level.empty())
       from_source(variable, [&] { read_level(level, settings); });

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "harness/base/error.hpp"
+#include "harness/base/progress.hpp"
 #include "harness/base/text.hpp"
 #include "harness/config/yaml.hpp"
 #include "harness/graph/allow.hpp"
@@ -190,6 +191,8 @@ void apply_settings(const Settings& settings, Runnable& runnable) {
   if (settings.backend != nullptr) context.backend = settings.backend;
   if (settings.after == "dynamo") context.level = Level::Torch;
   if (!settings.device.empty()) retarget(runnable.graph, settings.device);
+  if (move_to_first_card(runnable.graph) > 1)
+    warn("the graph is spread over several GPUs; all of it is put on one");
   if (settings.device == "cpu") move_autocast_to_cpu(context.modes);
   Accuracy& accuracy = context.accuracy;
   if (settings.accuracy != "auto") {

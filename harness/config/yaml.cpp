@@ -15,6 +15,8 @@ namespace fxr {
 namespace {
 
 constexpr std::size_t kMaxYamlBytes = 4U << 20U;
+constexpr std::size_t kMaxYamlValues = 1000000;
+constexpr std::size_t kMaxYamlDepth = 100;
 
 /// yaml-cpp reads a line that is indented with a tab as a key of the level above.
 void refuse_tab_indents(std::string_view text, const std::string& file) {
@@ -27,46 +29,88 @@ void refuse_tab_indents(std::string_view text, const std::string& file) {
   }
 }
 
-/// At a stray comma or bracket, yaml-cpp starts one empty document after another, without end.
-class StallCheck : public YAML::EventHandler {
+/// Turns down, before any node is built, what would take all time or memory: aliases that multiply
+/// each other, and a stray comma or bracket, at which yaml-cpp starts empty documents without end.
+class Survey : public YAML::EventHandler {
  public:
+  explicit Survey(const std::string& file) : file_(file) {}
+
   void OnDocumentStart(const YAML::Mark& mark) override {
     if (mark.pos == std::exchange(last_start_, mark.pos))
       throw YAML::ParserException(mark, "unexpected punctuation");
   }
-  void OnDocumentEnd() override {}
-  void OnNull(const YAML::Mark& /*mark*/, YAML::anchor_t /*anchor*/) override {}
-  void OnAlias(const YAML::Mark& /*mark*/, YAML::anchor_t /*anchor*/) override {}
-  void OnScalar(const YAML::Mark& /*mark*/, const std::string& /*tag*/, YAML::anchor_t /*anchor*/,
-                const std::string& /*value*/) override {}
-  void OnSequenceStart(const YAML::Mark& /*mark*/, const std::string& /*tag*/,
-                       YAML::anchor_t /*anchor*/, YAML::EmitterStyle::value /*style*/) override {}
-  void OnSequenceEnd() override {}
-  void OnMapStart(const YAML::Mark& /*mark*/, const std::string& /*tag*/, YAML::anchor_t /*anchor*/,
-                  YAML::EmitterStyle::value /*style*/) override {}
-  void OnMapEnd() override {}
+  void OnDocumentEnd() override { sizes_.clear(); }
+  void OnNull(const YAML::Mark& mark, YAML::anchor_t /*anchor*/) override { count(mark, 1); }
+  void OnAlias(const YAML::Mark& mark, YAML::anchor_t anchor) override {
+    if (sizes_.contains(anchor) && sizes_[anchor] == 0)
+      throw InputError(file_, mark.line + 1, "an alias stands inside the value that it names");
+    count(mark, sizes_.contains(anchor) ? sizes_[anchor] : 1);
+  }
+  void OnScalar(const YAML::Mark& mark, const std::string& /*tag*/, YAML::anchor_t anchor,
+                const std::string& value) override {
+    // Each alias of a long text is another copy of it.
+    constexpr std::size_t kBytesOfAValue = 64;
+    count(mark, sizes_[anchor] = 1 + value.size() / kBytesOfAValue);
+  }
+  void OnSequenceStart(const YAML::Mark& mark, const std::string& /*tag*/, YAML::anchor_t anchor,
+                       YAML::EmitterStyle::value /*style*/) override {
+    open(mark, anchor);
+  }
+  void OnSequenceEnd() override { close(); }
+  void OnMapStart(const YAML::Mark& mark, const std::string& /*tag*/, YAML::anchor_t anchor,
+                  YAML::EmitterStyle::value /*style*/) override {
+    open(mark, anchor);
+  }
+  void OnMapEnd() override { close(); }
 
  private:
+  void count(const YAML::Mark& mark, std::size_t values) {
+    if ((values_ += values) <= kMaxYamlValues) return;
+    throw InputError(file_, mark.line + 1,
+                     fmt::format("is over the limit of {} values", kMaxYamlValues));
+  }
+
+  void open(const YAML::Mark& mark, YAML::anchor_t anchor) {
+    if (open_.size() == kMaxYamlDepth) {
+      throw InputError(file_, mark.line + 1,
+                       fmt::format("nested over the limit of {} levels", kMaxYamlDepth));
+    }
+    open_.emplace_back(anchor, values_);
+    sizes_[anchor] = 0;
+    count(mark, 1);
+  }
+
+  void close() {
+    sizes_[open_.back().first] = values_ - open_.back().second;
+    open_.pop_back();
+  }
+
+  const std::string& file_;
   int last_start_ = -1;
+  std::size_t values_ = 0;
+  std::map<YAML::anchor_t, std::size_t> sizes_;  ///< 0 while the value is still open
+  std::vector<std::pair<YAML::anchor_t, std::size_t>> open_;
 };
 
-std::vector<YAML::Node> load_documents(const std::string& text) {
+std::vector<YAML::Node> load_documents(const std::string& text, const std::string& file) {
   std::istringstream stream(text);
   YAML::Parser parser(stream);
-  for (StallCheck check; parser.HandleNextDocument(check);) {
+  for (Survey survey(file); parser.HandleNextDocument(survey);) {
   }
   return YAML::LoadAll(text);
 }
 
 }  // namespace
 
-Yaml Yaml::load(const fs::path& path) { return parse(read_file(path, kMaxYamlBytes), path); }
+std::string read_yaml_text(const fs::path& path) { return read_file(path, kMaxYamlBytes); }
+
+Yaml Yaml::load(const fs::path& path) { return parse(read_yaml_text(path), path); }
 
 Yaml Yaml::parse(std::string text, const std::string& file) {
   text = decode_text(std::move(text), file);
   refuse_tab_indents(text, file);
   try {
-    auto documents = load_documents(text);
+    auto documents = load_documents(text, file);
     std::vector<YAML::Node> filled;
     std::ranges::copy_if(documents, std::back_inserter(filled),
                          [](const YAML::Node& node) { return !node.IsNull(); });

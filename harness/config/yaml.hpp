@@ -53,6 +53,9 @@ class Yaml {
   std::size_t line_;
 };
 
+/// The bytes of a YAML file. Throws InputError if it is over the limit for those.
+std::string read_yaml_text(const fs::path& path);
+
 /// `true`, `yes`, `on`, `1` and their opposites, in any case.
 std::optional<bool> to_flag(std::string_view text);
 

@@ -45,17 +45,6 @@ std::string render_timeline(const Finding& finding) {
   return out;
 }
 
-void add_read(Finding& finding, const Finding& repeat) {
-  ++finding.count;
-  const auto known = std::ranges::find(finding.reads, repeat.read_at, &FaultyRead::place);
-  if (known != finding.reads.end()) {
-    ++known->count;
-    return;
-  }
-  finding.reads.push_back({.place = repeat.read_at});
-  if (!repeat.timeline.empty()) finding.timeline.push_back(repeat.timeline.back());
-}
-
 }  // namespace
 
 CheckReport::CheckReport(std::string runtime_name) : runtime(std::move(runtime_name)) {
@@ -75,15 +64,27 @@ bool CheckReport::checked_anything() const {
 
 Finding* CheckReport::add(Finding finding) {
   invariants.at(finding.invariant) = "breached";
-  const auto same = std::ranges::find_if(findings, [&](const Finding& known) {
-    if (!known.cause.empty() && known.cause == finding.cause) return true;
-    return !finding.by_hand && known.key() == finding.key();
-  });
-  if (same == findings.end()) {
+  std::size_t at = findings.size();
+  if (const auto known = by_cause_.find(finding.cause); known != by_cause_.end())
+    at = known->second;
+  if (const auto known = by_key_.find(finding.key()); known != by_key_.end() && !finding.by_hand)
+    at = std::min(at, known->second);
+  if (at == findings.size()) {
+    by_key_.try_emplace(finding.key(), at);
+    if (!finding.cause.empty()) by_cause_[finding.cause] = at;
+    by_read_[{at, finding.read_at}] = 0;
     finding.reads = {{.place = finding.read_at, .count = finding.count}};
     return &findings.emplace_back(std::move(finding));
   }
-  add_read(*same, finding);
+  Finding& first = findings[at];
+  ++first.count;
+  const auto [read, is_new] = by_read_.try_emplace({at, finding.read_at}, first.reads.size());
+  if (is_new) {
+    first.reads.push_back({.place = finding.read_at});
+    if (!finding.timeline.empty()) first.timeline.push_back(finding.timeline.back());
+  } else {
+    ++first.reads[read->second].count;
+  }
   return nullptr;
 }
 

@@ -2,6 +2,7 @@
 
 #include <map>
 #include <string>
+#include <unordered_map>
 #include <vector>
 
 #include "harness/base/json.hpp"
@@ -72,6 +73,12 @@ struct CheckReport {
   Finding* add(Finding finding);
   /// The breached invariants, as one line.
   [[nodiscard]] std::string signature() const;
+
+ private:
+  /// Positions in `findings`, and in the `reads` of the finding at a position.
+  std::unordered_map<std::string, std::size_t> by_key_;
+  std::unordered_map<std::string, std::size_t> by_cause_;
+  std::map<std::pair<std::size_t, std::string>, std::size_t> by_read_;
 };
 
 /// Sets the finding's remedies, and sums them up in its `remedy`.

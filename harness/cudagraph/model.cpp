@@ -13,7 +13,7 @@ namespace {
 struct Handle {
   std::optional<Lifetime> pooled{};
   bool requires_grad = false;
-  std::set<std::size_t> history{};  ///< the calls that a backward pass from it goes through
+  std::optional<std::size_t> maker{};  ///< the call at which a backward pass from it starts
 };
 
 class Model {
@@ -99,7 +99,11 @@ class Model {
       backward_pending_ |= compiled && computes && out.requires_grad;
       variables_[op.step.outs[i]] = std::move(out);
     }
-    for (const auto& arg : args) saved_[at_].push_back(arg.pooled);
+    for (const auto& arg : args) {
+      saved_[at_].push_back(arg.pooled);
+      // A compiled call is one node of autograd's graph, so its backward reaches every argument.
+      if (arg.maker) earlier_[at_].push_back(*arg.maker);
+    }
     if (compiled && computes)
       saved_[at_].emplace_back(Lifetime{.made = at_, .kept = "saved for backward"});
   }
@@ -118,12 +122,22 @@ class Model {
     }
     for (const auto argument : graph.differentiated_arguments(output))
       out.requires_grad |= args[argument].requires_grad;
-    if (!out.requires_grad) return out;
-    // A compiled call is one node of autograd's graph, so its backward reaches every argument.
-    for (const auto& arg : aliased ? std::vector{args[*aliased]} : args)
-      out.history.insert(arg.history.begin(), arg.history.end());
-    if (!aliased) out.history.insert(at_);
+    if (out.requires_grad) out.maker = aliased ? args[*aliased].maker : at_;
     return out;
+  }
+
+  /// The calls that a backward pass from `root` goes through.
+  std::set<std::size_t> history(const Handle& root) {
+    std::set<std::size_t> calls;
+    std::vector<std::size_t> open;
+    if (root.maker) open.push_back(*root.maker);
+    while (!open.empty()) {
+      const auto call = open.back();
+      open.pop_back();
+      if (calls.insert(call).second)
+        open.insert(open.end(), earlier_[call].begin(), earlier_[call].end());
+    }
+    return calls;
   }
 
   void backward(const Step& step) {
@@ -133,7 +147,7 @@ class Model {
           scenario_.file, step.line,
           step.args[0] + " has no gradient: that needs `grad: true`, a parameter, and no detach");
     read(root.pooled);
-    for (const auto call : root.history) {
+    for (const auto call : history(root)) {
       if (!saved_.contains(call))
         throw InputError(scenario_.file, step.line,
                          "this goes backward a second time through the same call");
@@ -152,6 +166,7 @@ class Model {
   Prediction now_;
   std::map<std::string, Handle> variables_;
   std::map<std::size_t, std::vector<std::optional<Lifetime>>> saved_;
+  std::map<std::size_t, std::vector<std::size_t>> earlier_;  ///< the makers of a call's arguments
   std::vector<std::size_t> starts_;
   bool marked_ = false;
   bool counter_moved_ = false;

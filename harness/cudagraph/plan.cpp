@@ -77,7 +77,7 @@ class Planner {
 
   void add_op(Step step, std::size_t graph = 0) {
     if (plan_.ops.size() > kMaxOps)
-      fail(step, fmt::format("the scenario unrolls to over {} steps", kMaxOps));
+      fail(step, fmt::format("the scenario unrolls to over the limit of {} steps", kMaxOps));
     plan_.ops.push_back({.step = std::move(step), .graph = graph, .round = round_});
   }
 

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "harness/base/error.hpp"
 #include "harness/base/text.hpp"
 #include "harness/cudagraph/plan.hpp"
 
@@ -73,8 +74,11 @@ std::vector<Candidate> candidates(const Scenario& scenario) {
   std::vector<Candidate> all;
   if (auto steps = with_caches_filled(scenario); !steps.empty())
     all.push_back({"Fill the cache first, with one call before compiling", std::move(steps)});
+  // Each candidate is a run of the whole scenario.
+  constexpr int kMostLoops = 8;
+  int loops = 0;
   for_each_step(scenario.steps, [&](const Step& loop) {
-    if (loop.kind != Step::Kind::Repeat) return;
+    if (loop.kind != Step::Kind::Repeat || ++loops > kMostLoops) return;
     all.push_back({"Mark a step at the start of each iteration, before " + place(loop.body.at(0)),
                    rewritten(scenario.steps, [&](Step step) {
                      if (step.line == loop.line && step.kind == loop.kind)
@@ -110,7 +114,13 @@ CheckReport check_scenario(const Scenario& scenario, Installation& installation)
     const auto clean = [&](const std::string& on) {
       return run_scenario(changed, on, installation).findings.empty();
     };
-    remedies.push_back({.advice = advice, .works = clean("model") && clean(runtime)});
+    try {
+      remedies.push_back(
+          {.advice = advice, .works = clean("model") && (runtime == "model" || clean(runtime))});
+    } catch (const InputError& fault) {
+      // Its steps can take a scenario over the limit.
+      report.notes.push_back(fmt::format("Not tried: {} ({}).", advice, fault.what()));
+    }
   }
   for (auto& finding : report.findings) {
     if (finding.invariant == kNoStaleRead) set_remedies(finding, remedies);

@@ -18,6 +18,7 @@ constexpr auto kStepNames =
     std::to_array<std::string_view>({"call", "fill_cache", "alias", "copy", "keep", "mark_step",
                                      "backward", "read", "drop", "repeat"});
 constexpr int kMaxRepeatDepth = 8;
+constexpr std::size_t kMaxSteps = 100000;
 constexpr std::int64_t kMaxScenarioElements = 1 << 26;
 
 std::vector<std::string> variable_names(const Yaml& yaml) {
@@ -88,7 +89,8 @@ std::vector<Step> read_steps(const Yaml& list, int depth, std::size_t& room) {
     list.fail(fmt::format("repeats are nested over the limit of {} levels", kMaxRepeatDepth));
   std::vector<Step> steps;
   for (const auto& item : list.items()) {
-    if (room-- == 0) item.fail("there are too many steps");
+    if (room-- == 0)
+      item.fail(fmt::format("the scenario is over the limit of {} steps", kMaxSteps));
     steps.push_back(read_step(item, depth, room));
   }
   return steps;
@@ -111,7 +113,8 @@ Graph read_scenario_graph(const Yaml& yaml, const std::string& file, TensorStore
   graph.single_output = false;
   for (auto& node : graph.nodes) {
     node.source = file + ":" + node.source;
-    if (is_custom_op(node.target) && (node.target != kCached || node.args.size() != 1))
+    if (!allowed_target(node.target) || !reading.unsupported.empty() ||
+        (is_custom_op(node.target) && (node.target != kCached || node.args.size() != 1)))
       yaml.fail(node.target + " cannot be used in a scenario");
   }
   if (graph.outputs.empty() ||
@@ -223,7 +226,6 @@ bool is_scenario_file(const fs::path& path) {
 }
 
 Scenario parse_scenario(const std::string& text, const std::string& file, TensorStore& store) {
-  constexpr std::size_t kMaxSteps = 100000;
   const Yaml root = Yaml::parse(text, file);
   root.check_version(kScenarioVersion);
   root.allow_keys({"version", "inputs", "parameters", "buffers", "graphs", "steps", "grad",
@@ -244,6 +246,10 @@ Scenario parse_scenario(const std::string& text, const std::string& file, Tensor
   if (const auto inject = root.find("inject"))
     scenario.inject = inject->choice({"no_storage_invalidation"});
   return scenario;
+}
+
+Scenario read_scenario(const fs::path& path, TensorStore& store) {
+  return parse_scenario(read_yaml_text(path), path, store);
 }
 
 std::string write_scenario(const Scenario& scenario) {

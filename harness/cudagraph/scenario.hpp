@@ -90,6 +90,7 @@ void drop_idle_nodes(Graph& graph);
 /// Whether the file is YAML with steps, rather than a graph.
 bool is_scenario_file(const fs::path& path);
 Scenario parse_scenario(const std::string& text, const std::string& file, TensorStore& store);
+Scenario read_scenario(const fs::path& path, TensorStore& store);
 std::string write_scenario(const Scenario& scenario);
 
 }  // namespace fxr

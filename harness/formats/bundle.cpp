@@ -8,6 +8,7 @@
 #include "harness/base/error.hpp"
 #include "harness/base/text.hpp"
 #include "harness/formats/runnable_json.hpp"
+#include "harness/graph/unsupported.hpp"
 #include "harness/graph/validate.hpp"
 
 namespace fxr {
@@ -81,6 +82,8 @@ std::string read_bundled_graph(const fs::path& path, const fs::path& folder,
                   loaded);
     if (options.allow_code) trust_as_needed(entry.runnable);
     validate(entry.runnable);
+    // A bundle has other graphs of the same program, so one that cannot run is left out.
+    if (const auto why = why_unsupported(entry.runnable); !why.empty()) throw Malformed(why);
     for (const auto& note : json.value("warnings", Json::array())) loaded.warn(note);
     auto parent = json.value("parent", "");
     loaded.entries.push_back(std::move(entry));

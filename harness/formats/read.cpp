@@ -23,9 +23,7 @@ std::string readable_twin(const fs::path& path) {
 }
 
 std::string read_archive(const fs::path& path, const ReadOptions& options, Loaded& loaded) {
-  Entry entry{.label = path};
-  entry.runnable.graph = read_pt2(path, options, loaded);
-  entry.runnable.context.level = Level::Torch;
+  Entry entry{.runnable = read_pt2(path, options, loaded), .label = path};
   loaded.entries.push_back(std::move(entry));
   return "pt2";
 }
@@ -49,12 +47,20 @@ std::string read_one_file(const fs::path& path, const ReadOptions& options, Load
   // What torch or fxreduce wrote is a graph, however damaged.
   const bool dump = contains_any(text, {"def load_args(", "rand_strided", kReproMarker});
   const auto program = dump ? std::nullopt : pasted_program(text);
-  text = unwrap_paste(std::move(text));
+  const auto parts = unwrap_paste(std::move(text));
   const auto readable = readable_twin(path);
+  std::vector<ScriptText> scripts;
+  scripts.reserve(parts.size());
+  for (const auto& part : parts) {
+    scripts.push_back({.file = name,
+                       .folder = path.parent_path(),
+                       .text = part.text,
+                       .first_line = part.first_line,
+                       .readable = readable,
+                       .compiles = program.has_value()});
+  }
   try {
-    return read_script(
-        {.file = name, .folder = path.parent_path(), .text = text, .readable = readable}, options,
-        loaded);
+    return read_scripts(scripts, options, loaded);
   } catch (const InputError&) {
     if (program) throw IsAProgram(name, *program);
     throw;

@@ -12,7 +12,8 @@ namespace fxr {
 
 NLOHMANN_JSON_SERIALIZE_ENUM(Fill::Kind, {{Fill::Kind::Normal, "normal"},
                                           {Fill::Kind::Constant, "constant"},
-                                          {Fill::Kind::Ramp, "ramp"}})
+                                          {Fill::Kind::Ramp, "ramp"},
+                                          {Fill::Kind::RngState, "rng_state"}})
 NLOHMANN_JSON_SERIALIZE_ENUM(Input::Role, {{Input::Role::Argument, "argument"},
                                            {Input::Role::Parameter, "parameter"},
                                            {Input::Role::Constant, "constant"}})

@@ -54,12 +54,12 @@ void read_trace_log(std::string_view text, const std::string& file, const ReadOp
       continue;
     }
     try {
-      read_script({.file = file,
-                   .folder = fs::path(file).parent_path(),
-                   .text = payload,
-                   .first_line = first,
-                   .readable = annotated[parameter_names(payload, "class Repro")]},
-                  options, loaded);
+      read_scripts({{.file = file,
+                     .folder = fs::path(file).parent_path(),
+                     .text = payload,
+                     .first_line = first,
+                     .readable = annotated[parameter_names(payload, "class Repro")]}},
+                   options, loaded);
     } catch (const InputError& fault) {
       loaded.warn(std::string("skipped a graph: ") + fault.what());
     }

@@ -3,6 +3,7 @@
 #include "harness/base/text.hpp"
 #include "harness/graph/dtype.hpp"
 #include "harness/graph/runnable.hpp"
+#include "harness/graph/unsupported.hpp"
 
 namespace fxr {
 namespace {
@@ -36,30 +37,7 @@ bool allowed_op(const std::vector<std::string_view>& parts) {
   if (!is_identifier(space) || space.starts_with("__") || !is_plain_or_arithmetic(parts[3]))
     return false;
   if (parts.size() == 5 && (!is_identifier(parts[4]) || parts[4].starts_with("__"))) return false;
-  if (space == "higher_order") {
-    return parts.size() == 4 && one_of(parts[3], {"cond",
-                                                  "while_loop",
-                                                  "map_impl",
-                                                  "scan",
-                                                  "associative_scan",
-                                                  "flex_attention",
-                                                  "flex_attention_backward",
-                                                  "auto_functionalized",
-                                                  "auto_functionalized_v2",
-                                                  "with_effects",
-                                                  "invoke_subgraph",
-                                                  "invoke_quant",
-                                                  "wrap",
-                                                  "out_dtype",
-                                                  "wrap_with_set_grad_enabled",
-                                                  "wrap_with_autocast",
-                                                  "tag_activation_checkpoint",
-                                                  "run_and_save_rng_state",
-                                                  "run_with_rng_state",
-                                                  "autograd_function_apply",
-                                                  "triton_kernel_wrapper_functional",
-                                                  "triton_kernel_wrapper_mutation"});
-  }
+  if (space == "higher_order") return parts.size() == 4 && runs_higher_order(parts[3]);
   return !reaches_outside(parts[3]) &&
          !one_of(space, {"debugprims", "prim", "profiler", "load_library", "import_module",
                          "loaded_libraries", "_higher_order_op_namespace"});
@@ -92,13 +70,20 @@ bool allowed_target(std::string_view target) {
   if (module == "operator") {
     return is_operator_name(name) || (name[0] == 'i' && is_operator_name(name.substr(1))) ||
            one_of(name, {"eq", "ne", "lt", "le", "gt", "ge", "neg", "pos", "abs", "invert", "not_",
-                         "getitem", "setitem", "index"});
+                         "getitem", "setitem", "index", "length_hint"});
   }
   if (module == "attribute") {
-    return one_of(name, {"T",      "mT",      "H",           "mH",           "real", "imag",
-                         "data",   "shape",   "dtype",       "device",       "ndim", "grad",
-                         "values", "indices", "eigenvalues", "eigenvectors", "Q",    "R",
-                         "U",      "S",       "Vh",          "min",          "max"});
+    return one_of(name, {"T",        "mT",        "H",           "mH",
+                         "real",     "imag",      "data",        "shape",
+                         "dtype",    "device",    "ndim",        "grad",
+                         "values",   "indices",   "eigenvalues", "eigenvectors",
+                         "Q",        "R",         "U",           "S",
+                         "Vh",       "min",       "max",         "L",
+                         "LU",       "LD",        "P",           "pivots",
+                         "info",     "sign",      "logabsdet",   "solution",
+                         "inverse",  "residuals", "rank",        "singular_values",
+                         "mantissa", "exponent",  "hist",        "bin_edges",
+                         "layout",   "itemsize",  "is_cuda",     "requires_grad"});
   }
   if (module == "math") return !one_of(name, {"factorial", "comb", "perm"});
   if (module == "builtins") return one_of(name, {"abs", "round", "int", "float", "min", "max"});
@@ -114,11 +99,15 @@ bool allowed_target(std::string_view target) {
 }
 
 bool allowed_name(std::string_view name) {
-  if (name.starts_with("torch.ops.")) return allowed_target(name);
+  if (name.starts_with("torch.ops.")) return allowed_target(name) || !why_unsupported(name).empty();
   return (name.starts_with("torch.") && find_dtype(name) != nullptr) ||
          one_of(name, {"Ellipsis", "torch.strided", "torch.contiguous_format",
                        "torch.channels_last", "torch.channels_last_3d", "torch.preserve_format",
-                       "torch.sparse_coo", "torch.sparse_csr", "torch.jagged"});
+                       "torch.legacy_contiguous_format", "torch.sparse_coo", "torch.sparse_csr",
+                       "torch.sparse_csc", "torch.sparse_bsr", "torch.sparse_bsc", "torch._mkldnn",
+                       "torch.jagged", "torch.per_tensor_affine", "torch.per_tensor_symmetric",
+                       "torch.per_channel_affine", "torch.per_channel_symmetric",
+                       "torch.per_channel_affine_float_qparams"});
 }
 
 bool allowed_device(std::string_view device) {

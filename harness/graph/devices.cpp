@@ -1,7 +1,9 @@
 #include <algorithm>
+#include <set>
 #include <utility>
 
 #include "harness/base/text.hpp"
+#include "harness/graph/generate.hpp"
 #include "harness/graph/graph.hpp"
 
 namespace fxr {
@@ -66,6 +68,37 @@ void retarget_attention(Node& node, bool to_cpu, std::vector<Node>& before) {
       prefix + (to_cpu ? "flash_attention_for_cpu.default" : "efficient_attention.default");
 }
 
+/// Gives each GPU that a call names by a number, or by `.cuda()`, its full name.
+void spell_out_cards(Graph& graph) {
+  const auto spell_out = [](Arg& arg) {
+    if (arg.is(Arg::Kind::Int)) arg = Arg::named(Arg::Kind::Device, "cuda:" + to_python(arg));
+  };
+  for (auto& node : graph.nodes) {
+    for (auto& [key, value] : node.kwargs) {
+      if (key == "device") spell_out(value);
+    }
+    if (node.target == ".cuda" && node.kwargs.empty() && node.args.size() <= 2) {
+      node.target = ".to";
+      if (node.args.size() == 1) node.args.push_back(Arg::named(Arg::Kind::Device, "cuda"));
+    }
+    if (node.target == ".to" && node.args.size() > 1) spell_out(node.args[1]);
+  }
+  for (auto& body : graph.bodies) spell_out_cards(body);
+}
+
+/// Each kind of device has a generator of its own, whose state has its own length.
+void retarget_rng_states(Graph& graph, bool to_cpu) {
+  constexpr std::int64_t kTwisterBytes = 5056;
+  constexpr std::int64_t kPhiloxBytes = 16;
+  const auto states = rng_states(graph);
+  for (auto& input : graph.inputs) {
+    if (!input.tensor || !states.contains(input.name)) continue;
+    const Sizes sizes{to_cpu ? kTwisterBytes : kPhiloxBytes};
+    if (input.tensor->sizes != sizes)
+      input.tensor = plain_tensor(input.tensor->storage.id, dtype_named("uint8"), sizes);
+  }
+}
+
 }  // namespace
 
 bool Graph::uses_device(std::string_view type) const {
@@ -75,6 +108,7 @@ bool Graph::uses_device(std::string_view type) const {
 }
 
 void retarget(Graph& graph, const std::string& device) {
+  spell_out_cards(graph);
   const bool everything = !graph.uses_device("cuda");
   for_each_device(graph, [&](std::string& name) {
     if (everything || name != "cpu") name = device;
@@ -83,6 +117,16 @@ void retarget(Graph& graph, const std::string& device) {
     retarget_attention(node, device == "cpu", graph.nodes);
     graph.nodes.push_back(std::move(node));
   }
+  retarget_rng_states(graph, device == "cpu");
+}
+
+std::size_t move_to_first_card(Graph& graph) {
+  spell_out_cards(graph);
+  std::set<std::string> cards;
+  for_each_device(graph, [&](std::string& name) {
+    if (name.starts_with("cuda:")) cards.insert(std::exchange(name, "cuda:0"));
+  });
+  return cards.size();
 }
 
 }  // namespace fxr

@@ -144,17 +144,29 @@ bool is_guessed(const Input& input) { return input.tensor && input.tensor->stora
 
 }  // namespace
 
+NameSet rng_states(const Graph& graph) {
+  NameSet states;
+  for (const auto& node : graph.nodes) {
+    if (node.target == "torch.ops.higher_order.run_with_rng_state" && !node.args.empty())
+      states.add(node.args[0].text);
+  }
+  return states;
+}
+
 std::size_t count_guessed(const Graph& graph) {
   return std::ranges::count_if(graph.inputs, is_guessed);
 }
 
 bool choose_fills(Graph& graph, std::int64_t seed, const Recording& shapes) {
   Demands demands(graph, shapes);
+  const auto states = rng_states(graph);
   bool changed = false;
   for (auto& input : graph.inputs) {
     if (!is_guessed(input)) continue;
     Fill fill{.seed = seed++};
-    if (const Dtype& dtype = input.tensor->type(); dtype.is_integer()) {
+    if (states.contains(input.name)) {
+      fill.kind = Fill::Kind::RngState;
+    } else if (const Dtype& dtype = input.tensor->type(); dtype.is_integer()) {
       const Demand demand = demands.of(input.name);
       const std::int64_t representable = dtype.size < 4 ? 128 : INT32_MAX;
       fill.low = demand.below == kUnbounded || (demand.nonzero && demand.below > 1) ? 1 : 0;
@@ -174,7 +186,8 @@ bool choose_fills(Graph& graph, std::int64_t seed, const Recording& shapes) {
 bool fill_integers(Graph& graph, std::int64_t value) {
   bool found = false;
   for (auto& input : graph.inputs) {
-    if (!is_guessed(input) || !(input.tensor->type().is_integer() || input.tensor->dtype == "bool"))
+    if (!is_guessed(input) || input.tensor->storage.fill.kind == Fill::Kind::RngState ||
+        !(input.tensor->type().is_integer() || input.tensor->dtype == "bool"))
       continue;
     input.tensor->storage.fill = {.kind = Fill::Kind::Constant, .low = value};
     found = true;

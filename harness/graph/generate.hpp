@@ -17,4 +17,7 @@ bool choose_fills(Graph& graph, std::int64_t seed, const Recording& shapes);
 /// Sets every such integer or bool input to `value`. Returns whether there is one.
 bool fill_integers(Graph& graph, std::int64_t value);
 
+/// The values that the graph uses as the state of a random generator.
+NameSet rng_states(const Graph& graph);
+
 }  // namespace fxr

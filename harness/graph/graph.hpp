@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+#include <map>
 #include <optional>
 #include <string>
 #include <unordered_map>
@@ -11,6 +13,9 @@
 #include "harness/graph/tensor.hpp"
 
 namespace fxr {
+
+/// Values that a file lacks, by the name of an input or of a size symbol.
+using Guess = std::map<std::string, Arg>;
 
 /// A value that enters the graph from outside.
 struct Input {
@@ -24,6 +29,8 @@ struct Input {
   std::optional<Tensor> tensor{};
   Arg scalar{};  ///< used when there is no tensor; an Int is a symbolic size with this hint
   Role role = Role::Argument;
+  Guess guessed{};  ///< what had to be made up for it: its `scalar`, or symbols of its sizes
+  std::function<void(Input&)> resize{};  ///< works it out again from the symbols in `guessed`
 };
 
 inline constexpr std::string_view kGetItem = "operator.getitem";
@@ -86,6 +93,9 @@ void drop_unused(Graph& graph);
 /// Moves every tensor and device argument that is not on the CPU to `device`. With `device` a GPU
 /// and no GPU in the graph, moves everything.
 void retarget(Graph& graph, const std::string& device);
+/// A trial is shown one card, so this moves whatever is on another GPU to the first. Returns how
+/// many cards the graph named.
+std::size_t move_to_first_card(Graph& graph);
 
 /// Hands out names that differ from all it has handed out before.
 class Namer {

@@ -45,6 +45,7 @@ struct Context {
   bool guard_memory = false;
   bool guard_reads = true;  ///< otherwise only a write to a guard page faults
   Accuracy accuracy{};
+  std::string unsupported{};  ///< why the graph, though it was read, cannot be run
 
   /// As `mode="reduce-overhead"` does.
   [[nodiscard]] bool asks_for_cuda_graphs() const {

@@ -24,6 +24,7 @@ struct Fill {
     Normal,    ///< seeded; for integers and bools, uniform in [low, high)
     Constant,  ///< every element is `low`
     Ramp,      ///< 1, 2, 3...
+    RngState,  ///< the bytes of a seeded generator; the first eager run saves them
   };
   Kind kind = Kind::Normal;
   std::int64_t seed = 0;

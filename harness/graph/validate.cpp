@@ -5,6 +5,7 @@
 #include "harness/base/error.hpp"
 #include "harness/base/text.hpp"
 #include "harness/graph/allow.hpp"
+#include "harness/graph/unsupported.hpp"
 
 namespace fxr {
 namespace {
@@ -86,7 +87,8 @@ void validate(const Tensor& tensor) {
 void validate(const Node& node, bool trusted) {
   const auto parts = split(node.target, '.');
   const bool is_of_torch = parts[0] == "torch" && std::ranges::all_of(parts, is_identifier);
-  require(allowed_target(node.target) || (trusted && is_of_torch),
+  require(allowed_target(node.target) || (trusted && is_of_torch) ||
+              !why_unsupported(node.target).empty(),
           "is not an allowed call: a graph may only compute on tensors", node.target);
   if (node.target.starts_with('.') || node.target.starts_with("attribute.")) {
     require(!node.args.empty() && node.args[0].is(Arg::Kind::Ref), "needs a value to act on",

@@ -1,8 +1,10 @@
 #include "harness/trial/first_trial.hpp"
 
+#include "harness/base/progress.hpp"
 #include "harness/base/text.hpp"
 #include "harness/graph/cut.hpp"
 #include "harness/graph/generate.hpp"
+#include "harness/graph/guesses.hpp"
 
 namespace fxr {
 namespace {
@@ -24,7 +26,10 @@ void add_missing_groups(Runnable& runnable) {
 /// Inductor pastes an assertion's message into the C++ and Python that it generates.
 void defuse_assertions(Graph& graph) {
   for (auto& node : graph.nodes) {
-    if (!contains_any(node.target, {"_assert", "_check", "_print"})) continue;
+    // with_effects is handed the op that it calls.
+    const auto& op =
+        node.op_name() == "with_effects" && node.args.size() > 1 ? node.args[1].text : node.target;
+    if (!contains_any(op, {"_assert", "_check", "print"})) continue;
     walk_args(node, [](Arg& arg) {
       if (!arg.is(Arg::Kind::Text)) return;
       std::ranges::replace_if(
@@ -61,6 +66,41 @@ Recorded record_with_valid_fills(Runnable& runnable, GraphRunner& runner, std::i
   return recorded;
 }
 
+/// Changes the sizes and scalars that were guessed, for as long as that takes eager further.
+Recorded record_with_fitting_guesses(Runnable& runnable, GraphRunner& runner, std::int64_t seed,
+                                     bool values) {
+  constexpr int kMostRuns = 40;
+  int runs = 0;
+  const auto first = describe_guesses(runnable.graph);
+  Recorded recorded = record_with_valid_fills(runnable, runner, seed, values);
+  for (bool further = runnable.context.backend->compiles;
+       further && recorded.verdict.outcome == Outcome::Invalid;) {
+    further = false;
+    for (const auto& guess : other_guesses(runnable.graph, recorded.recording)) {
+      if (further || ++runs > kMostRuns) break;
+      Runnable changed = runnable;
+      if (!apply_guess(guess, changed.graph)) continue;
+      Recorded again = record_with_valid_fills(changed, runner, seed, values);
+      further = again.recording.values.size() > recorded.recording.values.size();
+      if (!further) continue;
+      runnable = std::move(changed);
+      recorded = std::move(again);
+    }
+  }
+  const auto last = describe_guesses(runnable.graph);
+  Verdict& verdict = recorded.verdict;
+  if (verdict.outcome == Outcome::Invalid && runnable.context.backend->compiles &&
+      !other_guesses(runnable.graph, recorded.recording).empty()) {
+    verdict.outcome = Outcome::Unsupported;
+    verdict.message = "the file lacks some values, and no guess fits the graph: with " + last +
+                      ", eager raises " + verdict.exception + ": " + verdict.message;
+    verdict.signature = "unsupported: no guess fits the graph";
+  } else if (last != first) {
+    warn("the first guess does not fit the graph; using " + last);
+  }
+  return recorded;
+}
+
 /// Random and uninitialised values differ between eager and compiled code, and neither is wrong.
 std::optional<Graph> without_unrepeatable(const Graph& graph, const Recording& recording) {
   Positions keep = units(graph, recording);
@@ -74,11 +114,13 @@ std::optional<Graph> without_unrepeatable(const Graph& graph, const Recording& r
 TriedGraph prepare(Runnable runnable, GraphRunner& runner, std::int64_t seed, bool values) {
   add_missing_groups(runnable);
   defuse_assertions(runnable.graph);
-  auto [recording, verdict] = record_with_valid_fills(runnable, runner, seed, values);
+  auto [recording, verdict] = record_with_fitting_guesses(runnable, runner, seed, values);
   for (auto& node : runnable.graph.nodes) {
     if (recording.reshaped.contains(node.name)) node.target = "torch.ops.aten.reshape.default";
   }
   for (auto& input : runnable.graph.inputs) {
+    input.guessed.clear();
+    input.resize = nullptr;
     const Tensor* seen = recording.tensor(input.name);
     if (!input.tensor || !input.tensor->storage.guessed || seen == nullptr) continue;
     if (seen->storage.blob) input.tensor->storage.blob = seen->storage.blob;

@@ -9,6 +9,7 @@
 #include "harness/base/text.hpp"
 #include "harness/formats/runnable_json.hpp"
 #include "harness/graph/allow.hpp"
+#include "harness/graph/unsupported.hpp"
 #include "harness/trial/request.hpp"
 #include "harness/verdict/classify.hpp"
 #include "harness/verdict/signature.hpp"
@@ -177,6 +178,9 @@ Json Installation::toolchain_facts() { return pool_.facts(python_worker({}), "co
 
 std::optional<Verdict> Installation::refusal(const Runnable& runnable) {
   const Backend& backend = *runnable.context.backend;
+  if (const auto why = why_unsupported(runnable); !why.empty())
+    return unsupported(why +
+                       "; capture the program instead: fxreduce minify -o out -- python app.py");
   if (auto missing = missing_part(runnable.graph, runnable); !missing.empty())
     return unsupported(missing);
   for (const std::string_view device : {"xpu", "mps", "hpu", "mtia", "xla"}) {

@@ -70,8 +70,7 @@ void minify_scenario(const Scenario& scenario, Task& task) {
   reduction.finish();
   // Read back, so that the report's lines are those of the file beside it.
   const auto file = task.folder.path() / kScenarioName;
-  report =
-      check_scenario(parse_scenario(read_file(file), file, installation.store()), installation);
+  report = check_scenario(read_scenario(file, installation.store()), installation);
   events.save(reduction.shown());
 }
 

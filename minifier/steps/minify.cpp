@@ -24,8 +24,7 @@ void minify_pasted(const fs::path& file, const std::string& program, Task& task)
 
 void minify_file(const MinifyInput& input, Task& task) {
   TensorStore& store = task.installation.store();
-  if (is_scenario_file(input.file))
-    return minify_scenario(parse_scenario(read_file(input.file), input.file, store), task);
+  if (is_scenario_file(input.file)) return minify_scenario(read_scenario(input.file, store), task);
   Loaded loaded;
   try {
     loaded = read_input(input.file, {.store = store,

@@ -1,9 +1,11 @@
 """After-Dynamo scripts whose graphs call layers of torch.nn."""
 
 import runpy
+import subprocess
 
+import pytest
 import torch
-from support import fxreduce, write
+from support import FXREDUCE, fxreduce, write
 from torch import nn
 from torch._dynamo.debug_utils import NNModuleToString
 
@@ -87,7 +89,52 @@ def test_layers_become_calls_that_compute_the_same(tmp_path):
 
 def test_a_layer_that_cannot_be_rebuilt_is_named(tmp_path):
     model = Model()
-    model.layers[3] = nn.PReLU()
-    ran = fxreduce("show", launcher(model, tmp_path))
-    assert ran.code == 2
-    assert "self.layers_3 is a module that cannot be rebuilt" in ran["error"]
+    model.layers[3] = nn.LSTM(2, 2)
+    ran = fxreduce("run", launcher(model, tmp_path))
+    assert (ran.code, ran["outcome"]) == (125, "unsupported")
+    assert "self.layers_3 is a module that cannot be rebuilt" in ran["message"]
+
+
+# Each is how a person would write the layer, and the shapes that it is called with.
+WRITTEN = {
+    "nn.Sequential(nn.Conv2d(2, 4, 3, 2, 1, 1, 2, False), nn.ReLU(True), nn.Flatten())": [
+        (1, 2, 5, 5)
+    ],
+    "torch.nn.ConvTranspose2d(2, 2, 3, 2, 1, 1)": [(1, 2, 3, 3)],
+    "torch.nn.modules.linear.Linear(3, 2, False)": [(2, 3)],
+    "nn.BatchNorm1d(3, 0.5).eval()": [(4, 3)],
+    "nn.InstanceNorm1d(2, affine=True)": [(2, 2, 3)],
+    "nn.RMSNorm(3, 0.1)": [(2, 3)],
+    "nn.PReLU(3)": [(2, 3)],
+    "nn.Dropout2d(0.5).eval()": [(1, 2, 3, 3)],
+    "nn.ConstantPad2d(1, 3.0)": [(2, 3)],
+    "nn.ReflectionPad1d((1, 2))": [(2, 3)],
+    "nn.Upsample(scale_factor=2, mode='bilinear')": [(1, 1, 2, 2)],
+    "nn.AvgPool1d(2, 1, 1)": [(2, 4)],
+    "nn.Threshold(0.1, 5)": [(2, 3)],
+    "nn.MSELoss(reduction='sum')": [(2, 3), (2, 3)],
+    "nn.HuberLoss('none', 0.5)": [(2, 3), (2, 3)],
+    "nn.CrossEntropyLoss()": [(2, 3), (2, 3)],
+    "nn.CosineSimilarity(0)": [(2, 3), (2, 3)],
+}
+
+
+@pytest.mark.parametrize("written", WRITTEN)
+def test_a_layer_written_by_hand_computes_the_same(tmp_path, written):
+    inputs = [torch.randn(shape) for shape in WRITTEN[written]]
+    names = ", ".join(f"x{i}" for i in range(len(inputs)))
+    script = f"""class Repro(torch.nn.Module):
+    def __init__(self):
+        self.layer = {written}
+    def forward(self, {names}):
+        return self.layer({names})
+args = [{", ".join(f"torch.randn{shape}" for shape in WRITTEN[written])}]
+"""
+    listing = subprocess.check_output([FXREDUCE, "show", write(tmp_path / "g.py", script)], text=True)
+    layer = eval(written)
+    held = [*layer.named_buffers(), *layer.named_parameters()]
+    weights = [value for name, value in held if "num_batches" not in name]
+    constants = len(weights) - len(list(layer.parameters()))
+    scope = {"torch": torch} | {f"c{i}": weights[i] for i in range(constants)}
+    exec(listing[listing.index("def forward") :], scope)
+    torch.testing.assert_close(scope["forward"](*inputs, *weights[constants:])[0], layer(*inputs))

@@ -6,7 +6,8 @@
 
 namespace fxr {
 
-/// Whether `text` is a version in the normal form of PEP 440, such as `2.9.0.dev20250801+cpu`.
+/// Whether `text` is a version of PEP 440 that starts with a digit, such as
+/// `2.9.0.dev20250801+cpu`.
 bool is_version(std::string_view text);
 /// Whether it is a nightly, an alpha, a beta or a release candidate.
 bool is_prerelease(std::string_view version);

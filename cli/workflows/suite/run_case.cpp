@@ -90,9 +90,8 @@ Observed run_once(const Case& subject, Installation& installation) {
     case Case::Kind::Graph: out = run_graph_case(subject, installation); break;
     case Case::Kind::Program: out = run_program_case(subject, installation); break;
     case Case::Kind::Scenario:
-      out = observed(check_scenario(
-          parse_scenario(read_file(subject.input), subject.input, installation.store()),
-          installation));
+      out = observed(
+          check_scenario(read_scenario(subject.input, installation.store()), installation));
       break;
   }
   if (out.outcome != "pass")

@@ -21,6 +21,11 @@ std::int64_t hinted_size(const Json& size) {
   return hint.is_null() ? kUnhintedSize : hint.at("as_int").get<std::int64_t>();
 }
 
+bool is_strided(const Json& meta) {
+  constexpr int kStrided = 7;
+  return meta.value("layout", kStrided) == kStrided;
+}
+
 std::string export_device(const Json& device) {
   const Json index = device.value("index", Json());
   return device.at("type").get<std::string>() + (index.is_null() ? "" : ":" + index.dump());
@@ -52,14 +57,30 @@ class ExportReader {
 
   std::vector<Graph> take_bodies() { return std::move(bodies_); }
 
+  std::string unsupported;
+
  private:
   void read_input(const Json& json, const Json& input, Graph& graph) {
     const Arg value = argument(input);
     // Constant inputs have been folded into the nodes that use them.
     if (!value.is(Arg::Kind::Ref)) return;
     Input out{.name = value.text};
-    if (input.contains("as_tensor"))
-      out.tensor = read_export_tensor(json.at("tensor_values").at(value.text), value.text);
+    if (input.contains("as_tensor")) {
+      const Json& meta = json.at("tensor_values").at(value.text);
+      out.tensor = read_export_tensor(meta, value.text);
+      if (!is_strided(meta))
+        unsupported = shorten(value.text, 60) +
+                      " is a sparse tensor, or has some other layout that cannot be rebuilt";
+    }
+    for (const std::string kind : {"bool", "float"}) {
+      if (!input.contains("as_sym_" + kind)) continue;
+      const Json& known = json.at("sym_" + kind + "_values").at(value.text);
+      const Json hint =
+          known.contains("as_expr") ? known.at("as_expr").value("hint", Json()) : known;
+      out.scalar = kind == "bool" ? Arg::boolean(true) : Arg::floating(1);
+      if (hint.is_null()) out.guessed[out.name] = out.scalar;
+      if (!hint.is_null()) out.scalar = argument(hint);
+    }
     if (input.contains("as_sym_int"))
       out.scalar = Arg::number(hinted_size(json.at("sym_int_values").at(value.text)));
     graph.inputs.push_back(std::move(out));
@@ -135,7 +156,8 @@ class ExportReader {
       return Arg::of(Arg::Kind::Complex,
                      {export_float(content.at("real")), export_float(content.at("imag"))});
     if (tag == "as_layout")
-      return enumerated(content, {"", "sparse_coo", "sparse_csr", "", "", "", "", "strided"});
+      return enumerated(content, {"", "sparse_coo", "sparse_csr", "sparse_csc", "sparse_bsr",
+                                  "sparse_bsc", "_mkldnn", "strided"});
     if (tag == "as_memory_format") {
       return enumerated(content, {"", "contiguous_format", "channels_last", "channels_last_3d",
                                   "preserve_format"});
@@ -143,8 +165,17 @@ class ExportReader {
     if (tag == "as_graph") return body(content);
     if (one_of(tag, {"as_sym_int", "as_sym_bool", "as_sym_float", "as_optional_tensor"}))
       return argument(content);
-    if (!tag.ends_with('s') || !content.is_array())
-      throw Malformed("arguments of the kind " + shorten(tag, 40) + " are not supported");
+    if (tag == "as_string_to_argument") {
+      Arg dict = Arg::of(Arg::Kind::Dict, {});
+      for (const auto& item : content.items())
+        dict.items.insert(dict.items.end(), {Arg::string(item.key()), argument(item.value())});
+      return dict;
+    }
+    if (!tag.ends_with('s') || !content.is_array()) {
+      unsupported =
+          "the graph has an argument of the kind " + shorten(tag, 40) + ", which is not plain data";
+      return {};
+    }
     const auto single = tag == "as_nested_tensors"
                             ? "as_tensors"
                             : replace_all(tag.substr(0, tag.size() - 1), "_list", "s");
@@ -191,15 +222,17 @@ Tensor read_export_tensor(const Json& meta, std::string storage_id) {
     tensor.sizes.push_back(hinted_size(size));
   }
   for (const auto& stride : meta.at("strides")) tensor.strides.push_back(hinted_size(stride));
+  if (!is_strided(meta)) tensor.strides = contiguous_strides(tensor.sizes);
   tensor.offset = hinted_size(meta.at("storage_offset"));
   tensor.storage = {.id = std::move(storage_id), .bytes = tensor.extent(), .guessed = true};
   return tensor;
 }
 
-Graph read_export_graph(const Json& graph) {
+Graph read_export_graph(const Json& graph, std::string& unsupported) {
   ExportReader reader;
   Graph out = reader.read(graph);
   out.bodies = reader.take_bodies();
+  unsupported = reader.unsupported;
   return out;
 }
 

@@ -7,7 +7,8 @@
 namespace fxr {
 
 /// The inputs have their metadata and guessed storages.
-Graph read_export_graph(const Json& graph);
+/// Sets `unsupported` to the reason if the graph holds what the IR cannot.
+Graph read_export_graph(const Json& graph, std::string& unsupported);
 Tensor read_export_tensor(const Json& meta, std::string storage_id);
 
 }  // namespace fxr

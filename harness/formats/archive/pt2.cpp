@@ -40,12 +40,12 @@ class Pt2Reader {
   Pt2Reader(const fs::path& path, const ReadOptions& options, Loaded& loaded)
       : zip_(path, options.store), store_(options.store), loaded_(loaded) {}
 
-  Graph read() {
+  Runnable read() {
     const auto entry = graph_entry();
     const std::string model = fs::path(entry).stem();
     const Json module = parse_json(quote_non_finite(zip_.read(entry)), zip_.label() + "/" + entry)
                             .at("graph_module");
-    Graph graph = read_export_graph(module.at("graph"));
+    Graph graph = read_export_graph(module.at("graph"), unsupported_);
     for (const std::string kind : {"weights", "constants"}) {
       add_raw(fmt::format("data/{}/", kind), fmt::format("{}_{}_config.json", model, kind));
     }
@@ -59,7 +59,8 @@ class Pt2Reader {
                                                           : "data/sample_inputs/" + model + ".pt");
     attach(graph, module.at("signature").at("input_specs"));
     validate(graph);
-    return graph;
+    return {.graph = std::move(graph),
+            .context = {.level = Level::Torch, .unsupported = unsupported_}};
   }
 
  private:
@@ -80,7 +81,11 @@ class Pt2Reader {
     const Json config =
         parse_json(zip_.read(folder + index), zip_.label() + "/" + folder + index).at("config");
     for (const auto& item : config.items()) {
-      if (item.value().value("use_pickle", false)) continue;
+      if (item.value().value("use_pickle", false)) {
+        unsupported_ = shorten(item.key(), 60) +
+                       " is a tensor subclass or an object, which only a pickle describes";
+        continue;
+      }
       Tensor tensor = read_export_tensor(item.value().at("tensor_meta"), "");
       tensor.storage = zip_.locate(folder + item.value().at("path_name").get<std::string>());
       named_[item.key()] = std::move(tensor);
@@ -134,11 +139,12 @@ class Pt2Reader {
   Loaded& loaded_;
   std::map<std::string, Tensor> named_;
   std::vector<SavedTensor> examples_;
+  std::string unsupported_;
 };
 
 }  // namespace
 
-Graph read_pt2(const fs::path& path, const ReadOptions& options, Loaded& loaded) {
+Runnable read_pt2(const fs::path& path, const ReadOptions& options, Loaded& loaded) {
   try {
     return Pt2Reader(path, options, loaded).read();
   } catch (const Malformed& fault) {

@@ -2,220 +2,250 @@
 
 #include <fmt/format.h>
 
+#include <set>
+
 #include "harness/base/text.hpp"
-#include "harness/formats/archive/zip.hpp"
+#include "harness/formats/script/input_reader.hpp"
 #include "harness/formats/script/literal.hpp"
+#include "harness/formats/script/module_names.hpp"
 #include "harness/graph/validate.hpp"
 
 namespace fxr {
 namespace {
 
-/// The `storages` folders to look in. A recorded path is usually gone after a copy.
-std::vector<fs::path> store_folders(const fs::path& recorded, const Reading& reading) {
-  if (const auto& given = reading.options.save_dir; !given.empty()) {
-    if (!is_folder(given)) throw InputError(given, "--save-dir is not a folder");
-    return {given / "storages", given / "checkpoints/storages", given};
-  }
-  std::vector<fs::path> folders{reading.folder / "checkpoints/storages",
-                                reading.folder / "storages"};
-  if (!recorded.empty()) folders.push_back(reading.folder / recorded / "storages");
-  return folders;
+using Inputs = std::vector<Input>;
+
+/// Whether a line that cannot be read is sure to have been needed.
+bool builds_arguments(std::string_view text) {
+  return contains_any(text, {"reader.storage(", "reader.tensor(", "reader.symint("}) ||
+         text.starts_with("args.append(") ||
+         (text.starts_with("args") && trim(text.substr(4)).starts_with("= [") &&
+          !contains(text, " in args"));
 }
 
 /// Follows the statements that build the arguments.
 class ArgumentReader {
  public:
-  ArgumentReader(const std::vector<Parameter>& annotations, const fs::path& save_dir,
+  ArgumentReader(const Outline& outline, const Expected& expected, const fs::path& save_dir,
                  Reading& reading)
-      : annotations_(annotations), folders_(store_folders(save_dir, reading)), reading_(reading) {}
+      : outline_(outline),
+        expected_(expected),
+        calls_(expected, save_dir, reading),
+        reading_(reading),
+        // Any other class may be an ordinary model, whose program has to be run.
+        modules_(outline.find("Repro") == nullptr ? "" : "Repro") {}
 
-  void read(const Line& line) {
-    at_line(reading_.file, line, [&] {
-      for (const auto& statement : parse_statements(line.text)) read(statement);
-    });
+  /// `load_args` or `make_inputs`.
+  Inputs from_function(std::size_t header) {
+    definitions_ = reading_.definitions;
+    const Lines block = block_under(outline_.lines, header);
+    for (std::size_t i = 0; i < block.size(); i += 1 + block_under(block, i).size()) {
+      if (contains(block[i].text, kLeftOutInput) && block[i].text.starts_with('#')) {
+        at_line(reading_.file, block[i], [&] { calls_.add_undescribed(block[i].text); });
+      } else if (!block[i].text.starts_with("if ") && block[i].text != "pass") {
+        read(block[i], true);
+      }
+    }
+    return finish(passed_ ? std::move(*passed_)
+                          : (lists_.contains("args") ? lists_["args"] : calls_.take()));
   }
 
   /// The plain form of a repro.py builds each argument at the top level, under its parameter's
   /// name.
-  std::vector<Input> plain_arguments(const Outline& outline, std::size_t forward) {
-    const auto parameters = at_line(reading_.file, outline.lines[forward],
-                                    [&] { return parse_parameters(outline.lines[forward].text); });
-    for (const auto index : outline.statements) {
-      const Line& line = outline.lines[index];
+  Inputs from_plain_repro() {
+    std::set<std::string_view> wanted;
+    for (const auto& parameter : expected_.parameters) wanted.insert(parameter.name);
+    for (const auto index : outline_.statements) {
+      const Line& line = outline_.lines[index];
       const auto name = trim(line.text.substr(0, line.text.find('=')));
       const bool is_storage = name.starts_with('s') && is_identifier(name) && is_digit(name.back());
-      if (is_storage || std::ranges::count(parameters, name, &Parameter::name) > 0) read(line);
+      if (is_storage || wanted.contains(name)) read(line, true);
     }
-    for (const auto& parameter : parameters) {
-      if (variables_.contains(parameter.name)) arguments_.push_back(variables_.at(parameter.name));
-    }
-    return finish();
-  }
-
-  std::vector<Input> finish() {
-    // Where sizes are written as plain numbers, the symbolic ones are those passed separately.
-    const bool marked = std::ranges::any_of(arguments_, [](const Input& input) {
-      return input.tensor && !input.tensor->dynamic.empty();
-    });
-    for (auto& input : arguments_) {
-      for (std::int64_t dim = 0; !marked && input.tensor && dim < std::ssize(input.tensor->sizes);
-           ++dim) {
-        if (symints_.contains(input.tensor->sizes[dim])) input.tensor->dynamic.push_back(dim);
+    Inputs inputs;
+    for (const auto& parameter : expected_.parameters) {
+      const Expr* constant = definitions_.find(parameter.name);
+      if (variables_.contains(parameter.name)) {
+        inputs.push_back(variables_.at(parameter.name));
+      } else if (constant != nullptr) {
+        inputs.push_back({.name = {}, .scalar = literal(*constant)});
       }
     }
-    return std::move(arguments_);
+    return finish(std::move(inputs));
+  }
+
+  /// Nothing if the top level has no `args`, and neither calls a reader nor the module.
+  std::optional<Inputs> from_top_level() {
+    for (const auto index : outline_.statements)
+      read(outline_.lines[index], builds_arguments(outline_.lines[index].text));
+    if (lists_.contains("args")) return finish(lists_["args"]);
+    if (!calls_.empty()) return finish(calls_.take());
+    if (!passed_ && first_fault_) throw InputError(*first_fault_);
+    return passed_ ? std::optional(finish(std::move(*passed_))) : std::nullopt;
   }
 
  private:
-  void read(const Statement& statement) {
+  void read(const Line& line, bool needed) {
+    at_line(reading_.file, line, [&] {
+      std::vector<Statement> statements;
+      try {
+        statements = definitions_.read(line.text);
+      } catch (const Malformed&) {
+        if (needed) throw;
+      }
+      for (const auto& statement : statements) {
+        try {
+          read(statement, line.text);
+        } catch (const Malformed& fault) {
+          if (needed) throw;
+          forget(statement, fmt::format("{}: {}", reading_.place(line), fault.what()));
+        }
+        if (!needed && !passed_) follow_calls(statement.value, line);
+        modules_.note(statement);
+      }
+    });
+  }
+
+  void read(const Statement& statement, std::string_view line) {
     const Expr& value = statement.value;
     const auto name = statement.targets.empty() ? "" : statement.targets[0].text;
-    if (value.callee() == "reader.storage") {
-      storages_[name] = {.call = value, .id = reading_.new_storage_id()};
-    } else if (value.callee().starts_with("reader.")) {
-      arguments_.push_back(variables_[name] = reader_call(value));
-    } else if (name == "args" || statement.kind == Statement::Kind::Return) {
-      if (!value.value.is_sequence()) throw Malformed("expected a list of inputs");
-      arguments_.clear();
-      for (const auto& item : value.items) arguments_.push_back(listed(item));
+    const auto method = value.callee().empty() ? std::nullopt : method_call(value);
+    const auto owner = method ? method->receiver.text : "";
+    if (owner == "reader") {
+      const Input* added = calls_.read(name, value, line);
+      if (added != nullptr && !name.empty()) variables_[name] = *added;
+    } else if (statement.kind == Statement::Kind::Return) {
+      passed_ = list(value);
+    } else if (lists_.contains(owner) && one_of(method->method, {"append", "extend"})) {
+      const Expr& more = value.required(0, "object");
+      for (auto& input : method->method == "append" ? Inputs{listed(more)} : list(more))
+        lists_[owner].push_back(std::move(input));
+    } else if (name.empty() && variables_.contains(owner) && method->method == "requires_grad_") {
+      variables_[owner] = listed(value);
+    } else if (!name.empty() && is_list(value)) {
+      lists_[name] = list(value);
     } else if (!name.empty()) {
-      variables_[name] = evaluate_input(value, variables_, reading_);
+      variables_[name] = listed(value);
+      lists_.erase(name);
     }
+  }
+
+  /// A variable that cannot be worked out is an error only once it is used.
+  void forget(const Statement& statement, const std::string& fault) {
+    const auto callee = statement.value.callee();
+    const auto name = statement.targets.empty() ? std::string(callee.substr(0, callee.find('.')))
+                                                : statement.targets[0].text;
+    variables_.erase(name);
+    // `args = [x.cuda() for x in args]` and the like leave the sizes as they were.
+    if (name != "args") lists_.erase(name);
+    faults_[name] = fault;
+  }
+
+  /// Takes the arguments of the first call of the module.
+  void follow_calls(const Expr& expr, const Line& line) {
+    for (const auto& item : expr.items) follow_calls(item, line);
+    if (passed_ || !expr.is(Expr::Kind::Call) || !modules_.is_module(expr.items[0])) return;
+    Expr given{.kind = Expr::Kind::Container, .value = {.kind = Arg::Kind::List}};
+    given.items.assign(expr.items.begin() + 1, expr.items.end());
+    try {
+      // What compile_fx_inner gives takes its arguments as one list.
+      passed_ = list(given.items.size() == 1 && is_list(given.items[0]) ? given.items[0] : given);
+    } catch (const Malformed& fault) {
+      if (!first_fault_) first_fault_ = fmt::format("{}: {}", reading_.place(line), fault.what());
+    }
+  }
+
+  [[nodiscard]] bool is_list(const Expr& expr) const {
+    if (expr.is(Expr::Kind::Operator) && one_of(expr.text, {"add", "iadd"}))
+      return is_list(expr.items[0]);
+    return expr.value.is_sequence() || (expr.is(Expr::Kind::Name) && lists_.contains(expr.text));
+  }
+
+  Inputs list(const Expr& expr) {
+    if (!is_list(expr)) throw Malformed(why_unknown(expr, "expected a list of inputs"));
+    if (expr.is(Expr::Kind::Name)) {
+      count_copies(copied_, lists_.at(expr.text).size());
+      return lists_.at(expr.text);
+    }
+    Inputs inputs;
+    for (const auto& item : expr.items) {
+      const bool spread = item.is(Expr::Kind::Starred);
+      if (!spread && !expr.is(Expr::Kind::Operator)) {
+        inputs.push_back(listed(item));
+        continue;
+      }
+      for (auto& input : list(spread ? item.items[0] : item)) inputs.push_back(std::move(input));
+    }
+    return inputs;
   }
 
   /// An entry of `args`: a value, or `(shape, stride, dtype, device[, requires_grad])`.
   Input listed(const Expr& item) {
-    if (!item.value.is(Arg::Kind::Tuple) || item.items.size() < 4)
-      return evaluate_input(item, variables_, reading_);
-    Tensor tensor =
-        strided_tensor(item.items[0], &item.items[1], dtype_named(item.items[2].text), reading_);
-    tensor.device = device_literal(item.items[3]);
-    tensor.requires_grad = item.items.size() > 4 && flag(&item.items[4]);
-    validate(tensor);
-    return {.name = {}, .tensor = tensor};
-  }
-
-  Input reader_call(const Expr& call) {
-    const auto method = call.callee().substr(7);
-    if (method == "tensor") return {.name = {}, .tensor = tensor(call)};
-    if (method == "symint") return {.name = {}, .scalar = symint(call)};
-    if (method != "const") {
-      reading_.loaded.warn(fmt::format("{}: input {} is not a tensor or a size; None is passed",
-                                       reading_.file, arguments_.size() + 1));
+    if (item.is(Expr::Kind::Name) && !variables_.contains(item.text) && faults_.contains(item.text))
+      throw Malformed(why_unknown(item, ""));
+    if (!item.value.is(Arg::Kind::Tuple) || item.items.size() < 4 ||
+        !item.items[2].is(Expr::Kind::Name)) {
+      Input input = evaluate_input(item, variables_, reading_);
+      count_copies(copied_, input.scalar.items.size());
+      return input;
     }
-    return {};
+    Input input{.name = {},
+                .tensor = strided_tensor(item.items[0], &item.items[1],
+                                         dtype_named(item.items[2].text), reading_)};
+    input.tensor->device = device_literal(item.items[3]);
+    input.tensor->requires_grad = item.items.size() > 4 && flag(&item.items[4]);
+    validate(*input.tensor);
+    reading_.symbols.follow_guesses(input, {item.items.data(), &item.items[1]});
+    return input;
   }
 
-  Arg symint(const Expr& call) {
-    const Expr& given = call.required(0, "val");
-    if (given.value.is(Arg::Kind::Float) || given.value.is(Arg::Kind::Bool)) return given.value;
-    const auto* written = call.keyword("expr");
-    std::string symbol = written == nullptr ? "" : text_literal(*written);
-    if (symbol.empty() && arguments_.size() < annotations_.size()) {
-      const auto& annotation = annotations_[arguments_.size()].annotation;
-      if (annotation.starts_with("Sym(")) symbol = annotation.substr(4, annotation.size() - 5);
+  [[nodiscard]] std::string why_unknown(const Expr& expr, const std::string& otherwise) const {
+    const auto fault = expr.is(Expr::Kind::Name) ? faults_.find(expr.text) : faults_.end();
+    if (fault == faults_.end()) return otherwise;
+    return fmt::format("{} cannot be worked out ({})", shorten(expr.text, 60),
+                       shorten(fault->second, 300));
+  }
+
+  Inputs finish(Inputs inputs) {
+    calls_.mark_dynamic(inputs);
+    for (const auto& input : inputs) {
+      if (input.resize || input.guessed.empty()) continue;
+      reading_.loaded.warn(fmt::format("{}: gives no value for the input {}; using {}",
+                                       reading_.file, shorten(input.guessed.begin()->first, 60),
+                                       to_python(input.scalar)));
     }
-    const bool unknown = given.is(Expr::Kind::Literal) && given.value.is(Arg::Kind::None);
-    const auto value = reading_.symbols.evaluate(
-        unknown ? parse_expression(symbol.empty() ? "u0" : symbol) : given);
-    if (is_symbol(symbol)) reading_.symbols.bind(symbol, value);
-    if (symbol.empty() && given.is(Expr::Kind::Literal)) reading_.symbols.offer(value);
-    if (value > 1) symints_.insert(value);
-    return Arg::number(value);
+    return inputs;
   }
 
-  Tensor tensor(const Expr& call) {
-    const auto declared = storages_.find(call.required(0, "storage").text);
-    if (declared == storages_.end()) throw Malformed("this tensor's storage is not defined");
-    const Expr& storage = declared->second.call;
-    const auto* dtype = call.keyword("dtype");
-    Tensor out = strided_tensor(call.required(1, "shape"), call.argument(2, "stride"),
-                                dtype_named(dtype == nullptr ? "float32" : dtype->text), reading_);
-    if (const auto* offset = call.keyword("storage_offset"))
-      out.offset = reading_.symbols.evaluate(*offset);
-    if (const auto* device = storage.keyword("device")) out.device = device_literal(*device);
-    out.requires_grad = flag(call.keyword("requires_grad"));
-    out.leaf = !out.requires_grad || flag(call.keyword("is_leaf"));
-    out.conj = flag(call.keyword("conj"));
-    out.neg = flag(call.keyword("neg"));
-    out.storage.id = declared->second.id;
-    // The size is evaluated last, because symbols take their values in the order of dimensions.
-    out.storage.bytes = reading_.symbols.evaluate(storage.required(1, "nbytes"));
-    if (!reading_.symbols.invented().empty())
-      out.storage.bytes = std::max(out.storage.bytes, out.extent());
-    validate(out);
-    attach_data(out.storage, storage.required(0, "storage_hash").value.text);
-    return out;
-  }
-
-  void attach_data(Storage& storage, const std::string& name) {
-    if (!std::ranges::all_of(name, is_word))
-      throw Malformed(python_string(shorten(name, 60)) + " is not a storage name");
-    for (const auto& folder : folders_) {
-      const auto path = folder / name;
-      if (name.empty() || !is_file(path)) continue;
-      const Zip saved(path, reading_.options.store);
-      const Storage data = saved.locate("data/0");
-      if (data.bytes < storage.bytes) {
-        throw Malformed(fmt::format("{} holds {} bytes, but this storage has {}", path.string(),
-                                    data.bytes, storage.bytes));
-      }
-      storage.blob = data.blob;
-      storage.guessed = false;
-      return;
-    }
-    if (!name.empty()) {
-      reading_.loaded.warn(reading_.file +
-                           ": its saved data was not found; put its checkpoints folder beside it, "
-                           "or pass --save-dir");
-    }
-  }
-
-  struct Declared {
-    Expr call;
-    std::string id;
-  };
-
-  const std::vector<Parameter>& annotations_;
-  std::vector<fs::path> folders_;
+  const Outline& outline_;
+  const Expected& expected_;
+  InputReaderCalls calls_;
   Reading& reading_;
-  std::map<std::string, Declared> storages_;
+  ModuleNames modules_;
+  Definitions definitions_;
   Variables variables_;
-  std::unordered_set<std::int64_t> symints_;
-  std::vector<Input> arguments_;
+  std::map<std::string, Inputs> lists_;
+  std::map<std::string, std::string> faults_;
+  std::optional<Inputs> passed_;            ///< to the module, or returned
+  std::optional<std::string> first_fault_;  ///< of a call of the module
+  std::size_t copied_ = 0;
 };
-
-bool builds_arguments(std::string_view text) {
-  return contains_any(text, {"reader.storage(", "reader.tensor(", "reader.symint("}) ||
-         (text.starts_with("args") && trim(text.substr(4)).starts_with("= [") &&
-          !contains(text, " in args"));
-}
 
 }  // namespace
 
-std::vector<Input> read_arguments(const Outline& outline, std::size_t forward,
+std::vector<Input> read_arguments(const Outline& outline, std::size_t forward, const NameSet& used,
                                   const std::vector<Parameter>& annotations,
                                   const fs::path& save_dir, Reading& reading) {
-  ArgumentReader reader(annotations, save_dir, reading);
+  const Expected expected{read_signature(outline.lines, forward, reading.file).parameters,
+                          annotations, used};
+  ArgumentReader reader(outline, expected, save_dir, reading);
   for (const auto* name : {"load_args", "make_inputs"}) {
-    if (!outline.functions.contains(name)) continue;
-    const Lines block = block_under(outline.lines, outline.functions.at(name));
-    for (std::size_t i = 0; i < block.size(); i += 1 + block_under(block, i).size()) {
-      if (!block[i].text.starts_with("if ") && block[i].text != "pass") reader.read(block[i]);
-    }
-    return reader.finish();
+    if (outline.functions.contains(name)) return reader.from_function(outline.functions.at(name));
   }
-  if (outline.functions.contains("forward")) return reader.plain_arguments(outline, forward);
-  bool listed = false;
-  for (const auto index : outline.statements) {
-    if (!builds_arguments(outline.lines[index].text)) continue;
-    reader.read(outline.lines[index]);
-    listed = true;
-  }
-  if (listed) return reader.finish();
+  if (outline.functions.contains("forward")) return reader.from_plain_repro();
+  if (auto inputs = reader.from_top_level()) return std::move(*inputs);
   return at_line(reading.file, outline.lines[forward], [&] {
-    std::vector<Input> inputs;
-    for (const auto& parameter : parse_parameters(outline.lines[forward].text))
+    Inputs inputs;
+    for (const auto& parameter : expected.parameters)
       inputs.push_back(annotated_input(parameter, reading));
     return inputs;
   });

@@ -5,6 +5,7 @@
 #include "harness/base/memory.hpp"
 #include "harness/base/text.hpp"
 #include "harness/formats/script/literal.hpp"
+#include "harness/graph/unsupported.hpp"
 #include "harness/graph/validate.hpp"
 
 namespace fxr {
@@ -12,14 +13,51 @@ namespace {
 
 /// The name under which the IR knows a function that FX prints as `callee`.
 std::string normal_target(std::string_view callee) {
-  if (callee.starts_with("_operator.")) callee.remove_prefix(1);
+  if (callee.starts_with("torch.ops.")) return std::string(callee);
+  if (callee.starts_with("_operator")) callee.remove_prefix(1);
   if (callee == "torch._C._autograd._get_data_attr") return "attribute.data";
   if (one_of(callee, {"abs", "round", "int", "float", "min", "max"}))
     return "builtins." + std::string(callee);
+  // FX joins a function from outside torch to its module's name: `math_floor`.
+  for (const std::string_view module : {"math_", "operator_"}) {
+    if (callee.starts_with(module))
+      return fmt::format("{}.{}", module.substr(0, module.size() - 1),
+                         callee.substr(module.size()));
+  }
   for (const std::string_view space : {"aten.", "prims."}) {
     if (callee.starts_with(space)) return "torch.ops." + std::string(callee);
   }
+  if (callee.starts_with("F.")) return "torch.nn.functional" + std::string(callee.substr(1));
+  if (callee.starts_with("nn.functional.")) return "torch." + std::string(callee);
+  const auto name = std::string(split(callee, '.').back());
+  const auto module = callee.substr(0, callee.size() - name.size());
+  if (one_of(module, {"torch.Tensor.", "torch._tensor.Tensor.", "torch._C.TensorBase.",
+                      "torch._C._TensorBase."}))
+    return "." + name;
+  if (one_of(module, {"torch._VF.", "torch._C._VariableFunctions."}) ||
+      (name.starts_with("sym_") && one_of(module, {"", "torch.fx.experimental.symbolic_shapes."})))
+    return "torch." + name;
   return std::string(callee);
+}
+
+/// Calls that compute nothing: they count uses, check an exported module's inputs, or make a
+/// context that nothing reads.
+bool is_idle(std::string_view callee) {
+  return one_of(callee, {"torch._C._log_api_usage_once", "self._guards_fn",
+                         "torch.autograd.function.FunctionCtx"});
+}
+
+std::size_t arg_count(const Arg& arg) {
+  constexpr std::size_t kBytesOfAnItem = 64;
+  std::size_t count = 0;
+  walk(arg, [&](const Arg& part) { count += 1 + part.text.size() / kBytesOfAnItem; });
+  return count;
+}
+
+std::size_t arg_depth(const Arg& arg) {
+  std::size_t depth = 0;
+  for (const auto& item : arg.items) depth = std::max(depth, 1 + arg_depth(item));
+  return depth;
 }
 
 /// `path:34 in forward, code: x + 1` becomes `path:34: x + 1`.
@@ -28,6 +66,15 @@ std::string source_from_comment(std::string_view comment) {
   const auto place = comment.substr(0, std::min(code, comment.find(" in ")));
   return code == std::string_view::npos ? std::string(place)
                                         : fmt::format("{}: {}", place, comment.substr(code + 8));
+}
+
+/// A member of an enum of torch, such as `torch.nn.functional.ScalingType.TensorWise`.
+bool is_enumerator(std::string_view name) {
+  const auto parts = split(name, '.');
+  if (parts.size() < 2 || !std::ranges::all_of(parts, is_identifier)) return false;
+  const auto type = parts[parts.size() - 2];
+  return (parts.size() == 2 || parts[0] == "torch") &&
+         (type.ends_with("Type") || type.ends_with("Backend") || type.ends_with("ReduceOp"));
 }
 
 class FunctionReader {
@@ -53,6 +100,7 @@ class FunctionReader {
     source_ = source_from_comment(line.comment);
     if (line.text == "pass") return false;
     for (const auto& statement : parse_statements(line.text)) {
+      if (statement.kind == Statement::Kind::Expression && !statement.annotation.empty()) continue;
       if (statement.kind == Statement::Kind::Return) {
         wanted_name_ = "result";
         set_outputs(value(statement.value));
@@ -84,6 +132,10 @@ class FunctionReader {
     } else if (target.value.is_sequence()) {
       for (std::size_t i = 0; i < target.items.size(); ++i) {
         wanted_name_ = "item";
+        if (result.is_sequence() && result.items.size() == target.items.size()) {
+          assign(target.items[i], result.items[i]);
+          continue;
+        }
         assign(target.items[i],
                emit({.name = {},
                      .target = std::string(kGetItem),
@@ -94,21 +146,30 @@ class FunctionReader {
     } else if (result.is(Arg::Kind::None)) {
       // `a = None` only frees a value. Keeping the binding lets a reordered script still be read.
       scope_[target.text];
-    } else if (!result.items.empty()) {
-      // Copying containers at each use would let a short script grow exponentially.
-      throw Malformed("a graph's variables hold the results of calls, not lists");
+    } else if (arg_depth(result) > kMaxNesting) {
+      throw Malformed(fmt::format("a list is nested over the limit of {} levels", kMaxNesting));
     } else {
-      scope_[target.text] = result;
+      scope_[target.text] = copy_of(result);
     }
+  }
+
+  Arg copy_of(const Arg& known) {
+    if (!known.is(Arg::Kind::Ref)) count_copies(copied_, arg_count(known));
+    return known;
   }
 
   Arg value(const Expr& expr) {
     if (const Arg* known = expr.is(Expr::Kind::Name) ? scope_.find(expr.text) : nullptr)
-      return *known;
+      return copy_of(*known);
     return literal(expr, [this](const Expr& part) { return computed(part); });
   }
 
   Arg computed(const Expr& expr) {
+    if (expr.is(Expr::Kind::Name) && !scope_.contains(expr.text) &&
+        reading_.definitions.find(expr.text) != nullptr) {
+      const Expr constant = reading_.definitions.resolved(expr);
+      return literal(constant, [this](const Expr& part) { return reading_.symbols.scalar(part); });
+    }
     if (expr.is(Expr::Kind::Name)) return lookup(expr.text);
     if (expr.is(Expr::Kind::Call)) return call(expr);
     Node node;
@@ -121,13 +182,13 @@ class FunctionReader {
   }
 
   Arg lookup(const std::string& name) {
-    if (const Arg* known = scope_.find(name)) return *known;
+    if (const Arg* known = scope_.find(name)) return copy_of(*known);
     if (const auto body = surroundings_.bodies.find(name); body != surroundings_.bodies.end()) {
       return Arg::named(Arg::Kind::Body, body->second);
     }
     if (const auto constant = surroundings_.constants.find(name);
         constant != surroundings_.constants.end()) {
-      if (!constant->second.tensor) return constant->second.scalar;
+      if (!constant->second.tensor) return copy_of(constant->second.scalar);
       Input input = constant->second;
       input.name = namer_.unique(std::string(split(name, '.').back()));
       if (input.role != Input::Role::Parameter) input.role = Input::Role::Constant;
@@ -136,6 +197,11 @@ class FunctionReader {
     }
     const auto dot = name.find('.');
     if (dot == std::string::npos || !scope_.contains(name.substr(0, dot))) {
+      if (name == "NoneType" || surroundings_.layers.contains(name) || is_enumerator(name)) {
+        reading_.unsupported =
+            "the graph passes " + shorten(name, 80) + ", which is not plain data";
+        return {};
+      }
       throw Malformed(python_string(shorten(name, 80)) + " is not defined");
     }
     Arg result = scope_[name.substr(0, dot)];
@@ -150,6 +216,8 @@ class FunctionReader {
     const auto dot = callee.rfind('.');
     Node node{.name = {}, .target = normal_target(callee)};
     if (callee == "torch.ops.debugprims.load_tensor.default") return offloaded(expr);
+    if (is_idle(callee)) return {};
+    if (callee == "pytree.tree_unflatten") return value(expr.required(0, "leaves"));
     if (callee == "getattr") {
       return emit({.name = {},
                    .target = "attribute." + text_literal(expr.required(1, "name")),
@@ -164,16 +232,40 @@ class FunctionReader {
     } else if (callee.starts_with("self.")) {
       return call_layer(callee, expr);
     }
+    add_arguments(expr, node);
+    if (node.target == "torch.ops.higher_order.graphsafe_run_with_rng_state")
+      return without_generator(std::move(node));
+    return emit(std::move(node));
+  }
+
+  void add_arguments(const Expr& expr, Node& node) {
     node.args.reserve(node.args.size() + expr.items.size() - 1);
     for (std::size_t i = 1; i < expr.items.size(); ++i) {
       const Expr& item = expr.items[i];
       if (item.is(Expr::Kind::Keyword)) {
-        node.kwargs.emplace_back(item.text, value(item.items[0]));
+        node.kwargs.emplace_back(keyword_name(item.text), value(item.items[0]));
       } else {
         node.args.push_back(value(item));
       }
     }
-    return emit(std::move(node));
+  }
+
+  std::string keyword_name(const std::string& name) {
+    if (is_identifier(name) || !is_identifier(name + "_")) return name;
+    reading_.unsupported = "the graph passes " + name + "=, which Python does not allow";
+    return name + "_";
+  }
+
+  /// A checkpointed random op on a GPU is given a generator, which no dump holds. This is the form
+  /// that torch uses for it on other devices.
+  Arg without_generator(Node node) {
+    reading_.loaded.warn(reading_.file +
+                         ": its generators were not saved; their ops use the default one");
+    std::erase_if(node.kwargs, [](const auto& keyword) { return keyword.first == "rng_state"; });
+    node.target = "torch.ops.higher_order.run_and_save_rng_state";
+    return emit({.name = {},
+                 .target = std::string(kGetItem),
+                 .args = {emit(std::move(node)), Arg::number(1)}});
   }
 
   Arg call_layer(const std::string& callee, const Expr& expr) {
@@ -184,14 +276,20 @@ class FunctionReader {
                       "instead: fxreduce minify -o out -- python app.py",
                       shorten(callee, 60)));
     }
-    Arg input = value(expr.required(0, "input"));
-    Node node = layer->second;
-    if (node.target.empty()) return input;
-    for (auto& arg : node.args) {
-      if (arg.is(Arg::Kind::Ref)) arg = lookup(arg.text);
+    Node given{.name = {}, .target = std::string(kLostLayer) + callee.substr(5)};
+    add_arguments(expr, given);
+    if (!layer->second) return emit(std::move(given));
+    if (given.args.empty()) throw Malformed(shorten(callee, 60) + "() lacks its input");
+    count_copies(copied_, layer->second->size());
+    for (Node node : *layer->second) {
+      for (auto& arg : node.args) {
+        if (arg.is(Arg::Kind::Ref)) arg = lookup(arg.text);
+      }
+      node.args.insert(node.args.begin(), given.args.begin(), given.args.end());
+      node.kwargs.insert(node.kwargs.end(), given.kwargs.begin(), given.kwargs.end());
+      given = {.name = {}, .target = {}, .args = {emit(std::move(node))}};
     }
-    node.args.insert(node.args.begin(), std::move(input));
-    return emit(std::move(node));
+    return given.args[0];
   }
 
   /// A value that PyTorch's minifier moved to disk. It becomes an input.
@@ -220,18 +318,44 @@ class FunctionReader {
   NameTable<Arg> scope_;
   std::string wanted_name_;
   std::string source_;
+  std::size_t copied_ = 0;
 };
 
 }  // namespace
 
+Signature read_signature(Lines all, std::size_t header, const std::string& file) {
+  Signature signature{
+      .parameters = at_line(file, all[header], [&] { return parse_parameters(all[header].text); }),
+      .body = block_under(all, header)};
+  std::map<std::string, std::string> annotations;
+  std::vector<Parameter> unpacked;
+  const auto unpacks = [&](const Statement& statement) {
+    const auto callee = statement.value.callee();
+    if (statement.kind == Statement::Kind::Expression) {
+      annotations[statement.value.text] = statement.annotation;
+      return !statement.annotation.empty() || callee.ends_with("_list.clear");
+    }
+    if (statement.targets.empty()) return false;
+    const Expr& target = statement.targets[0];
+    if (callee == "next") unpacked.push_back({target.text, statement.annotation});
+    if (callee != "fx_pytree.tree_flatten_spec") return one_of(callee, {"iter", "next"});
+    for (const auto& leaf : target.items) unpacked.push_back({leaf.text, annotations[leaf.text]});
+    return true;
+  };
+  while (!signature.body.empty() && at_line(file, signature.body[0], [&] {
+    return std::ranges::all_of(parse_statements(signature.body[0].text), unpacks);
+  })) {
+    signature.body = signature.body.subspan(1);
+  }
+  if (!unpacked.empty()) signature.parameters = std::move(unpacked);
+  return signature;
+}
+
 Graph read_function(Lines all, std::size_t header, const Surroundings& surroundings,
                     Reading& reading) {
   FunctionReader reader(surroundings, reading);
-  for (const auto& parameter :
-       at_line(reading.file, all[header], [&] { return parse_parameters(all[header].text); })) {
-    reader.declare(parameter);
-  }
-  const Lines block = block_under(all, header);
+  const auto [parameters, block] = read_signature(all, header, reading.file);
+  for (const auto& parameter : parameters) reader.declare(parameter);
   reader.reserve(block.size());
   for (const Line& line : block) {
     if (at_line(reading.file, line, [&] { return reader.read(line); })) return reader.finish();

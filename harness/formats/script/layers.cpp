@@ -4,144 +4,174 @@
 
 #include "harness/base/error.hpp"
 #include "harness/base/text.hpp"
+#include "harness/formats/script/layer_kinds.hpp"
 #include "harness/formats/script/literal.hpp"
 #include "harness/graph/validate.hpp"
 
 namespace fxr {
 namespace {
 
-/// Layers with no weights, whose reprs have the keywords of their functions. `#` is a rank.
-const std::map<std::string_view, std::string_view> kPlainLayers = {
-    {"AdaptiveAvgPool#d", "adaptive_avg_pool#d"},
-    {"AvgPool#d", "avg_pool#d"},
-    {"Dropout", "dropout"},
-    {"ELU", "elu"},
-    {"GELU", "gelu"},
-    {"GLU", "glu"},
-    {"Hardsigmoid", "hardsigmoid"},
-    {"Hardswish", "hardswish"},
-    {"LeakyReLU", "leaky_relu"},
-    {"LogSoftmax", "log_softmax"},
-    {"MaxPool#d", "max_pool#d"},
-    {"ReLU", "relu"},
-    {"ReLU6", "relu6"},
-    {"SiLU", "silu"},
-    {"Sigmoid", "sigmoid"},
-    {"Softmax", "softmax"},
-    {"Tanh", "tanh"},
-};
-
+/// Turns one call of a layer's class into the call of its function.
 class LayerReader {
  public:
-  LayerReader(std::string attribute, std::string_view printed, Reading& reading)
-      : attribute_(std::move(attribute)), repr_(parse_expression(printed)), reading_(reading) {
-    if (!repr_.is(Expr::Kind::Call)) throw Malformed("expected a layer");
-    if (!repr_.items[0].is(Expr::Kind::Attribute)) return;
-    const bool cuda = repr_.items[0].text == "cuda";
-    device_ = cuda ? "cuda" : device_literal(repr_.required(0, "device"));
-    repr_ = Expr(repr_.items[0].items[0]);
+  LayerReader(std::string attribute, const LayerKind& kind, std::size_t rank, Placement placement,
+              Reading& reading)
+      : attribute_(std::move(attribute)),
+        kind_(kind),
+        rank_(rank),
+        placement_(std::move(placement)),
+        reading_(reading) {}
+
+  /// Returns false if the layer has a setting that its function cannot express.
+  bool add_to(Layer& layer, const Expr& built) {
+    using Weights = LayerKind::Weights;
+    name_arguments(built);
+    if (given_.contains("padding_mode") && setting("padding_mode").text != "zeros") return false;
+    switch (kind_.weights) {
+      case Weights::None: plain(); break;
+      case Weights::Linear: linear(); break;
+      case Weights::Convolution:
+      case Weights::Transposed: convolution(kind_.weights == Weights::Transposed); break;
+      case Weights::BatchNorm: running_norm("training"); break;
+      case Weights::InstanceNorm: running_norm("use_input_stats"); break;
+      case Weights::LayerNorm: layer_norm(); break;
+      case Weights::GroupNorm: group_norm(); break;
+      case Weights::Embedding: embedding(); break;
+      case Weights::PRelu: parameter("weight", {size("num_parameters")}); break;
+    }
+    call_.target = (contains(kind_.function, ".") ? "" : "torch.nn.functional.") +
+                   replace_all(std::string(kind_.function), "#", std::to_string(rank_));
+    layer.calls.push_back(std::move(call_));
+    layer.weights.merge(weights_);
+    return true;
+  }
+
+ private:
+  void name_arguments(const Expr& built) {
+    const Expr declared = parse_expression(fmt::format("f({})", kind_.parameters));
+    for (const auto& parameter : declared.items) {
+      if (parameter.is(Expr::Kind::Keyword)) given_[parameter.text] = parameter.items[0];
+    }
+    for (std::size_t i = 1; i < built.items.size(); ++i) {
+      const Expr& item = built.items[i];
+      if (item.is(Expr::Kind::Keyword)) {
+        given_[item.text] = item.items[0];
+      } else if (i < declared.items.size()) {
+        given_[declared.items[i].text] = item;
+      } else {
+        throw Malformed(fmt::format("{}() has too many arguments", built.callee()));
+      }
+    }
+  }
+
+  [[nodiscard]] const Expr& required(const std::string& name) const {
+    if (!given_.contains(name))
+      throw Malformed(fmt::format("{} lacks its argument {}", attribute_, name));
+    return given_.at(name);
+  }
+
+  [[nodiscard]] Arg setting(const std::string& name) const {
+    const Expr& given = required(name);
+    // Some reprs print words without their quotes: `padding=same`.
+    const bool word = given.is(Expr::Kind::Name) && is_identifier(given.text) &&
+                      one_of(name, {"padding", "padding_mode", "approximate", "mode"});
+    return word ? Arg::string(given.text) : literal(given);
+  }
+
+  [[nodiscard]] bool is_on(const std::string& name) const {
+    return !given_.contains(name) || flag(&given_.at(name));
+  }
+
+  std::int64_t size(const std::string& name) { return reading_.symbols.evaluate(required(name)); }
+
+  /// One number stands for `count` of them.
+  Sizes shape(const std::string& name, std::size_t count) {
+    const Expr& given = required(name);
+    return given.value.is_sequence() ? reading_.symbols.evaluate_all(given)
+                                     : Sizes(count, size(name));
+  }
+
+  void pass_sizes(const Sizes& sizes) {
+    Arg& listed = call_.args.emplace_back(Arg::of(Arg::Kind::Tuple, {}));
+    for (const auto size : sizes) listed.items.push_back(Arg::number(size));
+  }
+
+  void pass_on(std::initializer_list<std::string> names) {
+    for (const auto& name : names) {
+      if (given_.contains(name)) call_.kwargs.emplace_back(name, setting(name));
+    }
+  }
+
+  void plain() {
+    if (kind_.function == "pad") {
+      pass_sizes(shape("padding", 2 * rank_));
+      given_.erase("padding");
+    }
+    for (const auto& entry : given_) pass_on({entry.first});
+    if (contains(kind_.function, "dropout"))
+      call_.kwargs.emplace_back("training", Arg::boolean(placement_.training));
   }
 
   void linear() {
-    const auto out = size(1, "out_features");
-    parameter("weight", {out, size(0, "in_features")});
-    parameter("bias", {out}, is_on("bias"));
+    parameter("weight", {size("out_features"), size("in_features")});
+    parameter("bias", {size("out_features")}, is_on("bias"));
   }
 
-  void convolution(std::size_t rank, bool transposed) {
-    const auto in = size(0, "in_channels");
-    const auto out = size(1, "out_channels");
-    const Expr* grouped = repr_.keyword("groups");
-    const auto groups = grouped == nullptr ? 1 : reading_.symbols.evaluate(*grouped);
+  void convolution(bool transposed) {
+    const auto in = size("in_channels");
+    const auto out = size("out_channels");
+    const auto groups = size("groups");
     if (groups < 1) throw Malformed("groups must be at least 1");
-    if (repr_.keyword("padding_mode") != nullptr)
-      throw Malformed("a convolution with a padding_mode cannot be read; capture the program");
     Sizes sizes = transposed ? Sizes{in, out / groups} : Sizes{out, in / groups};
-    const Sizes kernel = shape(2, "kernel_size", rank);
+    const Sizes kernel = shape("kernel_size", rank_);
     sizes.insert(sizes.end(), kernel.begin(), kernel.end());
     parameter("weight", sizes);
     parameter("bias", {out}, is_on("bias"));
-    pass_on({"stride", "padding", "output_padding", "dilation", "groups"});
+    pass_on({"stride", "padding", "output_padding", "dilation"});
+    if (groups > 1) pass_on({"groups"});
   }
 
-  void batch_norm() {
-    const Sizes channels{size(0, "num_features")};
+  /// `switch_name` is the keyword that asks for the batch's own statistics.
+  void running_norm(const std::string& switch_name) {
+    const Sizes channels{size("num_features")};
     statistic("running_mean", channels, 0);
     statistic("running_var", channels, 1);
     scale_and_shift(channels, "affine");
-    layer.call.kwargs.emplace_back("training", Arg::boolean(true));
+    call_.kwargs.emplace_back(switch_name,
+                              Arg::boolean(placement_.training || !is_on("track_running_stats")));
     // With no momentum, the first batch replaces the statistics.
-    const Expr* momentum = repr_.keyword("momentum");
-    if (momentum != nullptr && literal(*momentum).is(Arg::Kind::None)) {
-      layer.call.kwargs.emplace_back("momentum", Arg::floating(1));
+    if (given_.contains("momentum") && is_none(given_.at("momentum"))) {
+      call_.kwargs.emplace_back("momentum", Arg::floating(1));
     } else {
       pass_on({"momentum"});
     }
   }
 
   void layer_norm() {
-    const Sizes sizes = shape(0, "normalized_shape", 1);
-    Arg& listed = layer.call.args.emplace_back(Arg::of(Arg::Kind::Tuple, {}));
-    for (const auto size : sizes) listed.items.push_back(Arg::number(size));
+    const Sizes sizes = shape("normalized_shape", 1);
+    pass_sizes(sizes);
     scale_and_shift(sizes, "elementwise_affine");
   }
 
   void group_norm() {
-    layer.call.args.push_back(Arg::number(size(0, "num_groups")));
-    scale_and_shift({size(1, "num_channels")}, "affine");
+    call_.args.push_back(Arg::number(size("num_groups")));
+    scale_and_shift({size("num_channels")}, "affine");
   }
 
   void embedding() {
-    parameter("weight", {size(0, "num_embeddings"), size(1, "embedding_dim")});
+    parameter("weight", {size("num_embeddings"), size("embedding_dim")});
     pass_on({"padding_idx", "max_norm", "norm_type", "scale_grad_by_freq", "sparse"});
-  }
-
-  void plain() {
-    for (std::size_t i = 1; i < repr_.items.size(); ++i) {
-      const Expr& item = repr_.items[i];
-      if (item.is(Expr::Kind::Keyword)) {
-        pass_on({item.text});
-      } else {
-        layer.call.args.push_back(literal(item));
-      }
-    }
-  }
-
-  Layer layer;
-
- private:
-  [[nodiscard]] bool is_on(std::string_view name) const { return flag(repr_.keyword(name), true); }
-
-  std::int64_t size(std::size_t position, std::string_view name) {
-    return reading_.symbols.evaluate(repr_.required(position, name));
-  }
-
-  /// One number stands for `rank` of them.
-  Sizes shape(std::size_t position, std::string_view name, std::size_t rank) {
-    const Expr& given = repr_.required(position, name);
-    return given.value.is_sequence() ? reading_.symbols.evaluate_all(given)
-                                     : Sizes(rank, size(position, name));
-  }
-
-  void pass_on(std::initializer_list<std::string_view> names) {
-    for (const auto name : names) {
-      const Expr* given = repr_.keyword(name);
-      if (given == nullptr) continue;
-      // Some reprs print words without their quotes: `padding=same`.
-      const bool word =
-          given->is(Expr::Kind::Name) && one_of(given->text, {"same", "valid", "none", "tanh"});
-      layer.call.kwargs.emplace_back(name, word ? Arg::string(given->text) : literal(*given));
-    }
   }
 
   /// Adds the call's next argument, which is None if it is not `present`.
   Input* weight(std::string_view name, const Sizes& sizes, bool present) {
     const auto key = fmt::format("{}.{}", attribute_, name);
-    layer.call.args.push_back(present ? Arg::ref(key) : Arg{});
+    call_.args.push_back(present ? Arg::ref(key) : Arg{});
     if (!present) return nullptr;
-    Tensor tensor = plain_tensor(reading_.new_storage_id(), dtype_named("float32"), sizes, device_);
+    Tensor tensor = plain_tensor(reading_.new_storage_id(), dtype_named("float32"), sizes);
     validate(tensor);
-    return &(layer.weights[key] = {.name = {}, .tensor = std::move(tensor)});
+    placement_.apply_to_held(tensor, reading_.options.store);
+    return &(weights_[key] = {.name = {}, .tensor = std::move(tensor)});
   }
 
   void parameter(std::string_view name, const Sizes& sizes, bool present = true) {
@@ -158,46 +188,57 @@ class LayerReader {
     input->tensor.value().storage.guessed = false;
   }
 
-  void scale_and_shift(const Sizes& sizes, std::string_view switched_by) {
+  void scale_and_shift(const Sizes& sizes, const std::string& switched_by) {
     parameter("weight", sizes, is_on(switched_by));
-    parameter("bias", sizes, is_on(switched_by) && is_on("bias"));
+    if (kind_.function != "rms_norm") parameter("bias", sizes, is_on(switched_by) && is_on("bias"));
     pass_on({"eps"});
   }
 
   std::string attribute_;
-  Expr repr_;
+  const LayerKind& kind_;
+  std::size_t rank_;
+  Placement placement_;
   Reading& reading_;
-  std::string device_ = "cpu";
+  std::map<std::string, Expr> given_;
+  Node call_;
+  Variables weights_;
 };
+
+/// `outer` is what was asked of the modules around this one, and so comes last.
+bool add_layer(Layer& layer, const std::string& attribute, const Expr& expr, const Placement& outer,
+               Reading& reading) {
+  Placement placement;
+  const Expr built = placement.note_all(expr);
+  if (!built.is(Expr::Kind::Call)) return false;
+  const auto callee = built.callee();
+  std::string type(split(callee, '.').back());
+  if (type != callee && !callee.starts_with("torch.nn.") && !callee.starts_with("nn."))
+    return false;
+  if (contains_any(callee, {"quantiz", ".qat.", ".intrinsic."})) return false;
+  Placement made;
+  made.note_keywords(built);
+  for (const Placement* later : {&std::as_const(placement), &outer}) {
+    if (!later->device.empty()) made.device = later->device;
+    if (later->dtype != nullptr) made.dtype = later->dtype;
+    made.training &= later->training;
+  }
+  for (std::size_t i = 1; type == "Sequential" && i < built.items.size(); ++i) {
+    if (!add_layer(layer, fmt::format("{}.{}", attribute, i - 1), built.items[i], made, reading))
+      return false;
+  }
+  if (one_of(type, {"Identity", "Sequential"})) return true;
+  const bool ranked = type.ends_with("1d") || type.ends_with("2d") || type.ends_with("3d");
+  const std::size_t rank = ranked ? std::exchange(type[type.size() - 2], '#') - '0' : 0;
+  const LayerKind* kind = find_layer_kind(type);
+  return kind != nullptr && LayerReader(attribute, *kind, rank, made, reading).add_to(layer, built);
+}
 
 }  // namespace
 
-std::optional<Layer> read_layer(const std::string& attribute, std::string_view printed,
-                                Reading& reading) {
-  std::string type(printed.substr(0, printed.find('(')));
-  const bool ranked = type.ends_with("1d") || type.ends_with("2d") || type.ends_with("3d");
-  const char rank = ranked ? std::exchange(type[type.size() - 2], '#') : '0';
-  const auto read = [&](std::string_view function, auto fill, auto... options) {
-    LayerReader reader(attribute, printed, reading);
-    (reader.*fill)(options...);
-    reader.layer.call.target = (function == "flatten" ? "torch." : "torch.nn.functional.") +
-                               replace_all(std::string(function), "#", std::string(1, rank));
-    return std::move(reader.layer);
-  };
-  const auto dims = static_cast<std::size_t>(rank - '0');
-  if (type == "Identity") return Layer{};
-  if (type == "Flatten") return read("flatten", &LayerReader::plain);
-  if (type == "Linear") return read("linear", &LayerReader::linear);
-  if (type == "Conv#d") return read("conv#d", &LayerReader::convolution, dims, false);
-  if (type == "ConvTranspose#d")
-    return read("conv_transpose#d", &LayerReader::convolution, dims, true);
-  if (type == "BatchNorm#d") return read("batch_norm", &LayerReader::batch_norm);
-  if (type == "LayerNorm") return read("layer_norm", &LayerReader::layer_norm);
-  if (type == "GroupNorm") return read("group_norm", &LayerReader::group_norm);
-  if (type == "Embedding") return read("embedding", &LayerReader::embedding);
-  const auto plain = kPlainLayers.find(type);
-  if (plain == kPlainLayers.end()) return std::nullopt;
-  return read(plain->second, &LayerReader::plain);
+std::optional<Layer> read_layer(const std::string& attribute, const Expr& built, Reading& reading) {
+  Layer layer;
+  if (!add_layer(layer, attribute, built, reading.placement, reading)) return std::nullopt;
+  return layer;
 }
 
 }  // namespace fxr

@@ -4,17 +4,17 @@
 
 namespace fxr {
 
-/// A layer of torch.nn, as the one call that it makes.
+/// A layer of torch.nn, as the calls that it makes one after another. Identity makes none.
 struct Layer {
-  /// Lacks its first argument. Its references are keys of `weights`. An empty target is Identity.
-  Node call;
+  /// Each lacks the arguments that the layer is called with. References are keys of `weights`.
+  std::vector<Node> calls{};
   Variables weights{};
 };
 
-/// Reads `attribute = printed`, where `printed` is a layer's repr such as `Linear(8, 4).cuda()`.
-/// A repr holds neither weights nor mode, so the weights are guessed and the layer is training, as
-/// when PyTorch runs the script. Gives nothing for any other class. Throws Malformed.
-std::optional<Layer> read_layer(const std::string& attribute, std::string_view printed,
-                                Reading& reading);
+/// Reads `attribute = built`, where `built` is a layer's repr or a call of its class, such as
+/// `nn.Linear(8, 4).cuda()`. That holds no weights, so they are guessed. The layer is training
+/// unless the script says otherwise. Gives nothing for a layer that it cannot rebuild. Throws
+/// Malformed.
+std::optional<Layer> read_layer(const std::string& attribute, const Expr& built, Reading& reading);
 
 }  // namespace fxr

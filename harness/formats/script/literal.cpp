@@ -53,7 +53,8 @@ std::optional<Arg> constructed(const Expr& call, const Resolver& resolve) {
   const auto callee = call.callee();
   if (one_of(callee, {"device", "torch.device"})) {
     auto name = text_literal(call.required(0, "type"));
-    if (const auto* index = call.argument(1, "index")) name += ":" + to_python(literal(*index));
+    if (const auto* index = call.argument(1, "index"); index != nullptr && !is_none(*index))
+      name += ":" + to_python(literal(*index));
     return Arg::named(Arg::Kind::Device, name);
   }
   if (callee == "torch.Size")
@@ -96,7 +97,8 @@ std::string text_literal(const Expr& expr) {
 }
 
 std::string device_literal(const Expr& expr) {
-  const Arg value = literal(expr);
+  Arg value = literal(expr);
+  if (value.is(Arg::Kind::Int)) value = Arg::string("cuda:" + to_python(value));
   if (!allowed_device(value.text))
     throw Malformed(shorten(to_python(value), 60) + " is not a device");
   return value.text;
@@ -107,6 +109,10 @@ double real_literal(const Expr& expr) {
   if (value.is(Arg::Kind::Int)) return static_cast<double>(value.integer);
   if (!value.is(Arg::Kind::Float)) throw Malformed("expected a number");
   return value.real;
+}
+
+bool is_none(const Expr& expr) {
+  return expr.is(Expr::Kind::Literal) && expr.value.is(Arg::Kind::None);
 }
 
 bool flag(const Expr* expr, bool otherwise) {

@@ -14,6 +14,7 @@ Arg literal(const Expr& expr, const Resolver& resolve = nullptr);
 std::string text_literal(const Expr& expr);
 std::string device_literal(const Expr& expr);
 double real_literal(const Expr& expr);
+bool is_none(const Expr& expr);
 /// The truth of an optional argument.
 bool flag(const Expr* expr, bool otherwise = false);
 

@@ -27,7 +27,8 @@ Module outline_module(Lines all, std::size_t header, int depth) {
     const auto function = declared_name(all[i].text, "def ");
     if (function == "__init__") module.init = i;
     if (function == "forward") module.forward = i;
-    if (depth < kMaxModuleDepth && !declared_name(all[i].text, "class ").empty()) {
+    // One level more is outlined, so that the reader finds it and names the limit.
+    if (depth <= kMaxModuleDepth && !declared_name(all[i].text, "class ").empty()) {
       module.nested.push_back(outline_module(all, i, depth + 1));
     }
   }
@@ -77,24 +78,21 @@ class ModuleReader {
 
   void read_attribute(const Outline& outline, const Line& line, const Module* twin, int depth,
                       Surroundings& surroundings) {
-    if (line.text.starts_with("self.register_buffer(")) {
-      const Expr call = parse_expression(line.text);
+    if (line.text.starts_with("self.register_buffer(") ||
+        line.text.starts_with("self.register_parameter(")) {
+      const Expr call = reading_.definitions.resolved(parse_expression(line.text));
       surroundings.constants["self." + text_literal(call.required(0, "name"))] =
-          evaluate_input(call.required(1, "tensor"), {}, reading_);
+          held(call.required(1, "tensor"));
       return;
     }
     const auto equals = line.text.find('=');
     if (!line.text.starts_with("self.") || equals == std::string_view::npos) return;
     const std::string attribute(trim(line.text.substr(0, equals)));
     const auto value = trim(line.text.substr(equals + 1));
-    if (value.starts_with("torch.")) {
-      surroundings.constants[attribute] = evaluate_input(parse_expression(value), {}, reading_);
-      return;
-    }
     const auto name = attribute.substr(5);
     const auto type = value.substr(0, value.find('('));
     const Module* printed = twin == nullptr ? nullptr : find_module(twin->nested, name);
-    if (const Module* defined = find_module(outline.modules, type)) {
+    if (const Module* defined = outline.find(type)) {
       surroundings.bodies[attribute] = add_body(outline, *defined, printed, depth);
     } else if (printed != nullptr) {
       surroundings.bodies[attribute] = add_body(*readable_, *printed, nullptr, depth);
@@ -102,14 +100,49 @@ class ModuleReader {
       surroundings.bodies[attribute] = namer_.unique(name);
       reading_.loaded.warn(
           fmt::format("{}: the body of the sub-graph {} is missing", reading_.place(line), name));
-    } else if (auto layer = read_layer(attribute, value, reading_)) {
-      surroundings.layers[attribute] = std::move(layer->call);
-      for (auto& [key, weight] : layer->weights) {
-        // Nothing passes a sub-graph its weights.
-        if (depth > 0) weight.role = Input::Role::Constant;
-        surroundings.constants[key] = std::move(weight);
-      }
+    } else {
+      read_value(attribute, value, depth, surroundings);
     }
+  }
+
+  /// A tensor, a plain constant or a layer.
+  void read_value(const std::string& attribute, std::string_view text, int depth,
+                  Surroundings& surroundings) {
+    const auto type = split(text.substr(0, text.find('(')), '.').back();
+    const bool is_class = contains(text, "(") && !type.empty() && type[0] >= 'A' && type[0] <= 'Z';
+    if (!is_class || one_of(type, {"Parameter", "Size"})) {
+      try {
+        surroundings.constants[attribute] =
+            held(reading_.definitions.resolved(parse_expression(text)));
+      } catch (const Malformed&) {
+        // Only what torch builds is sure to matter. Any other name is missed where it is used.
+        if (text.starts_with("torch.") || type == "Parameter") throw;
+        surroundings.layers[attribute] = std::nullopt;
+      }
+      return;
+    }
+    auto& calls = surroundings.layers[attribute] = std::nullopt;
+    std::optional<Expr> built;
+    try {
+      built = reading_.definitions.resolved(parse_expression(text));
+    } catch (const Malformed&) {
+      // The repr of a module that has children is not Python.
+      return;
+    }
+    auto layer = read_layer(attribute, *built, reading_);
+    if (!layer) return;
+    calls = std::move(layer->calls);
+    for (auto& [key, weight] : layer->weights) {
+      // Nothing passes a sub-graph its weights.
+      if (depth > 0) weight.role = Input::Role::Constant;
+      surroundings.constants[key] = std::move(weight);
+    }
+  }
+
+  Input held(const Expr& expr) {
+    Input input = evaluate_input(expr, {}, reading_);
+    if (input.tensor) reading_.placement.apply_to_held(*input.tensor, reading_.options.store);
+    return input;
   }
 
   /// The readable form holds no constants, only their annotations: `c: "f32[3]" = self.c`.
@@ -121,7 +154,8 @@ class ModuleReader {
       const auto at = statement.find("= self.");
       if (at == std::string_view::npos || contains(statement.substr(at), "(")) continue;
       const std::string attribute(trim(statement.substr(at + 2)));
-      if (surroundings.constants.contains(attribute) || surroundings.bodies.contains(attribute))
+      if (surroundings.constants.contains(attribute) || surroundings.bodies.contains(attribute) ||
+          surroundings.layers.contains(attribute))
         continue;
       // Where the constant has no annotation, the copy that comes right after it has.
       const bool copied = !contains(statement, ":") && &line != &block.back() &&
@@ -156,6 +190,7 @@ Outline::Outline(Lines all) : lines(all) {
       functions.try_emplace(function, i);
     } else if (!declared_name(all[i].text, "class ").empty()) {
       modules.push_back(outline_module(all, i, 0));
+      if (modules.back().forward) by_name_.try_emplace(modules.back().name, modules.size() - 1);
     } else {
       statements.push_back(i);
       continue;
@@ -164,8 +199,13 @@ Outline::Outline(Lines all) : lines(all) {
   }
 }
 
+const Module* Outline::find(std::string_view name) const {
+  const auto found = by_name_.find(name);
+  return found == by_name_.end() ? nullptr : &modules[found->second];
+}
+
 const Module* Outline::root() const {
-  if (const Module* repro = find_module(modules, "Repro")) return repro;
+  if (const Module* repro = find("Repro")) return repro;
   const auto found = std::ranges::find_if(
       modules, [](const Module& module) { return module.forward.has_value(); });
   return found == modules.end() ? nullptr : &*found;

@@ -23,6 +23,11 @@ struct Outline {
   explicit Outline(Lines all);
   /// The class that holds the whole graph, or null.
   [[nodiscard]] const Module* root() const;
+  /// The first class of that name that has a `forward`, or null.
+  [[nodiscard]] const Module* find(std::string_view name) const;
+
+ private:
+  std::map<std::string, std::size_t, std::less<>> by_name_;
 };
 
 /// Reads `outline.root()` with its constants and sub-graphs. Sub-graphs that the script lost are

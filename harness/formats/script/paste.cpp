@@ -1,5 +1,7 @@
 #include "harness/formats/script/paste.hpp"
 
+#include <span>
+
 #include "harness/base/text.hpp"
 
 namespace fxr {
@@ -27,46 +29,52 @@ bool is_fence(std::string_view line) {
   return trim(line).starts_with("```") || trim(line).starts_with("~~~");
 }
 
-/// Blanks all but the fenced block that holds the graph, and later ones that continue the script.
-void keep_fenced(std::vector<std::string_view>& all, std::size_t anchor) {
-  std::size_t start = anchor;
-  while (start > 0 && !is_fence(all[start])) --start;
-  if (is_fence(all[start])) std::fill_n(all.begin(), start + 1, "");
-  bool has_inputs = false;
-  bool skipping = false;
-  for (std::size_t i = start; i < all.size(); ++i) {
-    has_inputs |=
-        !skipping && contains_any(all[i], {"def load_args(", "def make_inputs(", "rand_strided("});
-    const bool fence = is_fence(all[i]);
-    if (fence) skipping = has_inputs || !skipping;
-    if (fence || skipping) all[i] = "";
-  }
+/// Whether it has a real `def forward(`, rather than a mention of it in prose.
+bool is_anchor(std::string_view line) {
+  const auto at = line.find(kAnchor);
+  return at != std::string_view::npos && !contains_any(line.substr(0, at), {"`", "# "});
 }
 
-/// The line of the first real `def forward(`, rather than a mention of it in prose.
-std::size_t find_anchor(const std::vector<std::string_view>& all) {
-  const auto found = std::ranges::find_if(all, [](std::string_view line) {
-    const auto at = line.find(kAnchor);
-    return at != std::string_view::npos && !contains_any(line.substr(0, at), {"`", "# "});
-  });
-  return found - all.begin();
+/// Keeps the blocks that hold a graph, each with the later ones that continue its script. The first
+/// fence after `anchor` closes a block, whether or not one opened it.
+std::vector<Pasted> fenced_parts(const std::vector<std::string_view>& all, std::size_t anchor) {
+  std::size_t start = anchor;
+  while (start > 0 && !is_fence(all[start - 1])) --start;
+  std::vector<Pasted> parts{{.text = std::string(start, '\n')}};
+  bool has_inputs = false;
+  for (bool inside = true; start < all.size(); inside = !inside) {
+    const auto first = all.begin() + static_cast<std::ptrdiff_t>(start);
+    const std::span block(first, std::find_if(first, all.end(), is_fence));
+    if (inside && start > anchor && std::ranges::any_of(block, is_anchor)) {
+      parts.push_back({.text = {}, .first_line = start + 1});
+      has_inputs = false;
+    }
+    const bool kept = inside && !has_inputs;
+    for (const auto line : block) {
+      parts.back().text.append(kept ? line : "").push_back('\n');
+      has_inputs |=
+          kept && contains_any(line, {"def load_args(", "def make_inputs(", "rand_strided("});
+    }
+    parts.back().text.push_back('\n');
+    start += block.size() + 1;
+  }
+  return parts;
 }
 
 }  // namespace
 
-std::string unwrap_paste(std::string text) {
+std::vector<Pasted> unwrap_paste(std::string text) {
   auto all = lines(text);
-  const std::size_t anchor = find_anchor(all);
-  if (anchor == all.size()) return text;
-  auto prefix = all[anchor].substr(0, all[anchor].find(kAnchor));
+  const std::size_t anchor = std::ranges::find_if(all, is_anchor) - all.begin();
+  auto prefix = anchor == all.size() ? "" : all[anchor].substr(0, all[anchor].find(kAnchor));
   prefix = prefix.substr(0, prefix.find_last_not_of(" \t") + 1);
-  if (prefix.empty() && std::ranges::none_of(all, is_fence)) return text;
+  if (anchor == all.size() || (prefix.empty() && std::ranges::none_of(all, is_fence))) {
+    std::vector<Pasted> whole(1);
+    whole[0].text = std::move(text);
+    return whole;
+  }
   for (auto& line : all) line = without_prefix(line, prefix);
-  keep_fenced(all, anchor);
-  std::string out;
-  out.reserve(text.size() + 1);
-  for (const auto line : all) out.append(line).push_back('\n');
-  return out;
+  return fenced_parts(all, anchor);
 }
 
 std::optional<std::string> pasted_program(const std::string& text) {

@@ -2,12 +2,20 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
 namespace fxr {
 
+/// A part of a text, and the number of the line that it starts on.
+struct Pasted {
+  std::string text;
+  std::size_t first_line = 1;
+};
+
 /// Strips what surrounds a pasted script: Markdown fences and the prose outside them, and any
-/// prefix that its lines share, such as `> ` or a log header. Line numbers do not change.
-std::string unwrap_paste(std::string text);
+/// prefix that its lines share, such as `> ` or a log header. Each fenced block with a `forward`
+/// starts a part of its own. There is always one.
+std::vector<Pasted> unwrap_paste(std::string text);
 
 /// The ordinary program in a report: the fenced blocks of Python up to one that compiles or
 /// exports, or else the whole text. Nothing if it compiles nothing. Line numbers do not change.

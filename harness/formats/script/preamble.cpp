@@ -4,6 +4,7 @@
 
 #include "harness/base/text.hpp"
 #include "harness/formats/script/literal.hpp"
+#include "harness/formats/script/module_names.hpp"
 #include "harness/graph/allow.hpp"
 
 namespace fxr {
@@ -24,6 +25,12 @@ bool is_input_name(std::string_view name) {
   return contains("xs", name.substr(0, 1)) && name.size() > 1 && is_digit(name.back());
 }
 
+/// A backend that is a function, or is chosen at run time, gets a name that no backend has.
+std::string backend_name(const Expr& given) {
+  if (given.is(Expr::Kind::Literal)) return given.value.text;
+  return fmt::format("<{}>", given.is(Expr::Kind::Name) ? given.text : "an expression");
+}
+
 const Mode* mode_in_form(std::string_view key, Mode::Form form) {
   const Mode* mode = find_mode(key);
   return mode != nullptr && mode->form == form ? mode : nullptr;
@@ -31,15 +38,17 @@ const Mode* mode_in_form(std::string_view key, Mode::Form form) {
 
 class PreambleReader {
  public:
-  explicit PreambleReader(Reading& reading)
-      : reading_(reading), context_(out_.entry.runnable.context) {}
+  PreambleReader(const Module* root, Reading& reading)
+      : reading_(reading),
+        context_(out_.entry.runnable.context),
+        modules_(root == nullptr ? "" : root->name) {}
 
   void read(const Line& line) {
     place_ = reading_.place(line);
     if (contains(line.text, "import run_repro")) note_kind(line.text);
     std::vector<Statement> statements;
     try {
-      statements = parse_statements(line.text);
+      statements = reading_.definitions.read(line.text);
     } catch (const Malformed&) {
       // Dumps hold lines that are not Python, and pastes hold prose. Only a few lines matter.
       if (line.text.starts_with("run_repro(")) throw;
@@ -51,6 +60,7 @@ class PreambleReader {
           assignment(statement.targets[0], statement.value))
         continue;
       calls_in(statement.value);
+      modules_.note(statement);
     }
   }
 
@@ -93,7 +103,8 @@ class PreambleReader {
       set_config(key, value);
     } else if (is_symbol(target.text) && value.value.is(Arg::Kind::Int)) {
       reading_.symbols.bind(target.text, value.value.integer);
-    } else if (is_constant_name(target.text) && value.is(Expr::Kind::Call)) {
+    } else if (is_constant_name(target.text) && value.is(Expr::Kind::Call) &&
+               !modules_.is_module(value)) {
       out_.constants[target.text] = evaluate_input(value, out_.constants, reading_);
     } else if (const Mode* mode = mode_in_form(target.text, Mode::Form::Assign)) {
       admit_mode(*mode, literal(value));
@@ -109,9 +120,22 @@ class PreambleReader {
     // The seed of an input's generator is not the script's.
     if (expr.is(Expr::Kind::Keyword) && expr.text == "generator") return;
     for (const auto& item : expr.items) calls_in(item);
-    if (expr.is(Expr::Kind::Call) && !launcher_call(expr) && !driver_call(expr) &&
-        !state_call(expr))
-      unknown_call(expr);
+    if (!expr.is(Expr::Kind::Call) || launcher_call(expr)) return;
+    try {
+      if (!module_call(expr) && !driver_call(expr) && !state_call(expr)) unknown_call(expr);
+    } catch (const Malformed& fault) {
+      reading_.loaded.warn(fmt::format("{}: ignored a call: {}", place_, fault.what()));
+    }
+  }
+
+  /// A call of the graph's module, or of a method that moves it.
+  bool module_call(const Expr& call) {
+    if (modules_.is_module(call.items[0])) return true;
+    const auto method = method_call(call);
+    if (!method || !Placement::knows(method->method) || !modules_.is_module(method->receiver))
+      return false;
+    reading_.placement.note(method->method, call);
+    return true;
   }
 
   /// The calls that PyTorch's scripts make.
@@ -122,7 +146,8 @@ class PreambleReader {
       context_.accuracy.check = flag(accuracy);
       context_.accuracy.strict = accuracy != nullptr && accuracy->value.text == "strict_accuracy";
       if (const auto* text = call.keyword("check_str")) out_.entry.check_str = text->value.text;
-      if (const auto* backend = call.keyword("backend")) set_backend(backend->value.text);
+      if (const auto* backend = call.keyword("backend")) set_backend(backend_name(*backend));
+      if (flag(call.keyword("is_inference"))) context_.role = "inference";
       if (flag(call.keyword("autocast"))) set_autocast(context_.modes, "cuda", "float16");
     } else if (callee == "torch.export.load") {
       out_.exported_program = text_literal(call.required(0, "f"));
@@ -152,7 +177,7 @@ class PreambleReader {
     } else if (one_of(callee, {"torch.compile", "compile_dynamic"})) {
       context_.level = Level::Torch;
       const auto* backend = call.keyword("backend");
-      set_backend(backend == nullptr ? "" : text_literal(*backend));
+      set_backend(backend == nullptr ? "" : backend_name(*backend));
       compiles_ = true;
       if (const auto* options = call.keyword("options")) set_options(*options);
       if (const auto* mode = call.keyword("mode");
@@ -188,9 +213,12 @@ class PreambleReader {
       context_.grad = true;
     } else if (callee == "torch.no_grad") {
       out_.no_grad = true;
-    } else if (callee == kAutocast) {
-      set_autocast(context_.modes, device_literal(call.required(0, "device_type")),
-                   std::string(dtype_named(call.required(1, "dtype").text).name));
+    } else if (one_of(callee, {kAutocast, "torch.amp.autocast"})) {
+      autocast(device_literal(call.required(0, "device_type")), call.argument(1, "dtype"),
+               call.argument(2, "enabled"));
+    } else if (one_of(callee, {"torch.cuda.amp.autocast", "torch.cpu.amp.autocast"})) {
+      autocast(std::string(split(callee, '.')[1]), call.argument(1, "dtype"),
+               call.argument(0, "enabled"));
     } else if (const Mode* mode = mode_in_form(callee, Mode::Form::Call)) {
       const Expr* precision = call.keyword("precision");
       admit_mode(*mode, literal(precision != nullptr ? *precision : call.required(0, "value")));
@@ -205,6 +233,13 @@ class PreambleReader {
       return false;
     }
     return true;
+  }
+
+  void autocast(const std::string& device, const Expr* dtype, const Expr* enabled) {
+    const auto* usual = device == "cpu" ? "bfloat16" : "float16";
+    if (flag(enabled, true))
+      set_autocast(context_.modes, device,
+                   std::string(dtype_named(dtype == nullptr ? usual : dtype->text).name));
   }
 
   void admit_mode(const Mode& mode, const Arg& value) {
@@ -225,7 +260,8 @@ class PreambleReader {
                                         "dist",     "reader",   "device",      "len",
                                         "triton",   "tl",       "signal",      "make_inputs",
                                         "symbolic", "print",    "load_tensor", "dynamic",
-                                        "float",    "complex"}) ||
+                                        "float",    "complex",  "rand_strided"}) ||
+                          callee.ends_with(".append") || callee.ends_with(".extend") ||
                           is_input_name(root) || callee.starts_with("__") ||
                           callee == "os.environ.pop";
     if (callee.ends_with("load_config") || callee == "__import__" || callee == "torch.load" ||
@@ -238,6 +274,7 @@ class PreambleReader {
   Reading& reading_;
   Preamble out_;
   Context& context_;
+  ModuleNames modules_;
   std::string place_;
   bool compiles_ = false;
 };
@@ -245,7 +282,7 @@ class PreambleReader {
 }  // namespace
 
 Preamble read_preamble(const Outline& outline, Reading& reading) {
-  PreambleReader reader(reading);
+  PreambleReader reader(outline.root(), reading);
   for (const auto index : outline.statements) {
     at_line(reading.file, outline.lines[index], [&] { reader.read(outline.lines[index]); });
   }

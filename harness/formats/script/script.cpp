@@ -5,6 +5,7 @@
 #include "harness/base/text.hpp"
 #include "harness/formats/archive/pt2.hpp"
 #include "harness/formats/script/arguments.hpp"
+#include "harness/formats/script/parting.hpp"
 #include "harness/formats/script/preamble.hpp"
 #include "harness/graph/validate.hpp"
 
@@ -42,13 +43,14 @@ std::string kernel_source(Lines all) {
 bool is_aten_only(const Graph& graph) {
   return std::ranges::all_of(graph.nodes, [](const Node& node) {
     return node.target.starts_with("torch.ops.") || node.target.starts_with("torch.sym_") ||
-           node.target.starts_with("operator.") || node.target.starts_with("math.");
+           node.target.starts_with("operator.") || node.target.starts_with("math.") ||
+           node.target.starts_with("torch._sym_") || node.target.starts_with("builtins.");
   });
 }
 
 void attach_arguments(Graph& graph, std::vector<Input> values, const Outline& outline,
                       std::size_t forward, const Reading& reading) {
-  const auto wanted = parse_parameters(outline.lines[forward].text).size();
+  const auto wanted = read_signature(outline.lines, forward, reading.file).parameters.size();
   if (values.size() != wanted) {
     const auto loader = outline.functions.find("load_args");
     const Lines block =
@@ -62,11 +64,13 @@ void attach_arguments(Graph& graph, std::vector<Input> values, const Outline& ou
     Input& input = graph.inputs[i];
     input.tensor = std::move(values[i].tensor);
     input.scalar = std::move(values[i].scalar);
+    input.guessed = std::move(values[i].guessed);
+    input.resize = std::move(values[i].resize);
     if (values[i].role == Input::Role::Parameter) input.role = Input::Role::Parameter;
   }
 }
 
-Graph read_launched_archive(const Preamble& preamble, const Reading& reading) {
+Runnable read_launched_archive(const Preamble& preamble, const Reading& reading) {
   const auto name = preamble.exported_program.filename();
   for (const auto& path : {reading.options.save_dir / name, reading.folder / "checkpoints" / name,
                            reading.folder / name, reading.folder / preamble.exported_program}) {
@@ -101,12 +105,13 @@ std::string read_graph(const ScriptText& script, const Outline& outline, Preambl
   Runnable& runnable = preamble.entry.runnable;
   runnable.graph = repro ? read_root_function(outline, preamble.constants, reading)
                          : read_root_module(outline, &twin, reading);
-  const auto annotations = at_line(script.file, outline.lines[forward], [&] {
-    return twin.root() == nullptr ? std::vector<Parameter>{}
-                                  : parse_parameters(twin_lines[twin.root()->forward.value()].text);
-  });
+  const auto annotations =
+      twin.root() == nullptr
+          ? std::vector<Parameter>{}
+          : read_signature(twin_lines, twin.root()->forward.value(), script.file).parameters;
   attach_arguments(runnable.graph,
-                   read_arguments(outline, forward, annotations, preamble.save_dir, reading),
+                   read_arguments(outline, forward, used_names(runnable.graph), annotations,
+                                  preamble.save_dir, reading),
                    outline, forward, reading);
   if (repro) {
     // The plain form names the grad mode only where it is off.
@@ -127,21 +132,24 @@ std::string read_graph(const ScriptText& script, const Outline& outline, Preambl
   return contains_any(script.text, {"rand_strided", "InputReader"}) ? "legacy" : "readable";
 }
 
-}  // namespace
-
-std::string read_script(const ScriptText& script, const ReadOptions& options, Loaded& loaded) {
+std::string read_script(const ScriptText& script, Lines all, const ReadOptions& options,
+                        Loaded& loaded) {
   check_repro_version(script);
-  const auto all = logical_lines(script.text, script.first_line);
   const Outline outline(all);
   Reading reading{
       .file = script.file, .folder = script.folder, .options = options, .loaded = loaded};
   Preamble preamble = read_preamble(outline, reading);
   Runnable& runnable = preamble.entry.runnable;
   std::string format = "aoti";
-  if (preamble.exported_program.empty()) {
+  if (all.size() == 1 && all[0].text.starts_with("Repro is not generated due to ")) {
+    format = "after-aot";
+    reading.unsupported = "torch wrote no graph here, since it has hooks for the backward pass";
+  } else if (preamble.exported_program.empty()) {
     format = read_graph(script, outline, preamble, reading);
   } else {
-    runnable.graph = read_launched_archive(preamble, reading);
+    Runnable exported = read_launched_archive(preamble, reading);
+    runnable.graph = std::move(exported.graph);
+    reading.unsupported = exported.context.unsupported;
     runnable.context.level = Level::Torch;
     runnable.context.backend = &packaging_backend();
   }
@@ -151,7 +159,11 @@ std::string read_script(const ScriptText& script, const ReadOptions& options, Lo
     runnable.context.kernels = kernel_source(all);
     trust_as_needed(runnable);
   }
-  if (const auto& invented = reading.symbols.invented(); !invented.empty()) {
+  runnable.context.unsupported = reading.unsupported;
+  std::vector<std::string> invented;
+  for (const auto& [name, value] : reading.symbols.invented())
+    invented.push_back(name + " = " + to_python(value));
+  if (!invented.empty()) {
     loaded.warn(fmt::format("{}: gives no value for some size symbols; using {}", script.file,
                             shorten(join(invented, ", "), 200)));
   }
@@ -159,6 +171,35 @@ std::string read_script(const ScriptText& script, const ReadOptions& options, Lo
   preamble.entry.label =
       script.first_line == 1 ? script.file : fmt::format("{}:{}", script.file, script.first_line);
   loaded.entries.push_back(std::move(preamble.entry));
+  return format;
+}
+
+}  // namespace
+
+std::string read_scripts(const std::vector<ScriptText>& texts, const ReadOptions& options,
+                         Loaded& loaded) {
+  std::string format;
+  std::vector<InputError> faults;
+  for (const auto& text : texts) {
+    const auto all = logical_lines(text.text, text.first_line);
+    const auto parts = separate_scripts(all);
+    for (const Lines part : parts) {
+      ScriptText script = text;
+      if (parts.size() > 1) {
+        script.text = {part.front().text.data(), part.back().text.data() + part.back().text.size()};
+        script.first_line = part.front().number;
+      }
+      if (parts.size() > 1 || texts.size() > 1) script.readable = {};
+      try {
+        const auto found = read_script(script, part, options, loaded);
+        if (format.empty()) format = found;
+      } catch (const InputError& fault) {
+        faults.push_back(fault);
+      }
+    }
+  }
+  if (format.empty()) throw InputError(faults.at(0).what());
+  for (const auto& fault : faults) loaded.warn(std::string("skipped a graph: ") + fault.what());
   return format;
 }
 

@@ -65,9 +65,12 @@ std::vector<Line> logical_lines(std::string_view text, std::size_t first_number)
   std::string_view comment;
   for (std::size_t i = 0; i < physical.size(); ++i) {
     const auto start = trim(physical[i]);
-    if (start.starts_with("# File: ")) comment = start.substr(8);
+    // Newer torch puts annotations before the place.
+    if (const auto at = start.starts_with('#') ? start.find(" File: ") : std::string_view::npos;
+        at != std::string_view::npos)
+      comment = start.substr(at + 7);
     if (start.starts_with("# No stacktrace") || start.starts_with("def ")) comment = {};
-    if (start.empty() || start[0] == '#') continue;
+    if (start.empty() || (start[0] == '#' && !contains(start, kLeftOutInput))) continue;
     Line line{.number = first_number + i,
               .indent = indent_of(physical[i]),
               .text = {},

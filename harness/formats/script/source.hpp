@@ -9,6 +9,9 @@
 
 namespace fxr {
 
+/// In the comment that older torch writes in place of an input that it cannot describe.
+inline constexpr std::string_view kLeftOutInput = " was unsupported type for dumping: ";
+
 /// One logical line of Python: several physical ones while a bracket or long string is open.
 struct Line {
   std::size_t number = 0;
@@ -21,7 +24,7 @@ struct Line {
 using Lines = std::span<const Line>;
 
 /// Splits `text` without parsing it, since dumps hold lines that are not Python. Blank lines and
-/// comments are dropped. The result points into `text`.
+/// comments, but for those that stand for an input, are dropped. The result points into `text`.
 std::vector<Line> logical_lines(std::string_view text, std::size_t first_number = 1);
 
 /// The lines indented under `all[header]`.

@@ -69,8 +69,14 @@ class Parser {
       left = wrap(Expr::Kind::Operator, infix->name, std::move(left));
       adopt(left, expression(infix->name == "pow" ? kUnaryPower : infix->power));
     }
+    if (power == 0) left = logical(std::move(left));
     --depth_;
     return left;
+  }
+
+  std::string annotation() {
+    const Expr type = expression();
+    return type.is(Expr::Kind::Name) ? type.text : type.value.text;
   }
 
   /// `a` or `a, b`.
@@ -90,7 +96,8 @@ class Parser {
     }
     const bool header = lexer_.accept("with");
     Statement out{.value = expression_list()};
-    if (lexer_.accept(":") && !header) expression();
+    while (header && lexer_.accept("as")) expression_list();
+    if (lexer_.accept(":") && !header) out.annotation = annotation();
     const auto symbol = lexer_.peek().text;
     if (const Infix* infix =
             symbol.ends_with('=') ? find_infix(symbol.substr(0, symbol.size() - 1)) : nullptr) {
@@ -116,11 +123,33 @@ class Parser {
   }
 
  private:
+  /// `and`, `or` and `if`, which bind more loosely than any symbol.
+  Expr logical(Expr left) {
+    constexpr int kSymbolsOnly = -1;
+    const auto joined = [&](std::string_view word, Expr first, const auto& next) {
+      while (lexer_.accept(word)) {
+        first = wrap(Expr::Kind::Operator, "logical_" + std::string(word), std::move(first));
+        adopt(first, next());
+      }
+      return first;
+    };
+    const auto operand = [&] { return expression(kSymbolsOnly); };
+    const auto conjunction = [&] { return joined("and", operand(), operand); };
+    if (lexer_.peek().kind != Token::Kind::Word) return left;
+    left = joined("or", joined("and", std::move(left), operand), conjunction);
+    if (!lexer_.accept("if")) return left;
+    Expr choice = wrap(Expr::Kind::Operator, "ite", joined("or", conjunction(), conjunction));
+    adopt(choice, std::move(left));
+    lexer_.expect("else");
+    adopt(choice, expression());
+    return choice;
+  }
+
   Expr unary() {
     if (lexer_.accept("-")) return wrap(Expr::Kind::Operator, "neg", expression(kUnaryPower));
     if (lexer_.accept("+")) return wrap(Expr::Kind::Operator, "pos", expression(kUnaryPower));
     if (lexer_.accept("~")) return wrap(Expr::Kind::Operator, "invert", expression(kUnaryPower));
-    if (lexer_.accept("not")) return wrap(Expr::Kind::Operator, "not_", expression());
+    if (lexer_.accept("not")) return wrap(Expr::Kind::Operator, "not_", expression(-1));
     if (lexer_.accept("*")) return wrap(Expr::Kind::Starred, "", expression());
     return trailers(atom());
   }
@@ -202,6 +231,13 @@ class Parser {
   Expr element() { return expression(); }
 
   Expr call_argument() {
+    // FX writes a keyword that Python reserves as `**{'from': 0}`.
+    if (lexer_.accept("**")) {
+      Expr given = expression();
+      if (!given.value.is(Arg::Kind::Dict) || given.items.size() != 2)
+        throw Malformed("** can only pass a dict of one entry");
+      return wrap(Expr::Kind::Keyword, given.items[0].value.text, std::move(given.items[1]));
+    }
     Expr value = expression();
     if (!value.is(Expr::Kind::Name) || !lexer_.accept("=")) return value;
     return wrap(Expr::Kind::Keyword, value.text, expression());
@@ -246,6 +282,16 @@ const Expr& Expr::required(std::size_t position, std::string_view keyword) const
   throw Malformed(fmt::format("{}() lacks its argument {}", callee(), keyword));
 }
 
+std::optional<MethodCall> method_call(const Expr& expr) {
+  if (!expr.is(Expr::Kind::Call)) return std::nullopt;
+  const Expr& function = expr.items[0];
+  if (function.is(Expr::Kind::Attribute)) return MethodCall{function.items[0], function.text};
+  const auto dot = expr.callee().rfind('.');
+  if (dot == std::string_view::npos) return std::nullopt;
+  return MethodCall{{.kind = Expr::Kind::Name, .text = function.text.substr(0, dot)},
+                    function.text.substr(dot + 1)};
+}
+
 std::string_view infix_symbol(std::string_view name) {
   const auto* found = std::ranges::find(kInfixes, name, &Infix::name);
   return found == kInfixes.end() ? "" : found->symbol;
@@ -279,11 +325,7 @@ std::vector<Parameter> parse_parameters(std::string_view text) {
   std::vector<Parameter> parameters;
   while (!lexer.accept(")")) {
     Parameter parameter{.name = std::string(parser.word()), .annotation = {}};
-    if (lexer.accept(":")) {
-      const Expr annotation = parser.expression();
-      parameter.annotation =
-          annotation.is(Expr::Kind::Name) ? annotation.text : annotation.value.text;
-    }
+    if (lexer.accept(":")) parameter.annotation = parser.annotation();
     if (lexer.accept("=")) parser.expression();
     if (!lexer.at(")")) lexer.expect(",");
     if (parameter.name != "self") parameters.push_back(std::move(parameter));

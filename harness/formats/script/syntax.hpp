@@ -20,7 +20,8 @@ struct Expr {
     Call,       ///< `items[0](items[1], ...)`
     Keyword,    ///< `text=items[0]`, in a call
     Subscript,  ///< `items[0][items[1]]`
-    Operator,   ///< `text` is a name in Python's `operator` module; one or two `items`
+    Operator,  ///< `text` is a name in Python's `operator` module; one or two `items`. `a if c else
+               ///< b` is `ite` of c, a and b.
     Starred,
     Container,  ///< `value.kind` says which
   };
@@ -48,12 +49,21 @@ struct Statement {
   Kind kind = Kind::Expression;
   std::vector<Expr> targets{};  ///< `a += b` is read as `a = operator.iadd(a, b)`
   Expr value{};
+  std::string annotation{};  ///< of `a: T` or `a: T = b`, as a Parameter's
 };
 
 struct Parameter {
   std::string name;
   std::string annotation;  ///< a quoted one without its quotes
 };
+
+/// A call of a method, taken apart: `x` and `cuda` for `x.cuda()`.
+struct MethodCall {
+  Expr receiver;
+  std::string method;
+};
+/// Nothing for a call of a bare name, or for what is no call.
+std::optional<MethodCall> method_call(const Expr& expr);
 
 /// `+` for `add`; empty for a name that is not a binary operator's.
 std::string_view infix_symbol(std::string_view name);

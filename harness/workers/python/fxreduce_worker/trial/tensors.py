@@ -48,9 +48,18 @@ def _generate(fill: Json, count: int, dtype: torch.dtype) -> torch.Tensor:
     if fill["kind"] == "ramp":
         return torch.arange(1, count + 1).to(dtype)
     generator = torch.Generator().manual_seed(fill["seed"])
+    if fill["kind"] == "rng_state":
+        # A GPU's state is a seed and an offset, and zeros will do for both.
+        state = generator.get_state()
+        return state if state.numel() == count else torch.zeros(count, dtype=dtype)
     if dtype.is_floating_point or dtype.is_complex:
-        return torch.randn(count, generator=generator, dtype=torch.float32).to(dtype)
-    return torch.randint(fill["low"], fill["high"], (count,), generator=generator).to(dtype)
+        values = torch.randn(count, generator=generator, dtype=torch.float32)
+    else:
+        values = torch.randint(fill["low"], fill["high"], (count,), generator=generator)
+    try:
+        return values.to(dtype)
+    except RuntimeError as error:
+        raise channel.UnsupportedError(f"values of {dtype} cannot be generated") from error
 
 
 def _storage(spec: Json, dtype: torch.dtype, may_map: bool) -> torch.UntypedStorage:
