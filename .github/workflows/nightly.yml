@@ -14,6 +14,11 @@ jobs:
     timeout-minutes: 180
     steps:
       - uses: actions/checkout@v4
+      - name: Install a later torch, for the round trip
+        run: |
+          python3 -m venv "$RUNNER_TEMP/later"
+          "$RUNNER_TEMP/later/bin/pip" install -q torch==2.16.0 numpy -r requirements-nightly.txt
+          echo "FXREDUCE_TEST_PYTHONS=$RUNNER_TEMP/later/bin/python" >> "$GITHUB_ENV"
       - run: scripts/nightly
 
   suite:

@@ -21,8 +21,9 @@ bool is_plain_or_arithmetic(std::string_view name) {
   name = name.substr(2, name.size() - 4);
   return is_operator_name(name) ||
          ((name[0] == 'i' || name[0] == 'r') && is_operator_name(name.substr(1))) ||
-         one_of(name,
-                {"eq", "ne", "lt", "le", "gt", "ge", "neg", "invert", "abs", "getitem", "setitem"});
+         one_of(name, {"eq",     "ne",    "lt",      "le",      "gt",   "ge",    "neg",
+                       "invert", "abs",   "getitem", "setitem", "pos",  "round", "floor",
+                       "ceil",   "trunc", "int",     "float",   "bool", "index"});
 }
 
 bool reaches_outside(std::string_view name) {

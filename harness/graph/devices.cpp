@@ -86,19 +86,6 @@ void spell_out_cards(Graph& graph) {
   for (auto& body : graph.bodies) spell_out_cards(body);
 }
 
-/// Each kind of device has a generator of its own, whose state has its own length.
-void retarget_rng_states(Graph& graph, bool to_cpu) {
-  constexpr std::int64_t kTwisterBytes = 5056;
-  constexpr std::int64_t kPhiloxBytes = 16;
-  const auto states = rng_states(graph);
-  for (auto& input : graph.inputs) {
-    if (!input.tensor || !states.contains(input.name)) continue;
-    const Sizes sizes{to_cpu ? kTwisterBytes : kPhiloxBytes};
-    if (input.tensor->sizes != sizes)
-      input.tensor = plain_tensor(input.tensor->storage.id, dtype_named("uint8"), sizes);
-  }
-}
-
 }  // namespace
 
 bool Graph::uses_device(std::string_view type) const {
@@ -117,7 +104,10 @@ void retarget(Graph& graph, const std::string& device) {
     retarget_attention(node, device == "cpu", graph.nodes);
     graph.nodes.push_back(std::move(node));
   }
-  retarget_rng_states(graph, device == "cpu");
+  const auto states = rng_states(graph);
+  for (auto& input : graph.inputs) {
+    if (input.tensor && states.contains(input.name)) fit_rng_state(input, device == "cpu");
+  }
 }
 
 std::size_t move_to_first_card(Graph& graph) {

@@ -112,11 +112,14 @@ class Demands {
     } else if (op == "embedding") {
       const bool functional = contains(node.target, "functional");
       index(args[functional ? 0 : 1], args[functional ? 1 : 0], 0);
-    } else if (one_of(op, {"index", "_unsafe_index", "index_put", "_unsafe_index_put", "getitem",
-                           "setitem"})) {
+    } else if (one_of(op, {"index", "_unsafe_index", "index_put", "_unsafe_index_put",
+                           "_index_put_impl", "getitem", "setitem"})) {
       index(args[1], args[0], 0);
       for (std::int64_t dim = 0; dim < std::ssize(args[1].items); ++dim)
         index(args[1].items[dim], args[0], dim);
+    } else if (op.starts_with("_unsafe_masked_index") && args.size() > 2) {
+      for (std::int64_t dim = 0; dim < std::ssize(args[2].items); ++dim)
+        index(args[2].items[dim], args[0], dim);
     } else if (args.size() > 2 &&
                (op.starts_with("scatter") || op.starts_with("index_") || op == "gather")) {
       index(args[2], args[0], args[1].integer);
@@ -153,6 +156,44 @@ NameSet rng_states(const Graph& graph) {
   return states;
 }
 
+void fit_rng_state(Input& input, bool on_cpu) {
+  constexpr std::int64_t kTwisterBytes = 5056;
+  constexpr std::int64_t kPhiloxBytes = 16;
+  const Sizes sizes{on_cpu ? kTwisterBytes : kPhiloxBytes};
+  if (input.tensor->sizes == sizes) return;
+  input.tensor = plain_tensor(input.tensor->storage.id, dtype_named("uint8"), sizes);
+  input.guessed.clear();
+  input.resize = nullptr;
+}
+
+void fill_repeats(Graph& graph, TensorStore& store) {
+  constexpr std::int64_t kMostRepeats = 1 << 20;
+  NameTable<Input*> inputs;
+  for (auto& input : graph.inputs) inputs[input.name] = &input;
+  for (const auto& node : graph.nodes) {
+    if (node.target != "torch.ops.aten.repeat_interleave.Tensor" || node.args.size() != 1 ||
+        node.kwargs.size() != 1 || !inputs.contains(node.args[0].text))
+      continue;
+    Input& repeats = *inputs[node.args[0].text];
+    const Arg& given = node.kwargs[0].second;
+    const Arg& total = inputs.contains(given.text) ? inputs[given.text]->scalar : given;
+    if (!is_guessed(repeats) || !total.is(Arg::Kind::Int) || total.integer < 0) continue;
+    Tensor& tensor = *repeats.tensor;
+    const auto count = tensor.elements();
+    if (!tensor.is_plain() || !tensor.type().is_integer() || count == 0 || count > kMostRepeats)
+      continue;
+    std::string bytes;
+    for (std::int64_t i = 0; i < count; ++i) {
+      const auto share = total.integer / count + (i < total.integer % count ? 1 : 0);
+      encode_element(tensor.type(), Arg::number(share), bytes);
+    }
+    tensor.storage.blob = store.put(bytes);
+    tensor.storage.guessed = false;
+    repeats.guessed.clear();
+    repeats.resize = nullptr;
+  }
+}
+
 std::size_t count_guessed(const Graph& graph) {
   return std::ranges::count_if(graph.inputs, is_guessed);
 }
@@ -165,6 +206,7 @@ bool choose_fills(Graph& graph, std::int64_t seed, const Recording& shapes) {
     if (!is_guessed(input)) continue;
     Fill fill{.seed = seed++};
     if (states.contains(input.name)) {
+      if (!input.guessed.empty()) fit_rng_state(input, !graph.uses_device("cuda"));
       fill.kind = Fill::Kind::RngState;
     } else if (const Dtype& dtype = input.tensor->type(); dtype.is_integer()) {
       const Demand demand = demands.of(input.name);

@@ -153,6 +153,10 @@ def loop(x):
     return torch.while_loop(lambda i, y: i < 3, lambda i, y: (i + 1, y.sin()), start)[1]
 
 
+def loop_with_gradient(x):
+    return torch.while_loop(lambda i, y: i < 3, lambda i, y: (i + 1, y.sin()), (torch.tensor(0), x))[1]
+
+
 def mapped(x):
     return higher_order.map(lambda row: row.sin(), x.detach())
 
@@ -238,7 +242,7 @@ def programs(folder):
     torch._dynamo.config.capture_dynamic_output_shape_ops = True
     torch._dynamo.config.capture_scalar_outputs = True
     static = [branch_on_data, loop, mapped, scanned, switched, each_mapped, printing]
-    static += [recomputed, mutating, repeated_region]
+    static += [loop_with_gradient, recomputed, mutating, repeated_region]
     dynamic = [branch_on_size, resized, sized_by_arithmetic, rounded_sizes]
     dynamic += [sized_by_data, sized_by_item, repeated_by_data]
     for program in static + dynamic:

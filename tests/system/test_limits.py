@@ -6,6 +6,7 @@ import resource
 import struct
 import subprocess
 import zipfile
+from unittest import mock
 
 import pytest
 from support import FIXTURES, FXREDUCE, graph_text, write
@@ -36,7 +37,10 @@ def config(folder, text):
 
 def archive(folder, model, claimed=None, padding=0):
     """`claimed` is the size that the directory gives for the graph's entry."""
-    with zipfile.ZipFile(folder / "model.pt2", "w", zipfile.ZIP_DEFLATED) as file:
+    with (
+        mock.patch("zipfile.ZIP64_LIMIT", 2**32 - 1),
+        zipfile.ZipFile(folder / "model.pt2", "w", zipfile.ZIP_DEFLATED) as file,
+    ):
         file.writestr("padding", bytes(padding), zipfile.ZIP_STORED)
         file.writestr("models/model.json", model)
         file.filelist[-1].file_size = claimed or len(model)

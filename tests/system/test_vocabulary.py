@@ -61,7 +61,7 @@ def test_every_function_that_is_traced_on_sizes_and_tensors(tmp_path):
     functions |= set(BuiltinVariable._fx_graph_functions())
     functions |= {f for f in sym_node.METHOD_TO_OPERATOR.values() if f.__name__ != "<lambda>"}
     functions |= {getattr(torch, name) for name in dir(torch) if name.startswith("sym_")}
-    functions |= {getattr(math, name) for name in sym_node.math_op_names}
+    functions |= {f for name, f in vars(math).items() if hasattr(torch, f"_sym_{name}")}
     assert len(functions) > 70
     for function in functions:
         name = function.__name__
@@ -197,7 +197,7 @@ def test_every_higher_order_op(tmp_path):
     ops = higher_order_ops()
     refused = []
     for name, op in ops.items():
-        if "cannot be run" in shown(tmp_path, calling(op, 1))[1]:
+        if "cannot be run" in shown(tmp_path, calling(op, 2))[1]:
             ran = fxreduce("run", tmp_path / "graph.py")
             assert (ran.code, ran["outcome"]) == (125, "unsupported")
             assert name in ran["message"]

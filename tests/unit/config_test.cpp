@@ -53,13 +53,68 @@ TEST_CASE("a bad config names its line") {
                  "c.yaml:2: inductor.cpp.cxx cannot be set");
 }
 
-TEST_CASE("version ranges") {
-  CHECK(in_range("2.14.1+cu130", ">=2.9"));
+TEST_CASE("version ranges follow PEP 440") {
+  using Pairs = std::vector<std::pair<std::string, std::string>>;
+  for (const auto& [version, range] : Pairs{{"2.14.1+cu130", ">=2.9"},
+                                            {"2.14.1+cu130", "==2.14.1"},
+                                            {"2.14.1+cu130", "==2.14.1+CU130"},
+                                            {"2.14.1+cu130", "!=2.14.1+cpu"},
+                                            {"2.14.1", "~=2.14.0"},
+                                            {"2.16.0", "~=2.14"},
+                                            {"2.14.1", "==2.14.*"},
+                                            {"2.15.0.dev20261201", "==2.15.*"},
+                                            {"2.15.0.dev20261201", "<2.15.0a0"},
+                                            {"2.15.0.dev20261201", ">2.15.0.dev20261130"},
+                                            {"2.15.0rc2", ">2.15.0-RC.1, <=2.15.0"},
+                                            {"2.9.0a0+git5c48869", ">=2.9.0.dev0"},
+                                            {"2.8.0.post1", ">=2.8.0"},
+                                            {"2.8.0", "===2.8.0"},
+                                            {"2.8.0", "<1!1.0"}}) {
+    CAPTURE(version, range);
+    CHECK(in_range(version, range));
+  }
+  for (const auto& [version, range] : Pairs{{"2.14.1", "<2.9"},
+                                            {"2.14.1+cu130", ">2.14.1"},
+                                            {"2.14.1", "==2.14.1+cu130"},
+                                            {"2.15.0", "~=2.14.0"},
+                                            {"3.0", "~=2.14"},
+                                            {"2.14.1", "!=2.14.*"},
+                                            {"2.15.0.dev20261201", "==2.15.0"},
+                                            {"2.15.0.dev20261201", ">=2.15"},
+                                            {"2.15.0rc1", "<2.15"},
+                                            {"2.8.0.post1", ">2.8.0"}}) {
+    CAPTURE(version, range);
+    CHECK_FALSE(in_range(version, range));
+  }
+  for (const auto* range : {"about 2.8", "~=2", "~=2.8.*", ">=2.8+cpu", "==2.8rc1.*", "=>2.8"})
+    CHECK_THROWS_AS(in_range("2.8.0", range), Malformed);
+}
+
+TEST_CASE("a bound of two numbers stands for its whole series") {
   CHECK(in_range("2.8.1", ">=2.5, <=2.8"));
-  CHECK(in_range("2.15.0.dev20261201", "==2.15.0"));
-  CHECK(!in_range("2.14.1", "<2.9"));
-  CHECK(!in_range("2.8.0", "!=2.8"));
-  CHECK_THROWS_AS(in_range("2.8.0", "about 2.8"), Malformed);
+  CHECK(in_range("2.5.1", "==2.5"));
+  CHECK_FALSE(in_range("2.8.1", ">2.8"));
+  CHECK_FALSE(in_range("2.8.1", "!=2.8"));
+}
+
+TEST_CASE("the range that is written for a version holds for it") {
+  for (const auto* version :
+       {"2.14.1+cu130", "2.15.0.dev20261201+cpu", "2.9.0a0+git5c4", "2.9.0.nv25"})
+    CHECK(in_range(version, "==" + release_of(version)));
+}
+
+TEST_CASE("a long chain of configs is not called a circle") {
+  const Scratch scratch;
+  scratch.write("0.yaml", "jobs: 3\n");
+  for (int i = 1; i <= 17; ++i)
+    scratch.write(std::to_string(i) + ".yaml", "extends: " + std::to_string(i - 1) + ".yaml\n");
+  const auto merged = [&](const std::string& name) {
+    return merge_settings({.config = scratch.folder.path() / name, .level = {}, .values = {}});
+  };
+  CHECK(merged("16.yaml").jobs == 3);
+  CHECK_CONTAINS(error_of([&] { merged("17.yaml"); }), "over the limit of 16 files");
+  scratch.write("0.yaml", "extends: ./3.yaml\n");
+  CHECK_CONTAINS(error_of([&] { merged("5.yaml"); }), "in a circle");
 }
 
 TEST_CASE("updating a case keeps its comments and its other versions") {

@@ -7,6 +7,7 @@
 #include "harness/formats/script/arguments.hpp"
 #include "harness/formats/script/parting.hpp"
 #include "harness/formats/script/preamble.hpp"
+#include "harness/graph/generate.hpp"
 #include "harness/graph/validate.hpp"
 
 namespace fxr {
@@ -105,6 +106,10 @@ std::string read_graph(const ScriptText& script, const Outline& outline, Preambl
   Runnable& runnable = preamble.entry.runnable;
   runnable.graph = repro ? read_root_function(outline, preamble.constants, reading)
                          : read_root_module(outline, &twin, reading);
+  // Read as one call of a graph, a program would lose whatever else it does.
+  if (script.compiles && !contains_any(outline.lines[forward].text, {": \"", ": '"}) &&
+      !(is_aten_only(runnable.graph) && contains(script.text, "args = [")))
+    throw InputError(script.file, outline.lines[forward].number, "this is a model, not a graph");
   const auto annotations =
       twin.root() == nullptr
           ? std::vector<Parameter>{}
@@ -113,6 +118,7 @@ std::string read_graph(const ScriptText& script, const Outline& outline, Preambl
                    read_arguments(outline, forward, used_names(runnable.graph), annotations,
                                   preamble.save_dir, reading),
                    outline, forward, reading);
+  fill_repeats(runnable.graph, reading.options.store);
   if (repro) {
     // The plain form names the grad mode only where it is off.
     const auto needs_grad = [](const Input& input) {

@@ -66,11 +66,14 @@ bool is_test(const Expr& expr) {
 
 bool is_float(const Expr& expr) {
   const auto name = function_of(expr);
-  if (name.ends_with("ToInt") || one_of(name, {"floor", "ceil", "ceiling", "trunc", "int"}))
+  // `round` has its name and one argument as its items, unless it is told how many decimals to
+  // keep.
+  if (name.ends_with("ToInt") || (name == "round" && expr.items.size() == 2) ||
+      one_of(name, {"floor", "ceil", "ceiling", "trunc", "int"}))
     return false;
   return expr.value.is(Arg::Kind::Float) || name.starts_with('z') ||
-         contains_any(name, {"Float", "float", "TrueDiv", "OpaqueUnaryFn_", "RoundDecimal"}) ||
-         std::ranges::any_of(expr.items, is_float);
+         contains_any(name, {"Float", "float", "truediv", "TrueDiv", "RoundDecimal"}) ||
+         apply_analytic(name, 1) || std::ranges::any_of(expr.items, is_float);
 }
 
 void note_symbols(const Expr& expr, std::set<std::string>& names) {
@@ -97,6 +100,7 @@ Real apply_size_function(std::string_view name, const std::vector<Real>& args) {
   if (one_of(name, {"ceil", "ceiling", "CeilToInt"})) return std::ceil(a);
   if (one_of(name, {"floor", "FloorToInt"})) return std::floor(a);
   if (one_of(name, {"int", "sym_int", "trunc", "TruncToInt", "TruncToFloat"})) return std::trunc(a);
+  if (name == "round" && args.size() == 2) name = "RoundDecimal";
   if (one_of(name, {"round", "RoundToInt"})) return std::nearbyint(a);
   if (one_of(name, {"abs", "Abs"})) return std::abs(a);
   if (one_of(name, {"pos", "float", "sym_float", "ToFloat", "Integer", "Identity"})) return a;

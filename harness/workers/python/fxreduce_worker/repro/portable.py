@@ -50,10 +50,14 @@ def symbolic(inputs: list[Any]) -> list[Any]:
 def compile_aten(forward: Fn, inputs: list[Any], **options: Any) -> Fn:
     """Hands an ATen graph straight to Inductor, as AOTAutograd does."""
     from torch._guards import TracingContext, detect_fake_mode, tracing
-    from torch._inductor.compile_fx import compile_fx_inner
+    from torch._inductor.compile_fx import compile_fx_inner, select_decomp_table
+    from torch._inductor.lowering import lowerings
     from torch.fx.experimental.proxy_tensor import make_fx
 
-    gm = make_fx(forward, tracing_mode="fake", _allow_non_fake_inputs=True)(*inputs)
+    # A graph from another torch may hold ops that this one takes apart before Inductor.
+    missing = {op: parts for op, parts in select_decomp_table().items() if op not in lowerings}
+    sizes = "symbolic" if detect_fake_mode(inputs) else "fake"
+    gm = make_fx(forward, missing, sizes, _allow_non_fake_inputs=True)(*inputs)
     # Tracing unpacks every result of an op, even those that its lowering does not give.
     gm.graph.eliminate_dead_code(lambda node: getattr(node.target, "__name__", "") != "getitem")
     gm.recompile()

@@ -102,7 +102,7 @@ def function(name: str) -> Any:
 
 
 def method(name: str) -> str:
-    if not hasattr(torch.Tensor, name):
+    if not hasattr(torch.Tensor, name) and not hasattr(torch.SymFloat, name):
         raise UnsupportedError(f"tensors of torch {torch.__version__} have no method {name}")
     return name
 
