@@ -39,7 +39,7 @@ std::string read_one_file(const fs::path& path, const ReadOptions& options, Load
   auto text = read_file(piped ? "/dev/stdin" : path);
   if (text.starts_with(kZipMagic))
     return read_archive(options.store.put(text).path, options, loaded);
-  text = decode_text(std::move(text), name);
+  text = without_colours(decode_text(std::move(text), name));
   if (is_trace_log(text)) {
     read_trace_log(text, name, options, loaded);
     return "trace-log";

@@ -11,6 +11,7 @@ namespace {
 
 constexpr std::string_view kRuns;
 constexpr std::string_view kCallsPython = "calls Python that is not in the file";
+constexpr std::string_view kHasOptions = "has options that torch does not save";
 constexpr std::string_view kNeedsObject = "needs an object that is not in the file";
 
 /// Every higher-order op of torch. A test holds this against the torch that is installed.
@@ -37,8 +38,8 @@ const std::map<std::string_view, std::string_view> kHigherOrderOps = {
     {"inductor_compiled_code", kCallsPython},
     {"inline_asm_elementwise", "holds assembly code"},
     {"invoke_leaf_function", kCallsPython},
-    {"invoke_quant", kRuns},
-    {"invoke_quant_packed", kRuns},
+    {"invoke_quant", kHasOptions},
+    {"invoke_quant_packed", kHasOptions},
     {"invoke_subgraph", kRuns},
     {"local_map_hop", "needs a device mesh"},
     {"map_impl", kRuns},

@@ -114,6 +114,14 @@ TEST_CASE("functions are read as FX names them") {
   }
 }
 
+TEST_CASE("annotations need no quotes, and attributes no names that Python allows") {
+  CHECK(
+      inputs_in(Scratch().read_text(
+          "class G(torch.nn.Module):\n    def forward(self, n: Sym(s0), x: f32[s0, 3], y: i64[]):\n"
+          "        w: \"f16[3]\" = getattr(self.layers, \"0\").weight\n        return (x * "
+          "w,)\n")) == "8; f32[8, 3] dynamic=(0,); i64[]; f16[3]");
+}
+
 TEST_CASE("each script in a file keeps its own inputs") {
   Scratch scratch;
   const auto text = read_file(dump("edited/two_scripts.py"));
@@ -192,6 +200,7 @@ TEST_CASE("what torch wrote and cannot be run is read, with the reason") {
   CHECK_CONTAINS(
       calling("torch.ops.higher_order.with_effects(x, torch.ops.higher_order.call_torchbind)"),
       "needs an object");
+  CHECK_CONTAINS(calling("torch.ops.higher_order.invoke_quant(x, y)"), "has options");
   CHECK_CONTAINS(calling("torch._C._functorch._add_batch_dim(x, 0, 1)"), "_add_batch_dim");
   CHECK_CONTAINS(calling("torch.ops.aten.uniform.default(x, **{'from': 1})"), "from=");
   CHECK_CONTAINS(calling("self.rnn(x)", "self.rnn = LSTM(2, 2)"), "self.rnn is a module");

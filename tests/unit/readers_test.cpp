@@ -90,6 +90,7 @@ TEST_CASE("a pasted script gives the same graph as the file") {
   for (const char c : text) utf16 += {c, '\0'};
   for (const std::string& variant :
        {"\xEF\xBB\xBF" + replace_all(text, "\n", "\r\n"), replace_all(text, "    ", "\t"), utf16,
+        replace_all(text, "torch.ops", "\033[2;34mtorch.ops\033[0m"),
         "It crashes (I don't know why:\n```\nTraceback (\n```\nHere:\n```python\n" + text +
             "\n```\nThanks :)\n",
         "Someone wrote:\n" + prefixed_lines(text, [](std::size_t) { return "> "; }),

@@ -1,3 +1,4 @@
+#include "harness/graph/unsupported.hpp"
 #include "minifier/source/passes/passes.hpp"
 
 #include "harness/formats/script/paste.hpp"
@@ -153,7 +154,8 @@ TEST_CASE("the allow-list is not for a graph that the user trusts") {
       "g.py",
       "class G(torch.nn.Module):\n    def forward(self, x: \"f32[2]\"):\n"
       "        n = torch._C._functorch._jvp_increment_nesting()\n        return (x,)\n");
-  CHECK_CONTAINS(error_of([&] { scratch.read(file); }), "is not an allowed call");
+  CHECK_CONTAINS(why_unsupported(scratch.read(file).entries.at(0).runnable),
+                 "_jvp_increment_nesting");
   CHECK(read_input(file, {.store = scratch.store, .allow_code = true})
             .entries[0]
             .runnable.context.trusted);

@@ -270,7 +270,7 @@ class FunctionReader {
 
   Arg call_layer(const std::string& callee, const Expr& expr) {
     const auto layer = surroundings_.layers.find(callee);
-    if (layer == surroundings_.layers.end()) {
+    if (layer == surroundings_.layers.end() && !surroundings_.bodies.contains(callee)) {
       throw Malformed(
           fmt::format("{} is a module that cannot be rebuilt from this script; capture the program "
                       "instead: fxreduce minify -o out -- python app.py",
@@ -278,7 +278,7 @@ class FunctionReader {
     }
     Node given{.name = {}, .target = std::string(kLostLayer) + callee.substr(5)};
     add_arguments(expr, given);
-    if (!layer->second) return emit(std::move(given));
+    if (layer == surroundings_.layers.end() || !layer->second) return emit(std::move(given));
     if (given.args.empty()) throw Malformed(shorten(callee, 60) + "() lacks its input");
     count_copies(copied_, layer->second->size());
     for (Node node : *layer->second) {
@@ -349,6 +349,17 @@ Signature read_signature(Lines all, std::size_t header, const std::string& file)
   }
   if (!unpacked.empty()) signature.parameters = std::move(unpacked);
   return signature;
+}
+
+bool is_annotated(Lines all, std::size_t header) try {
+  return std::ranges::any_of(
+      read_signature(all, header, "").parameters, [](const Parameter& parameter) {
+        const auto& text = parameter.annotation;
+        return text.starts_with("Sym(") ||
+               (contains(text, "[") && find_dtype(text.substr(0, text.find('['))) != nullptr);
+      });
+} catch (const InputError&) {
+  return false;
 }
 
 Graph read_function(Lines all, std::size_t header, const Surroundings& surroundings,

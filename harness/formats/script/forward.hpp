@@ -20,6 +20,9 @@ struct Signature {
 };
 Signature read_signature(Lines all, std::size_t header, const std::string& file);
 
+/// Whether that function describes its tensors or sizes, as the readable form does.
+bool is_annotated(Lines all, std::size_t header);
+
 /// Reads the function whose `def` line is `all[header]`. The graph's inputs are its parameters,
 /// as yet with no values, followed by the constants that it uses.
 Graph read_function(Lines all, std::size_t header, const Surroundings& surroundings,

@@ -145,30 +145,33 @@ class ModuleReader {
     return input;
   }
 
+  Statement first_statement(const Line& line) {
+    auto statements = at_line(reading_.file, line, [&] { return parse_statements(line.text); });
+    return statements.empty() ? Statement{} : std::move(statements[0]);
+  }
+
   /// The readable form holds no constants, only their annotations: `c: "f32[3]" = self.c`.
   void add_unsaved_constants(const Outline& outline, const Module& module,
                              Surroundings& surroundings) {
     const Lines block = block_under(outline.lines, module.forward.value());
     for (const Line& line : block) {
-      const auto statement = line.text.substr(0, line.text.find(';'));
-      const auto at = statement.find("= self.");
-      if (at == std::string_view::npos || contains(statement.substr(at), "(")) continue;
-      const std::string attribute(trim(statement.substr(at + 2)));
-      if (surroundings.constants.contains(attribute) || surroundings.bodies.contains(attribute) ||
+      if (!contains(line.text, "self.") && !contains(line.text, "(self,")) continue;
+      const Statement statement = first_statement(line);
+      const auto& attribute = statement.value.text;
+      if (!statement.value.is(Expr::Kind::Name) || !attribute.starts_with("self.") ||
+          surroundings.constants.contains(attribute) || surroundings.bodies.contains(attribute) ||
           surroundings.layers.contains(attribute))
         continue;
       // Where the constant has no annotation, the copy that comes right after it has.
-      const bool copied = !contains(statement, ":") && &line != &block.back() &&
+      const bool copied = statement.annotation.empty() && &line != &block.back() &&
                           contains((&line + 1)->text, "lift_fresh_copy");
-      const auto annotated =
-          copied ? (&line + 1)->text.substr(0, (&line + 1)->text.find(" = ")) : statement;
-      const auto quoted = split(annotated, contains(annotated, "\"") ? '"' : '\'');
-      if (quoted.size() != 3) {
+      Parameter described{attribute,
+                          copied ? first_statement(*(&line + 1)).annotation : statement.annotation};
+      if (!contains(described.annotation, "[")) {
         reading_.loaded.warn(fmt::format("{}: nothing describes {}; taken as a float32 scalar",
                                          reading_.place(line), shorten(attribute, 60)));
+        described.annotation = "f32[]";
       }
-      const Parameter described{
-          .name = attribute, .annotation = std::string(quoted.size() == 3 ? quoted[1] : "f32[]")};
       surroundings.constants[attribute] =
           at_line(reading_.file, line, [&] { return annotated_input(described, reading_); });
     }

@@ -14,7 +14,7 @@ std::vector<const Module*> whole_graphs(const Outline& outline) {
   std::vector<const Module*> roots;
   for (const auto& module : outline.modules) {
     if (!module.forward) continue;
-    if (named ? module.name == "Repro" : contains(outline.lines[*module.forward].text, ": \""))
+    if (named ? module.name == "Repro" : is_annotated(outline.lines, *module.forward))
       roots.push_back(&module);
   }
   return roots;

@@ -63,6 +63,21 @@ std::vector<Pasted> fenced_parts(const std::vector<std::string_view>& all, std::
 
 }  // namespace
 
+std::string without_colours(std::string text) {
+  std::size_t kept = std::min(text.find('\033'), text.size());
+  for (std::size_t at = kept; at < text.size(); ++at) {
+    const auto end =
+        text.compare(at, 2, "\033[") == 0 ? text.find_first_not_of("0123456789;", at + 2) : at;
+    if (end != at && end < text.size() && text[end] == 'm') {
+      at = end;
+    } else {
+      text[kept++] = text[at];
+    }
+  }
+  text.resize(kept);
+  return text;
+}
+
 std::vector<Pasted> unwrap_paste(std::string text) {
   auto all = lines(text);
   const std::size_t anchor = std::ranges::find_if(all, is_anchor) - all.begin();

@@ -6,6 +6,9 @@
 
 namespace fxr {
 
+/// Removes a terminal's colour codes, which torch puts into the graphs that it logs.
+std::string without_colours(std::string text);
+
 /// A part of a text, and the number of the line that it starts on.
 struct Pasted {
   std::string text;

@@ -107,7 +107,7 @@ std::string read_graph(const ScriptText& script, const Outline& outline, Preambl
   runnable.graph = repro ? read_root_function(outline, preamble.constants, reading)
                          : read_root_module(outline, &twin, reading);
   // Read as one call of a graph, a program would lose whatever else it does.
-  if (script.compiles && !contains_any(outline.lines[forward].text, {": \"", ": '"}) &&
+  if (script.compiles && !is_annotated(outline.lines, forward) &&
       !(is_aten_only(runnable.graph) && contains(script.text, "args = [")))
     throw InputError(script.file, outline.lines[forward].number, "this is a model, not a graph");
   const auto annotations =
@@ -128,7 +128,9 @@ std::string read_graph(const ScriptText& script, const Outline& outline, Preambl
         !preamble.no_grad && std::ranges::any_of(runnable.graph.inputs, needs_grad);
     return "repro";
   }
-  if (preamble.format.empty() && !is_aten_only(runnable.graph))
+  // AOTAutograd would have put a print inside with_effects.
+  if ((preamble.format.empty() && !is_aten_only(runnable.graph)) ||
+      std::ranges::count(runnable.graph.nodes, "torch.ops.higher_order.print", &Node::target) > 0)
     runnable.context.level = Level::Torch;
   if (outline.functions.contains("load_args")) {
     if (preamble.format.empty())

@@ -52,6 +52,15 @@ Expr wrap(Expr::Kind kind, std::string_view text, Expr child) {
   return parent;
 }
 
+/// FX writes `self.layers.0` as `getattr(self.layers, "0")`.
+void fold_attribute(Expr& call) {
+  if (call.items.size() != 3 || call.callee() != "getattr") return;
+  const Expr& owner = call.items[1];
+  const Arg& name = call.items[2].value;
+  if (owner.is(Expr::Kind::Name) && split(owner.text, '.')[0] == "self" && name.is(Arg::Kind::Text))
+    call = Expr{.kind = Expr::Kind::Name, .text = owner.text + "." + name.text};
+}
+
 Expr container(Arg::Kind kind) { return {.kind = Expr::Kind::Container, .value = {.kind = kind}}; }
 
 class Parser {
@@ -75,8 +84,13 @@ class Parser {
   }
 
   std::string annotation() {
+    const char* start = lexer_.peek().text.data();
     const Expr type = expression();
-    return type.is(Expr::Kind::Name) ? type.text : type.value.text;
+    if (type.is(Expr::Kind::Literal) || type.is(Expr::Kind::Name))
+      return type.text + type.value.text;
+    // Before 2.2, torch wrote `x: f32[2]` with no quotes.
+    const std::string_view written(start, lexer_.peek().text.data());
+    return std::string(trim(written.substr(0, written.find('#'))));
   }
 
   /// `a` or `a, b`.
@@ -165,6 +179,7 @@ class Parser {
       } else if (lexer_.accept("(")) {
         expr = wrap(Expr::Kind::Call, "", std::move(expr));
         items_until(")", expr, &Parser::call_argument);
+        fold_attribute(expr);
       } else if (lexer_.accept("[")) {
         expr = wrap(Expr::Kind::Subscript, "", std::move(expr));
         adopt(expr, group("]", &Parser::index));
