@@ -29,7 +29,8 @@ struct Input {
   std::optional<Tensor> tensor{};
   Arg scalar{};  ///< used when there is no tensor; an Int is a symbolic size with this hint
   Role role = Role::Argument;
-  Guess guessed{};  ///< what had to be made up for it: its `scalar`, or symbols of its sizes
+  bool is_static = false;  ///< Inductor is told that it stays at one address, as a weight does
+  Guess guessed{};         ///< what had to be made up for it: its `scalar`, or symbols of its sizes
   std::function<void(Input&)> resize{};  ///< works it out again from the symbols in `guessed`
 };
 
@@ -43,6 +44,8 @@ struct Node {
   std::vector<std::pair<std::string, Arg>> kwargs{};
   std::string source{};  ///< the user's line, as `file:line: code`
   std::string origin{};  ///< the torch-level node that an ATen node came from
+  /// As an output it reaches the user, so Inductor may not choose its layout.
+  bool keeps_strides = false;
 
   [[nodiscard]] bool is_getitem() const { return target == kGetItem; }
   /// `add` for `torch.ops.aten.add.Tensor`, `torch.add` and `.add` alike.

@@ -10,6 +10,7 @@
 #include "harness/formats/runnable_json.hpp"
 #include "harness/graph/allow.hpp"
 #include "harness/graph/unsupported.hpp"
+#include "harness/process/limits.hpp"
 #include "harness/trial/request.hpp"
 #include "harness/verdict/classify.hpp"
 #include "harness/verdict/signature.hpp"

@@ -6,7 +6,6 @@ import resource
 import struct
 import subprocess
 import zipfile
-from unittest import mock
 
 import pytest
 from support import FIXTURES, FXREDUCE, graph_text, write
@@ -37,10 +36,7 @@ def config(folder, text):
 
 def archive(folder, model, claimed=None, padding=0):
     """`claimed` is the size that the directory gives for the graph's entry."""
-    with (
-        mock.patch("zipfile.ZIP64_LIMIT", 2**32 - 1),
-        zipfile.ZipFile(folder / "model.pt2", "w", zipfile.ZIP_DEFLATED) as file,
-    ):
+    with zipfile.ZipFile(folder / "model.pt2", "w", zipfile.ZIP_DEFLATED) as file:
         file.writestr("padding", bytes(padding), zipfile.ZIP_STORED)
         file.writestr("models/model.json", model)
         file.filelist[-1].file_size = claimed or len(model)
@@ -153,6 +149,18 @@ def test_too_many_threads_are_ignored(tmp_path):
     code, answer = capped(graph(tmp_path, before="torch.set_num_threads(10240)\n"))
     assert code == 0
     assert "ignored torch.set_num_threads(10240)" in answer["warnings"][0]
+
+
+def test_an_archive_over_4_gib_is_read(tmp_path):
+    """Its entries lie after a hole, so their places need zip64 and the file needs no disk."""
+    original = FIXTURES / "dumps/2.14.1/mlp_export.pt2"
+    with zipfile.ZipFile(original) as old, zipfile.ZipFile(tmp_path / "model.pt2", "w") as new:
+        for name in old.namelist():
+            new.writestr(name, old.read(name))
+            new.start_dir = max(new.start_dir, 5 << 30)
+    code, answer = capped(["show", tmp_path / "model.pt2"])
+    assert (code, answer["warnings"]) == (0, [])
+    assert answer["ops"] == capped(["show", original])[1]["ops"]
 
 
 def test_a_pickle_of_too_many_objects_is_ignored(tmp_path):

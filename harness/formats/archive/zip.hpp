@@ -2,6 +2,7 @@
 
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 
 #include "harness/graph/store.hpp"
@@ -30,10 +31,13 @@ class Zip {
   struct Item {
     std::uint64_t position, number, bytes;
     bool stored;
+    std::optional<std::uint64_t> header{};  ///< where its local header lies, if it is a zip64 entry
   };
   struct Handle;
 
   void list_entries();
+  void follow_zip64(Item& item) const;
+  [[nodiscard]] Storage locate_stored(const std::string& name, const Item& item) const;
 
   std::string label_;
   TensorStore& store_;
