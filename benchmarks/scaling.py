@@ -145,7 +145,9 @@ def main() -> int:
     for name, (size, make) in KINDS.items():
         with tempfile.TemporaryDirectory() as folder:
             small, large = (seconds([fxreduce, *make(Path(folder), n)]) for n in (size, 10 * size))
-        print(f"| {name} | {size:,} | {small:.3f} | {large:.2f} | {large / small:.1f} |", flush=True)
+        print(
+            f"| {name} | {size:,} | {small:.3f} | {large:.2f} | {large / small:.1f} |", flush=True
+        )
         worst = max(worst, large / small)
     return int(worst > MOST_GROWTH)
 

@@ -93,6 +93,20 @@ bool apply_guess(const Guess& guess, Graph& graph) try {
   return false;
 }
 
+bool fill_failing_floats(Graph& graph, const Recording& recording) {
+  const Clues clues = clues_to_failure(graph, recording);
+  bool found = false;
+  for (auto& input : graph.inputs) {
+    if (!input.tensor || !input.tensor->storage.guessed || !clues.sources.contains(input.name) ||
+        input.tensor->type().kind != Dtype::Kind::Float)
+      continue;
+    input.tensor->storage.fill = {.kind = Fill::Kind::Constant, .low = 1};
+    input.tensor->storage.guessed = false;
+    found = true;
+  }
+  return found;
+}
+
 std::string describe_guesses(const Graph& graph) {
   Guess all;
   for (const auto& input : graph.inputs) all.insert(input.guessed.begin(), input.guessed.end());

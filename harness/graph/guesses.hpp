@@ -12,6 +12,10 @@ std::vector<Guess> other_guesses(const Graph& graph, const Recording& recording)
 /// Returns false, and leaves the graph unfit for use, if some size cannot be worked out from it.
 bool apply_guess(const Guess& guess, Graph& graph);
 
+/// Fills the floats that have no saved data, and that lead to that node, with ones, which are valid
+/// as probabilities and scales. Returns whether there were any.
+bool fill_failing_floats(Graph& graph, const Recording& recording);
+
 /// `n = 8, u0 = 3`, for all that was guessed of the graph's inputs.
 std::string describe_guesses(const Graph& graph);
 

@@ -66,7 +66,8 @@ Recorded record_with_valid_fills(Runnable& runnable, GraphRunner& runner, std::i
   return recorded;
 }
 
-/// Changes the sizes and scalars that were guessed, for as long as that takes eager further.
+/// Changes the sizes, scalars and floats that were guessed, for as long as that takes eager
+/// further.
 Recorded record_with_fitting_guesses(Runnable& runnable, GraphRunner& runner, std::int64_t seed,
                                      bool values) {
   constexpr int kMostRuns = 40;
@@ -87,6 +88,15 @@ Recorded record_with_fitting_guesses(Runnable& runnable, GraphRunner& runner, st
       recorded = std::move(again);
     }
   }
+  while (runnable.context.backend->compiles && recorded.verdict.outcome == Outcome::Invalid) {
+    Runnable changed = runnable;
+    if (!fill_failing_floats(changed.graph, recorded.recording)) break;
+    Recorded again = record_with_valid_fills(changed, runner, seed, values);
+    if (again.recording.values.size() <= recorded.recording.values.size()) break;
+    warn("eager rejects some of the generated floats; using ones for those");
+    runnable = std::move(changed);
+    recorded = std::move(again);
+  }
   const auto last = describe_guesses(runnable.graph);
   Verdict& verdict = recorded.verdict;
   if (verdict.outcome == Outcome::Invalid && runnable.context.backend->compiles &&
@@ -95,7 +105,7 @@ Recorded record_with_fitting_guesses(Runnable& runnable, GraphRunner& runner, st
     verdict.message = "the file lacks some values, and no guess fits the graph: with " + last +
                       ", eager raises " + verdict.exception + ": " + verdict.message;
     verdict.signature = "unsupported: no guess fits the graph";
-  } else if (last != first) {
+  } else if (last != first && !last.empty()) {
     warn("the first guess does not fit the graph; using " + last);
   }
   return recorded;

@@ -123,7 +123,9 @@ def dump_samples(folder, name, samples, data):
     except Exception:
         half = len(samples) // 2
         parts = {"a": samples[:half], "b": samples[half:]} if half else {}
-        return [op for k, part in parts.items() for op in dump_samples(folder, name + k, part, data)]
+        return [
+            op for k, part in parts.items() for op in dump_samples(folder, name + k, part, data)
+        ]
     return [sample.op.name for sample in samples]
 
 
@@ -136,7 +138,9 @@ def ops(folder):
     easy = [sample for sample in samples if sample not in picky]
     covered = dump_samples(folder, "ops-with-data", picky, True)
     for start in range(0, len(easy), OPS_IN_A_DUMP):
-        covered += dump_samples(folder, f"ops{start:03}", easy[start : start + OPS_IN_A_DUMP], False)
+        covered += dump_samples(
+            folder, f"ops{start:03}", easy[start : start + OPS_IN_A_DUMP], False
+        )
     return covered
 
 
@@ -154,7 +158,9 @@ def loop(x):
 
 
 def loop_with_gradient(x):
-    return torch.while_loop(lambda i, y: i < 3, lambda i, y: (i + 1, y.sin()), (torch.tensor(0), x))[1]
+    return torch.while_loop(
+        lambda i, y: i < 3, lambda i, y: (i + 1, y.sin()), (torch.tensor(0), x)
+    )[1]
 
 
 def mapped(x):
@@ -278,7 +284,9 @@ def models(folder):
         "convnext": {"num_stages": 1, "hidden_sizes": [8], "depths": [1]},
     }
     for name, config in configs.items():
-        model = transformers.AutoModel.from_config(transformers.AutoConfig.for_model(name, **config))
+        model = transformers.AutoModel.from_config(
+            transformers.AutoConfig.for_model(name, **config)
+        )
         words = model.main_input_name == "input_ids"
         given = torch.randint(1, 64, (2, 8)) if words else torch.randn(2, 3, 16, 16)
         training = name in ("bert", "resnet")

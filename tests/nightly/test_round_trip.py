@@ -31,6 +31,8 @@ def test_the_dumps_of_healthy_programs_pass(tmp_path, python):
     suite = command("suite", tmp_path, "--python", python, "--retries", "0", "-j", "1")
     cases = json.loads(subprocess.run(suite, stdout=subprocess.PIPE, env=ENV).stdout)["cases"]
     statuses = Counter(case["status"] for case in cases)
-    print(statuses, *(f"{c['name']}: {c['reason']}" for c in cases if c["status"] != "PASS"), sep="\n")
+    print(
+        statuses, *(f"{c['name']}: {c['reason']}" for c in cases if c["status"] != "PASS"), sep="\n"
+    )
     assert set(statuses) <= {"PASS", "UNSUPPORTED"}
     assert statuses["UNSUPPORTED"] * 50 <= len(cases)

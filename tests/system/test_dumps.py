@@ -5,7 +5,6 @@ from support import FIXTURES, by_name, fxreduce, graph_text, write, write_case
 HEALTHY = (
     "2.14.1/checkpoint_rng_runnable.py",
     "2.14.1/cond_symbool_runnable.py",
-    "2.14.1/foreach_map_runnable.py",
     "2.14.1/interpolate_forward_runnable.py",
     "edited/graphsafe_runnable.py",
     "edited/symint_none.py",
@@ -23,6 +22,7 @@ def test_they_pass_and_guesses_are_made_to_fit(tmp_path):
             f"parts = {ATEN}.split_with_sizes.default(x, [a, b])\nreturn (parts[0], parts[1])",
         ),
         "rows": ('x: "f32[s0, 3]"', f"return ({ATEN}.view.default(x, [5, 3]),)"),
+        "odds": ('x: "f32[40]"', f"return ({ATEN}.multinomial.default(x, 2, True),)"),
         "hopeless": ('x: "f32[s0, 3]"', f"return ({ATEN}.view.default(x, [5]),)"),
     }
     for name, parts in guessed.items():

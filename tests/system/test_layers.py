@@ -130,7 +130,9 @@ def test_a_layer_written_by_hand_computes_the_same(tmp_path, written):
         return self.layer({names})
 args = [{", ".join(f"torch.randn{shape}" for shape in WRITTEN[written])}]
 """
-    listing = subprocess.check_output([FXREDUCE, "show", write(tmp_path / "g.py", script)], text=True)
+    listing = subprocess.check_output(
+        [FXREDUCE, "show", write(tmp_path / "g.py", script)], text=True
+    )
     layer = eval(written)
     held = [*layer.named_buffers(), *layer.named_parameters()]
     weights = [value for name, value in held if "num_batches" not in name]

@@ -95,7 +95,10 @@ LIMITS = {
     "config": (lambda d: config(d, "# filler\n" * (5 * MIB)), "limit of 4 MiB"),
     "scenario": (lambda d: scenario(d, "steps:\n" + f"  - {CALL}\n" * 1_200_000), "limit of 4 MiB"),
     "YAML values": (lambda d: config(d, "import:\n" + "- a\n" * 1_040_000), "1000000 values"),
-    "YAML values in a line": (lambda d: config(d, f"import: [{'a,' * 2_000_000}]"), "1000000 values"),
+    "YAML values in a line": (
+        lambda d: config(d, f"import: [{'a,' * 2_000_000}]"),
+        "1000000 values",
+    ),
     "YAML aliases": (
         lambda d: config(d, doubling("import:\n- &a0 [x]\n", "- &a{0} [*a{1}, *a{1}]\n")),
         "1000000 values",

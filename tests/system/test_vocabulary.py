@@ -108,9 +108,7 @@ def test_every_constant_of_torch(tmp_path):
 
 
 def size_expressions(a, b):
-    functions = [
-        f for f in vars(size_functions).values() if isinstance(f, sympy.FunctionClass)
-    ]
+    functions = [f for f in vars(size_functions).values() if isinstance(f, sympy.FunctionClass)]
     for function in functions:
         if function.__name__ in ("MinMaxBase", "Application", "IsNonOverlappingAndDenseIndicator"):
             continue
