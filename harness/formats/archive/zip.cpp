@@ -4,6 +4,7 @@
 #include <minizip/unzip.h>
 
 #include <array>
+#include <cstring>
 #include <fstream>
 
 #include "harness/base/error.hpp"
@@ -22,6 +23,14 @@ Storage whole_file(const fs::path& path) {
   if (error) throw InputError(path, "cannot be read: " + error.message());
   return {
       .id = {}, .bytes = static_cast<std::int64_t>(size), .blob = Blob{.path = fs::absolute(path)}};
+}
+
+/// The little-endian number of `width` bytes at `at`, as far as `bytes` reaches.
+std::uint64_t number_at(std::string_view bytes, std::size_t at, std::size_t width) {
+  std::uint64_t value = 0;
+  bytes = bytes.substr(std::min(at, bytes.size()), width);
+  if (!bytes.empty()) std::memcpy(&value, bytes.data(), bytes.size());
+  return value;
 }
 
 }  // namespace
@@ -64,6 +73,13 @@ struct Zip::Handle {
     return stream.gcount();
   }
 
+  /// Fewer at the end of the range. minizip seeks before it reads, so this does not disturb it.
+  std::string bytes_at(std::uint64_t place, std::size_t count) {
+    std::string bytes(count, '\0');
+    bytes.resize(seek(place, ZLIB_FILEFUNC_SEEK_SET) == 0 ? read(bytes.data(), count) : 0);
+    return bytes;
+  }
+
   long seek(ZPOS64_T distance, int from) {
     const auto base =
         from == ZLIB_FILEFUNC_SEEK_SET ? 0 : (from == ZLIB_FILEFUNC_SEEK_END ? size : position);
@@ -84,6 +100,39 @@ Zip::Zip(const Storage& bytes, std::string label, TensorStore& store)
 }
 
 Zip::~Zip() = default;
+
+/// Past 4 GiB an entry's size and place move to an extra field, which minizip 1.1 does not follow.
+void Zip::follow_zip64(Item& item) const {
+  constexpr std::size_t kFixedPart = 46;
+  constexpr std::uint64_t kMoved = 0xFFFFFFFF;
+  const auto fixed = handle_->bytes_at(item.position, kFixedPart);
+  const auto extra = handle_->bytes_at(item.position + kFixedPart + number_at(fixed, 28, 2),
+                                       number_at(fixed, 30, 2));
+  std::size_t at = 0;
+  while (at < extra.size() && number_at(extra, at, 2) != 1) at += 4 + number_at(extra, at + 2, 2);
+  if (at >= extra.size()) return;
+  at += 4;
+  const auto field = [&](std::size_t place) {
+    const auto value = number_at(fixed, place, 4);
+    return value == kMoved ? number_at(extra, std::exchange(at, at + 8), 8) : value;
+  };
+  item.bytes = field(24);
+  field(20);  // the compressed size
+  item.header = field(42);
+}
+
+Storage Zip::locate_stored(const std::string& name, const Item& item) const {
+  constexpr std::size_t kFixedPart = 30;
+  const auto fixed = handle_->bytes_at(item.header.value(), kFixedPart);
+  const auto start = *item.header + kFixedPart + number_at(fixed, 26, 2) + number_at(fixed, 28, 2);
+  if (!fixed.starts_with("PK\3\4") ||
+      start + item.bytes > static_cast<std::uint64_t>(handle_->size))
+    throw InputError(label_, "the entry " + python_string(name) + " is damaged");
+  return {.id = label_ + "/" + name,
+          .bytes = static_cast<std::int64_t>(item.bytes),
+          .blob = Blob{.path = handle_->blob.path,
+                       .offset = handle_->blob.offset + static_cast<std::int64_t>(start)}};
+}
 
 void Zip::list_entries() {
   std::map<std::string, Item> found;
@@ -106,13 +155,14 @@ void Zip::list_entries() {
       throw InputError(label_, "the entry " + python_string(name) + " points outside the archive");
     if (++count > kMaxZipEntries)
       throw InputError(label_, fmt::format("is over the limit of {} entries", kMaxZipEntries));
-    if (info.uncompressed_size > budget || (total += info.uncompressed_size) > budget) {
+    Item item{place.pos_in_zip_directory, place.num_of_file, info.uncompressed_size,
+              info.compression_method == 0};
+    if (info.size_file_extra > 0) follow_zip64(item);
+    if (item.bytes > budget || (total += item.bytes) > budget) {
       throw InputError(
           label_, fmt::format("would inflate over the limit of {} times its size", kMaxInflation));
     }
-    if (!name.ends_with('/'))
-      found[name] = {place.pos_in_zip_directory, place.num_of_file, info.uncompressed_size,
-                     info.compression_method == 0};
+    if (!name.ends_with('/')) found[name] = item;
   }
   if (status != UNZ_END_OF_LIST_OF_FILE || found.empty())
     throw InputError(label_, "its zip directory is empty or damaged");
@@ -132,6 +182,7 @@ Storage Zip::locate(const std::string& name) const {
   if (located_.contains(name)) return located_[name];
   if (!has(name)) throw InputError(label_, "lacks the entry " + python_string(name));
   const Item& item = entries_.at(name);
+  if (item.stored && item.header) return located_[name] = locate_stored(name, item);
   const auto damaged = [&] {
     return InputError(label_, "the entry " + python_string(name) + " is damaged");
   };
