@@ -85,13 +85,14 @@ def marked_line(path, marker):
     return f"{path}:{number}"
 
 
-def real_bug(name):
-    """The folder of a case. The test is skipped on a torch that the case expects to pass."""
+def real_bug(name, outcome=None):
+    """The folder of a case. The test is skipped where it passes, or has another outcome."""
     ranges = re.findall(
         r'- torch: "(.*)"\n +outcome: (\w+)', (CASES / name / "case.yaml").read_text()
     )
     version = importlib.metadata.version("torch")
-    holding = (outcome for span, outcome in ranges if SpecifierSet(span).contains(version, True))
-    if next(holding, "pass") == "pass":
+    holding = (expected for span, expected in ranges if SpecifierSet(span).contains(version, True))
+    expected = next(holding, "pass")
+    if expected == "pass" or outcome not in (None, expected):
         pytest.skip(f"torch {version} does not have the bug {name}")
     return CASES / name

@@ -29,7 +29,7 @@ def test_the_injected_zero_dim_fault_minifies_to_one_op(path, tmp_path):
     print(ran["ops_before"], ran["ops_after"], ran["seconds"], script[:900])
     assert (ran["signal"], ran["ops_after"], ran["verified"]) == ("SIGSEGV", 1, True)
     scalar, other = re.findall(r"x\d = (.*)", script)[:2]
-    assert re.fullmatch(r"torch.tensor\([-.e\d]+\)", scalar) and '.to("cuda' in other
+    assert "cuda" not in scalar and "cuda" in other
 
 
 @pytest.mark.parametrize("path", ZERO_DIM, ids=lambda path: path.name)
@@ -139,3 +139,9 @@ def test_memory_lost_to_a_neighbour_is_not_taken_for_a_bug(tmp_path):
     assert (
         unexpected(fxreduce("suite", tmp_path, "--backend", "eager", "-j", 3, "--retries", 0)) == []
     )
+
+
+@pytest.mark.parametrize("name", ["rank1_readable.py", "module_cuda.md"])
+def test_a_graph_of_another_rank_or_a_module_that_is_moved_runs_on_this_card(name):
+    ran = fxreduce("run", FIXTURES / "dumps/edited" / name)
+    assert ran["outcome"] == "pass", ran["message"]

@@ -11,7 +11,7 @@ from support import ENV, FIXTURES, real_bug, write
 
 
 def test_a_segfault_in_a_notebook_cell_leaves_the_kernel_alive(tmp_path):
-    real_bug("bugs/as_strided_far_past_view")
+    real_bug("bugs/as_strided_far_past_view", "crash")
     from jupyter_client.manager import start_new_kernel
 
     cells = [

@@ -5,6 +5,6 @@ tags: [program]
 needs:
   torch: ">=2.14"
 expect:
-  - torch: ">=2.14"
+  - torch: ">=2.14,<2.15"
     outcome: exception
     signature: "AssertionError in run: the bad bias was accepted"

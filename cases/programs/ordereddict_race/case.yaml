@@ -5,6 +5,6 @@ tags: [program, slow]
 needs:
   torch: ">=2.14"
 expect:
-  - torch: ">=2.14"
+  - torch: ">=2.14,<2.16"
     outcome: exception
     signature: "InternalTorchDynamoError in run: RuntimeError OrderedDict mutated during iteration"

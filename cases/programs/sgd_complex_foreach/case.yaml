@@ -5,6 +5,6 @@ tags: [program]
 needs:
   torch: ">=2.14"
 expect:
-  - torch: ">=2.14"
+  - torch: ">=2.14,<2.16"
     outcome: exception
     signature: "InductorError in run: AssertionError # function # is not an OpOverload"
