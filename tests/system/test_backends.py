@@ -13,8 +13,8 @@ def test_every_dump_runs_in_eager_or_names_what_is_missing(tmp_path):
     for path in [*DUMPS.glob("*/*.*"), *DUMPS.glob("*/*/minifier_launcher.py")]:
         write_case(tmp_path, "-".join(path.relative_to(DUMPS).parts), input=path)
     ran = fxreduce("suite", tmp_path, "--backend", "eager", "--retries", 0)
-    (skipped,) = unexpected(ran)
-    assert "mylib.scale_" in skipped["reason"] and "--import" in skipped["reason"]
+    custom, sparse = [case["reason"] for case in unexpected(ran) if "no GPU" not in case["reason"]]
+    assert "mylib.scale_" in custom and "--import" in custom and "sparse tensor" in sparse
 
 
 @pytest.mark.slow

@@ -1,10 +1,12 @@
 import sys
 
+import pytest
 from cudagraph_rows import ROWS, assert_row, assert_tree_rules, check_rows, copy_for
 from random_scenarios import random_scenario
 from support import fxreduce, marked_line, write, write_case
 
 
+@pytest.mark.slow
 def test_programs_get_the_right_answer_lines_and_remedy(tmp_path):
     found = check_rows(tmp_path, ROWS)
     for row, findings in found.items():
@@ -34,6 +36,7 @@ def test_a_run_that_checked_nothing_is_no_pass(tmp_path):
     assert fxreduce("suite", case)["cases"][0]["status"] == "UNSUPPORTED"
 
 
+@pytest.mark.slow
 def test_a_200_step_scenario_minifies_to_a_few(tmp_path):
     scenario = write(tmp_path / "long.yaml", random_scenario(1, count=200))
     ran = fxreduce("minify", scenario, "-o", tmp_path / "out", "--runtime", "model")

@@ -64,6 +64,7 @@ def test_a_program_whose_graphs_cannot_be_saved_has_not_passed(tmp_path):
     assert "NestedTensor" in ran["message"]
 
 
+@pytest.mark.slow
 def test_other_graphs_do_not_pass_for_one_that_failed_and_was_not_saved(tmp_path):
     program = """
         import torch
@@ -81,6 +82,7 @@ def test_other_graphs_do_not_pass_for_one_that_failed_and_was_not_saved(tmp_path
     assert fxreduce("run", tmp_path / "bundle", "--graph", 1)["outcome"] == "pass"
 
 
+@pytest.mark.slow
 def test_a_repro_keeps_just_the_switches_that_its_failure_needs(tmp_path):
     program = """
         import torch
@@ -136,6 +138,7 @@ def test_a_failure_of_flex_attention_is_the_one_that_the_program_had(tmp_path):
     assert "another bug" not in ran.stderr
 
 
+@pytest.mark.slow
 def test_a_graph_that_dynamo_cannot_trace_again_is_not_taken_for_a_bug(tmp_path):
     fxreduce("capture", "-o", tmp_path, "--", sys.executable, PROGRAMS / "flex.py", "eager")
     ran = fxreduce("run", tmp_path)
@@ -160,6 +163,7 @@ def test_a_graph_that_fails_in_another_way_than_it_did_in_its_program_is_flagged
     assert "raised KeyError" in str(minify_after_injecting_a_key_error(above)["notes"])
 
 
+@pytest.mark.slow
 def test_a_segfault_keeps_its_zero_tensor(tmp_path):
     ran = fxreduce(
         "minify", real_bug("bugs/zerotensor_input_segv") / "repro.py", "-o", tmp_path, *QUICK
