@@ -1,6 +1,6 @@
 #include "minifier/workaround/scene.hpp"
 
-#include <ranges>
+#include <boost/range/adaptor/reversed.hpp>
 #include <set>
 
 #include "harness/base/text.hpp"
@@ -78,7 +78,7 @@ void add_traced_lines(const Json& traced, const std::string& script, const fs::p
 }  // namespace
 
 std::string line_to_blame(const Result& result, const ProgramEnd& end) {
-  for (const auto& origin : std::views::reverse(result.origins)) {
+  for (const auto& origin : boost::adaptors::reverse(result.origins)) {
     if (is_users_file(place_in(origin.second, end.cwd).file)) return origin.second;
   }
   return users_line(end.verdict);
@@ -87,7 +87,7 @@ std::string line_to_blame(const Result& result, const ProgramEnd& end) {
 void survey_scene(const Result& result, const std::string& script, const Json& found,
                   const ProgramEnd& end, Scene& scene) {
   const auto listed = [&](const char* key) { return found.value(key, Json::array()); };
-  for (const auto& origin : std::views::reverse(result.origins))
+  for (const auto& origin : boost::adaptors::reverse(result.origins))
     add_once(scene.guilty, place_in(origin.second, end.cwd));
   const Json stopped = listed("stopped_in");
   for (auto frame = stopped.rbegin(); frame != stopped.rend(); ++frame)
