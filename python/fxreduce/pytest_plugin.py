@@ -1,5 +1,6 @@
 """`pytest --fxreduce DIR` leaves a repro for each test that the compiler fails."""
 
+import argparse
 import dataclasses
 import json
 import subprocess
@@ -27,7 +28,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         metavar="DIR",
         help="leave DIR/TEST/repro.py for each test that fails only when compiled",
     )
-    group.addoption("--fxreduce-rerun", action="store_true", help="==SUPPRESS==")
+    group.addoption("--fxreduce-rerun", action="store_true", help=argparse.SUPPRESS)
 
 
 @pytest.hookimpl(tryfirst=True)
