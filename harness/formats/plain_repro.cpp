@@ -50,8 +50,7 @@ class PlainWriter {
   }
 
   [[nodiscard]] bool can_write() const {
-    return !goes_backward() || (graph_.single_output && !differentiated_.empty() &&
-                                !(test_ && test_->what == "inputs"));
+    return !goes_backward() || (graph_.single_output && !(test_ && test_->what == "inputs"));
   }
 
   Repro write(std::int64_t most_inline) {
@@ -73,7 +72,7 @@ class PlainWriter {
 
  private:
   [[nodiscard]] bool goes_backward() const {
-    return context_.backward && !context_.eager_raises &&
+    return context_.backward && !differentiated_.empty() && !context_.eager_raises &&
            !(test_ && one_of(test_->what, {"outputs", "alias"}));
   }
   [[nodiscard]] bool has_two_sets() const { return test_ && test_->what == "inputs"; }

@@ -65,6 +65,15 @@ TEST_CASE("a plain repro is short and public, and is read back as the same trial
                  "torch.autograd.grad(forward(x0, x1).sum(), [x0])");
 }
 
+TEST_CASE("a backward pass with nothing to differentiate does not cost the plain form") {
+  Scratch scratch;
+  Runnable runnable = three_ops(scratch);
+  runnable.context.grad = runnable.context.backward = true;
+  CHECK(plain_repro(runnable, {.time_limit = 20}, scratch.store)
+            .value()
+            .script.ends_with("\ntorch.compile(forward)(x0, x1)\n"));
+}
+
 TEST_CASE("a ZeroTensor is made through the public API") {
   Scratch scratch;
   Runnable runnable = three_ops(scratch);
