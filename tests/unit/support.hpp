@@ -42,11 +42,11 @@ std::string error_of(const Action& action) {
   return "no error";
 }
 
-#define CHECK_CONTAINS(text, part)       \
-  do {                                   \
-    const std::string& checked = (text); \
-    CAPTURE(checked);                    \
-    CHECK(contains(checked, (part)));    \
+#define CHECK_CONTAINS(text, part)                     \
+  do {                                                 \
+    const std::string checked{std::string_view(text)}; \
+    CAPTURE(checked);                                  \
+    CHECK(contains(checked, (part)));                  \
   } while (false)
 
 }  // namespace fxr
