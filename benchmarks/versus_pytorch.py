@@ -6,6 +6,7 @@ a Markdown table. The machine should be otherwise idle.
 
 import argparse
 import dataclasses
+import json
 import re
 import shutil
 import statistics
@@ -13,18 +14,14 @@ import sys
 import tempfile
 from pathlib import Path
 
-from measure import BUGS, Timed, bug_program, fxreduce, timed
+from measure import BUGS, bug_program, fxreduce, timed
 
 
 @dataclasses.dataclass
-class Run:
-    timed: Timed
-    detail: str
-    has_result: bool = True
-
-    def __str__(self) -> str:
-        over = "over " * self.timed.capped
-        return f"{over}{self.timed.wall:.0f} s, {self.timed.cpu:.0f} CPU s, {self.detail}"
+class Theirs:
+    seconds: float
+    capped: bool
+    result: str  # empty if it has left none
 
 
 def make_launcher(subject: str, options: argparse.Namespace, folder: Path) -> Path | None:
@@ -41,48 +38,62 @@ def make_launcher(subject: str, options: argparse.Namespace, folder: Path) -> Pa
     return next(folder.glob("**/minifier_launcher.py"), None)
 
 
-def run_theirs(launcher: Path, folder: Path, signature: str, cap: float, *flags: str) -> Run:
+def without_caches(launcher: Path, folder: Path) -> Path:
+    """The launcher would point Inductor back at the caches of the run that wrote it."""
     folder.mkdir()
-    # The launcher would point Inductor back at the caches of the run that wrote it.
     text = re.sub(r".*(TORCHINDUCTOR|TRITON)_CACHE_DIR.*\n", "", launcher.read_text())
     (folder / "launcher.py").write_text(text)
+    return folder / "launcher.py"
+
+
+def describe_their_result(folder: Path, output: str, data: Path, signature: str) -> str:
+    if not (folder / "repro.py").exists():
+        return ""
+    trials = "".join(f"{n} trials, " for n in re.findall(r"Made (\d+) queries", output)[-1:])
+    after = fxreduce("run", folder / "repro.py", "--save-dir", data).json()
+    same = "" if after.get("signature") == signature else ", not the same failure"
+    return f"{trials}{after.get('ops', '?')} ops{same}"
+
+
+def run_theirs(launcher: Path, folder: Path, cap: float) -> Theirs:
     data = launcher.parent / "checkpoints"
-    command = [sys.executable, "launcher.py", "minify", "--save-dir", data, *flags]
+    command = [sys.executable, without_caches(launcher, folder), "minify", "--save-dir", data]
     run = timed(*command, cold=True, cap=cap, cwd=folder)
-    repro = folder / "repro.py"
-    if not repro.exists():
-        return Run(run, "no result", has_result=run.capped)
-    trials = "".join(f"{n} trials, " for n in re.findall(r"Made (\d+) queries", run.output)[-1:])
-    after = fxreduce("run", repro, "--save-dir", data).json()
-    same = "same bug" if after.get("signature") == signature else "not the same failure"
-    return Run(run, f"{trials}{after.get('ops', '?')} ops, {same}")
+    signature = fxreduce("run", launcher).json()["signature"]
+    return Theirs(run.wall, run.capped, describe_their_result(folder, run.output, data, signature))
 
 
-def compare(launcher: Path, options: argparse.Namespace, folder: Path) -> tuple[list[str], float]:
+def kept_or_run(name: str, launcher: Path, options: argparse.Namespace, folder: Path) -> Theirs:
+    kept = json.loads(options.keep.read_text()) if options.keep and options.keep.exists() else {}
+    if name not in kept:
+        kept[name] = dataclasses.asdict(run_theirs(launcher, folder / "theirs", options.cap))
+    if options.keep:
+        options.keep.write_text(json.dumps(kept, indent=1))
+    return Theirs(**kept[name])
+
+
+def compare(
+    name: str, launcher: Path, options: argparse.Namespace, folder: Path
+) -> tuple[list[str], float]:
     """The cells of a row, and the ratio for the last number of jobs; 0 if there is none."""
-    first = fxreduce("run", launcher, cold=True)
-    cells = []
+    plain = [without_caches(launcher, folder / "plain"), "run"]
+    plain += ["--save-dir", launcher.parent / "checkpoints"]
+    cells = [f"{timed(sys.executable, *plain, cold=True, cwd=folder).wall:.0f} s"]
     for jobs in options.jobs:
         out = folder / f"ours{jobs}"
         ours = fxreduce("minify", launcher, "-o", out, *(["-j", jobs] if jobs else []), cold=True)
         result = ours.json()
         if not result.get("verified"):
-            return ["", "no verified repro"], 0
-        verified = result["seconds_to_verified"]
-        detail = f"{result['trials']} trials, {result['ops_after']} ops, {ours.own_peak_mb:.0f} MB"
-        cells.append(f"**{verified:.1f} s**; in all {Run(ours, detail)}")
-    floor = first.wall + timed(sys.executable, out / "repro.py", cold=True).wall
-    cells.insert(0, f"{floor:.0f} s")
+            return [*cells, "no verified repro"], 0
+        cells.append(f"{result['seconds_to_verified']:.1f} s")
+        cells.append(f"**{ours.wall:.1f} s**, {result['trials']} trials, {result['ops_after']} ops")
     if not options.cap:
         return cells, 0
-    signature = first.json()["signature"]
-    isolated = run_theirs(launcher, folder / "isolated", signature, options.cap)
-    # Where it is slower than fxreduce in all, how much slower matters little.
-    cap = min(options.cap, max(100, 1.5 * ours.wall))
-    in_process = run_theirs(launcher, folder / "in_process", signature, cap, "--no-isolate")
-    ratio = isolated.timed.wall / verified * isolated.has_result
-    shown = f"{'over ' * isolated.timed.capped}{ratio:.1f}" if ratio else ""
-    return [*cells, str(isolated), str(in_process), shown], ratio
+    theirs = kept_or_run(name, launcher, options, folder)
+    ratio = theirs.seconds / ours.wall if theirs.result or theirs.capped else 0
+    over = "over " * theirs.capped
+    cells.append(f"{over}{theirs.seconds:.0f} s, {theirs.result or 'no result'}")
+    return [*cells, f"{over}{ratio:.1f}" if ratio else ""], ratio
 
 
 def main() -> None:
@@ -92,10 +103,13 @@ def main() -> None:
     parser.add_argument("--device", default="cpu")
     parser.add_argument("--cap", type=float, default=1200, help="for PyTorch's; 0 leaves it out")
     parser.add_argument("--jobs", type=int, nargs="+", default=[0], help="0: one for each core")
+    parser.add_argument("--keep", type=Path, help="a file to keep PyTorch's results in, for reuse")
     options = parser.parse_args()
 
-    columns = ["bug", "floor", *(f"fxreduce -j {j}" if j else "fxreduce" for j in options.jobs)]
-    columns += ["PyTorch", "`--no-isolate`", "ratio"] if options.cap else []
+    columns = ["bug", "floor"]
+    for jobs in options.jobs:
+        columns += [f"{column}{f' -j {jobs}' * bool(jobs)}" for column in ("verified", "to exit")]
+    columns += ["PyTorch", "ratio"] if options.cap else []
     print("|", " | ".join(columns), "|\n" + "|---" * len(columns) + "|")
     ratios = []
     for subject in options.subjects:
@@ -103,7 +117,7 @@ def main() -> None:
             launcher = make_launcher(subject, options, Path(folder))
             cells, ratio = ["", "PyTorch wrote no launcher"], 0.0
             if launcher:
-                cells, ratio = compare(launcher, options, Path(folder))
+                cells, ratio = compare(subject, launcher, options, Path(folder))
         print("|", " | ".join([subject, *cells]), "|", flush=True)
         ratios += [ratio] if ratio else []
     if ratios:

@@ -1,0 +1,145 @@
+"""Times `fxreduce minify -- python PROGRAM` from start to exit, with cold caches.
+
+It prints a Markdown table. The machine should be otherwise idle.
+"""
+
+import argparse
+import dataclasses
+import statistics
+import sys
+import tempfile
+from pathlib import Path
+
+import shrinkray_side
+from measure import Timed, fxreduce, timed
+
+# The handler is lost only under Dynamo. https://github.com/pytorch/pytorch/issues/198192
+_BUG = """\
+def pick(x):
+    try:
+        return x.select(0, 9)
+    except IndexError:
+        return x.mean(0)
+torch.compile(pick)({})
+"""
+
+
+@dataclasses.dataclass
+class Minified:
+    timed: Timed
+    verified: float  # seconds; infinite if there is no verified repro
+    lines: int | None
+
+
+def minify(program: Path) -> Minified:
+    with tempfile.TemporaryDirectory() as folder:
+        run = fxreduce("minify", "-o", f"{folder}/out", "--", sys.executable, program, cold=True)
+    result = run.json()
+    verified = result["seconds_to_verified"] if result.get("verified") else float("inf")
+    return Minified(run, verified, result.get("lines"))
+
+
+def row(*cells: object) -> None:
+    print("|", " | ".join(map(str, cells)), "|", flush=True)
+
+
+def head(*columns: str) -> None:
+    row(*columns)
+    print("|---" * len(columns) + "|")
+
+
+def against_floor(options: argparse.Namespace) -> None:
+    head("program", "floor", "verified", "to exit", "lines")
+    ratios = []
+    for program in options.programs:
+        floor = timed(sys.executable, program, cold=True).wall
+        ours = minify(program)
+        times = ours.verified, ours.timed.wall
+        ratios.append([seconds / floor for seconds in times])
+        cells = [f"{seconds:.0f} s ({seconds / floor:.1f})" for seconds in times]
+        row(f"`{program.stem}`", f"{floor:.1f} s", *cells, ours.lines)
+    verified, in_all = map(statistics.median, zip(*ratios))
+    print(f"\nMedian times the floor: {verified:.1f} to a verified repro, {in_all:.1f} to exit")
+
+
+def against_shrinkray(options: argparse.Namespace) -> None:
+    head("program", "lines", "fxreduce", f"shrinkray, given {options.factor:g} times as long")
+    for program in options.programs:
+        ours = minify(program)
+        theirs, lines = shrinkray_side.reduce(
+            program, options.shrinkray, options.factor * ours.timed.wall
+        )
+        row(
+            f"`{program.stem}`",
+            shrinkray_side.code_lines(program.read_text()),
+            f"{ours.lines} lines in {ours.timed.wall:.0f} s",
+            f"{lines} lines {'after' if theirs.capped else 'in'} {theirs.wall:.0f} s",
+        )
+
+
+def slow_start(options: argparse.Namespace) -> None:
+    work = f"import time\nuntil = time.time() + {options.seconds}\n"
+    work += "while time.time() < until:\n    sum(range(100_000))\n"
+    head("program", "verified", f"after {options.seconds} s of work", "later by", "lines")
+    for program in options.programs:
+        with tempfile.TemporaryDirectory() as folder:
+            slowed = Path(folder, program.name)
+            slowed.write_text(work + program.read_text())
+            quick, slow = minify(program), minify(slowed)
+        times = quick.verified, slow.verified, slow.verified - quick.verified
+        row(f"`{program.stem}`", *(f"{t:.0f} s" for t in times), f"{quick.lines}, {slow.lines}")
+
+
+def long_script(statements: int) -> str:
+    """Each statement needs an earlier one, and the bug in the middle needs the first half."""
+    kinds = [
+        "t{now} = t{last} * 0.5 + {now}",
+        "def f{now}(x): return x.tanh() + t{last}",
+        "seen.append(float(f{now}(t{now}).sum()))",
+        "assert len(seen) == {now}",
+    ]
+    lines = [kinds[at % 4].format(now=at // 4 + 1, last=at // 4) for at in range(statements)]
+    lines.insert(statements // 8 * 4, _BUG.format(f"t{statements // 8}"))
+    return "\n".join(["import torch", "t0 = torch.ones(4, 8)", "seen = []", *lines, ""])
+
+
+def growth(options: argparse.Namespace) -> None:
+    head("statements", "verified", "to exit", "fxreduce", "in all", "lines")
+    for statements in options.statements:
+        with tempfile.TemporaryDirectory() as folder:
+            program = Path(folder, "long.py")
+            program.write_text(long_script(statements))
+            ours = minify(program)
+        run = ours.timed
+        times = (f"{seconds:.0f} s" for seconds in (ours.verified, run.wall))
+        sizes = (f"{megabytes:,.0f} MB" for megabytes in (run.own_peak_mb, run.all_peak_mb))
+        row(f"{statements:,}", *times, *sizes, ours.lines)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    commands = parser.add_subparsers(required=True)
+
+    def command(
+        name: str, about: str, run: object, programs: bool = True
+    ) -> argparse.ArgumentParser:
+        added = commands.add_parser(name, help=about)
+        added.set_defaults(run=run)
+        if programs:
+            added.add_argument("programs", nargs="+", type=lambda path: Path(path).resolve())
+        return added
+
+    command("floor", "beside one plain run of each program", against_floor)
+    versus = command("shrinkray", "beside shrinkray --no-llm", against_shrinkray)
+    versus.add_argument("--shrinkray", default="shrinkray", help="its executable")
+    versus.add_argument("--factor", type=float, default=10, help="its time, in times ours")
+    slow = command("slow-start", "with and without work before the first compile", slow_start)
+    slow.add_argument("--seconds", type=int, default=60)
+    sizes = command("growth", "on scripts of these lengths", growth, programs=False)
+    sizes.add_argument("statements", nargs="*", type=int, default=[1_000, 10_000])
+    options = parser.parse_args()
+    options.run(options)
+
+
+if __name__ == "__main__":
+    main()
