@@ -20,7 +20,12 @@ constexpr int kMostRestarts = 2;
 /// Each holds a copy of torch, and a suite may need one for each of many settings.
 constexpr std::size_t kMostWorkers = 6;
 
-std::string worker_key(const Launch& launch) { return dump_json({launch.command, launch.env}); }
+std::string worker_key(const Launch& launch) {
+  auto withheld = launch.unset;
+  std::erase_if(withheld,
+                [](const std::string& name) { return environment(name.c_str()).empty(); });
+  return dump_json({launch.command, launch.env, withheld});
+}
 
 /// Whether memory that other jobs held could be why this one failed.
 bool lost_to_neighbours(const Ended& ended) {
@@ -99,6 +104,12 @@ void Pool::warm(const Launch& worker, const std::vector<std::string>& steps) {
   worker_for(worker).send({{"warm", steps}});
 }
 
+void Pool::dismiss(const Launch& worker) {
+  const auto key = worker_key(worker);
+  workers_.erase(key);
+  std::erase_if(tasks_, [&](const auto& entry) { return entry.second->worker == key; });
+}
+
 Json Pool::facts(const Launch& worker, const std::string& key,
                  const std::vector<std::string>& steps) {
   for (pid_t asked = 0; !worker_for(worker).facts().contains(key); step()) {
@@ -115,15 +126,6 @@ Ticket Pool::start(Job job) {
   task->job = std::move(job);
   tasks_[next_] = std::move(task);
   launch_waiting();
-  return next_++;
-}
-
-Ticket Pool::adopt(Job job, std::unique_ptr<Process> process) {
-  auto& task = tasks_[next_] = std::make_unique<Task>();
-  task->job = std::move(job);
-  task->pid = process->pid();
-  task->process = std::move(process);
-  task->state = Task::State::Running;
   return next_++;
 }
 
@@ -197,7 +199,12 @@ std::pair<Ticket, Ended> Pool::wait(std::span<const Ticket> tickets) {
 
 Ended Pool::run(Job job) {
   const Ticket ticket = start(std::move(job));
-  return wait({&ticket, 1}).second;
+  try {
+    return wait({&ticket, 1}).second;
+  } catch (const Interrupted&) {
+    cancel(ticket);
+    throw;
+  }
 }
 
 void Pool::cancel(Ticket ticket) {

@@ -32,8 +32,6 @@ class Pool {
   Pool& operator=(const Pool&) = delete;
 
   Ticket start(Job job);
-  /// Takes on `process` as the plain command `job`. Its time counts from now.
-  Ticket adopt(Job job, std::unique_ptr<Process> process);
   /// Blocks until one of `tickets` has ended. Throws Interrupted on a signal, and the error of a
   /// worker that cannot run the job.
   std::pair<Ticket, Ended> wait(std::span<const Ticket> tickets);
@@ -42,6 +40,8 @@ class Pool {
 
   /// Starts the worker if need be, and has it do `steps` when it is next free.
   void warm(const Launch& worker, const std::vector<std::string>& steps);
+  /// Ends a worker whose jobs nobody waits for.
+  void dismiss(const Launch& worker);
   /// Blocks until the worker has reported `key`, which may take `steps`, and returns all its facts.
   Json facts(const Launch& worker, const std::string& key, const std::vector<std::string>& steps);
 

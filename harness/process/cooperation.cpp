@@ -1,8 +1,8 @@
 #include "harness/process/cooperation.hpp"
 
+#include <deque>
 #include <mutex>
-#include <thread>
-#include <vector>
+#include <utility>
 
 #include "harness/base/error.hpp"
 #include "harness/process/workspace.hpp"
@@ -10,39 +10,77 @@
 namespace fxr {
 namespace {
 
-struct Flows {
-  std::mutex mutex;
-  std::exception_ptr failure;
-};
+thread_local const Flow* current_flow = nullptr;
 
-thread_local Flows* current_flows = nullptr;
+/// Whichever thread holds it may run. Each takes it when it first asks.
+std::unique_lock<std::mutex>& baton() {
+  static std::mutex mutex;
+  thread_local std::unique_lock held(mutex);
+  return held;
+}
+
+void without_baton(const std::function<void()>& block) {
+  baton().unlock();
+  block();
+  baton().lock();
+}
 
 }  // namespace
 
-void run_cooperatively(std::size_t count, const std::function<void()>& flow) {
-  Flows flows;
-  const auto run = [&] {
-    const std::scoped_lock lock(flows.mutex);
-    current_flows = &flows;
+Flow::Flow(std::function<void()> work) : parent_(current_flow) {
+  baton();
+  thread_ = std::thread([this, work = std::move(work)] {
+    baton();
+    current_flow = this;
     try {
-      flow();
+      if (!is_stopped()) work();
     } catch (...) {
-      if (!flows.failure) flows.failure = std::current_exception();
+      failure_ = std::current_exception();
+    }
+    done_ = true;
+  });
+}
+
+Flow::~Flow() {
+  stop();
+  wait();
+}
+
+void Flow::wait() {
+  if (thread_.joinable()) without_baton([this] { thread_.join(); });
+}
+
+void Flow::join() {
+  wait();
+  if (failure_) std::rethrow_exception(std::exchange(failure_, nullptr));
+  if (is_stopped()) throw Interrupted();
+}
+
+bool Flow::is_stopped() const {
+  const Flow* at = this;
+  while (at != nullptr && !at->stopped_) at = at->parent_;
+  return at != nullptr;
+}
+
+void run_cooperatively(std::size_t count, const std::function<void()>& work) {
+  std::exception_ptr first;
+  std::deque<Flow> flows;
+  const auto run = [&] {
+    try {
+      work();
+    } catch (...) {
+      if (!first) first = std::current_exception();
+      for (Flow& flow : flows) flow.stop();
     }
   };
-  std::vector<std::jthread> threads;
-  for (std::size_t i = 0; i < count; ++i) threads.emplace_back(run);
-  threads.clear();
-  if (flows.failure) std::rethrow_exception(flows.failure);
+  while (flows.size() < count) flows.emplace_back(run);
+  for (Flow& flow : flows) flow.wait();
+  if (first) std::rethrow_exception(first);
 }
 
 void let_others_run(const std::function<void()>& block) {
-  if (current_flows != nullptr) current_flows->mutex.unlock();
-  block();
-  if (current_flows != nullptr) {
-    current_flows->mutex.lock();
-    if (current_flows->failure) throw Interrupted();
-  }
+  without_baton(block);
+  if (current_flow != nullptr && current_flow->is_stopped()) throw Interrupted();
   check_interrupt();
 }
 

@@ -63,7 +63,8 @@ std::vector<std::string> warm_up_steps(const Runnable& runnable) {
     return mixed ? std::vector<std::string>{"cuda", "cpu"} : std::vector<std::string>{"cuda"};
   }
   if (!backend.builds_kernels) return {};
-  return {"cpu", runnable.context.level == Level::Aten && backend.takes_aten() ? "aten" : "torch"};
+  const bool at_aten = runnable.context.level == Level::Aten && backend.takes_aten();
+  return {"header", "cpu", at_aten ? "aten" : "torch"};
 }
 
 Environment job_environment(const Runnable& runnable, Environment env) {
@@ -171,6 +172,20 @@ std::string Installation::import_path() const {
   return join(folders, ":");
 }
 
+void Installation::expect_trials(const Runnable& like) {
+  const auto steps = warm_up_steps(like);
+  const Launch worker = python_worker(like);
+  // The header takes seconds to build, and the first trial needs it only at its very end.
+  pool_.warm(worker, {steps.begin(), std::ranges::find(steps, "cpu")});
+  // Most repros end up at the torch level, and the first trial mostly waits for a build.
+  if (std::ranges::count(steps, "aten") > 0)
+    after_next_trial_ = [this, worker] { pool_.warm(worker, {"torch"}); };
+}
+
+void Installation::expect_no_kernels(const Runnable& like) {
+  pool_.warm(python_worker(like), {"no kernels"});
+}
+
 Json Installation::facts(const Runnable& runnable) {
   return pool_.facts(python_worker(runnable), "torch", {});
 }
@@ -246,6 +261,7 @@ Ticket Installation::start(const Runnable& runnable, const TrialOptions& options
   if (runnable.context.backend->stands_alone() && !runnable.context.accuracy.check)
     job.launch = {.command = {libtorch_worker(runnable).path}};
   const Ticket ticket = pool_.start(std::move(job));
+  if (after_next_trial_) std::exchange(after_next_trial_, nullptr)();
   Started& started = started_[ticket];
   started.eager_is_tested = !runnable.context.backend->compiles;
   started.ops = op_of_each_node(runnable.graph);

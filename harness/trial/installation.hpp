@@ -24,6 +24,10 @@ class Installation : public GraphRunner {
 
   /// Starts importing torch, so that the time overlaps with reading or capturing the input.
   void start_worker(const Runnable& like) { pool_.warm(python_worker(like), {}); }
+  /// The same, and gets ready for many trials of graphs like this one.
+  void expect_trials(const Runnable& like);
+  /// Those trials will all end before they build anything.
+  void expect_no_kernels(const Runnable& like);
   /// The versions and hardware that `runnable` is tried with.
   Json facts(const Runnable& runnable);
   /// The same for a CPU graph, with the compiler and the vector ISA, which take time to find.
@@ -71,6 +75,7 @@ class Installation : public GraphRunner {
   std::vector<fs::path> recordings_;
   std::map<Ticket, Started> started_;
   std::map<Ticket, Verdict> refused_;
+  std::function<void()> after_next_trial_;
 };
 
 /// Without one there is no need to start torch to ask about GPUs.

@@ -1,25 +1,12 @@
 #include "harness/trial/script_runner.hpp"
 
-#include <fcntl.h>
-#include <unistd.h>
-
-#include <array>
-
+#include "harness/base/hash.hpp"
 #include "harness/base/resources.hpp"
 #include "harness/process/limits.hpp"
 #include "harness/trial/capture.hpp"
 #include "harness/verdict/classify.hpp"
 
 namespace fxr {
-namespace {
-
-/// What is in force when the script imports torch.
-Environment at_import(const Runnable& runnable, Environment env) {
-  for (const auto& [name, value] : runnable.context.env) env[name] = value;
-  return env;
-}
-
-}  // namespace
 
 Launch ScriptRunner::launch_for(const Runnable& runnable) const {
   // A cached graph from another run could hide the failure. One thread only skips start-up work.
@@ -33,19 +20,24 @@ Launch ScriptRunner::launch_for(const Runnable& runnable) const {
   return launch;
 }
 
-void ScriptRunner::expect(const Runnable& like) {
-  Launch launch = launch_for(like);
-  launch.env = at_import(like, launch.env);
-  std::array<int, 2> ends{};
-  if (!like.context.backend->builds_kernels || (standby_ && standby_env_ == launch.env) ||
-      pipe2(ends.data(), O_CLOEXEC) != 0)
-    return;
-  const Descriptor theirs(ends[0]);
-  orders_ = Descriptor(ends[1]);
+Launch ScriptRunner::standby_for(const Runnable& runnable) const {
+  Launch launch = launch_for(runnable);
   launch.command[1] = unpacked_workers() / "python/standby.py";
-  launch.in = theirs.get();
-  standby_ = std::make_unique<Process>(launch, installation_.workspace());
-  standby_env_ = launch.env;
+  // The script sets these before it imports torch.
+  for (const auto& [name, value] : runnable.context.env) launch.env[name] = value;
+  // Otherwise asking whether there is a GPU starts the driver, which does not survive a fork.
+  launch.env["PYTORCH_NVML_BASED_CUDA_CHECK"] = "1";
+  return launch;
+}
+
+ScriptRunner::~ScriptRunner() {
+  if (standby_) installation_.pool().dismiss(*standby_);
+}
+
+void ScriptRunner::expect(const Runnable& like) {
+  if (standby_ || !like.context.backend->builds_kernels) return;
+  standby_ = standby_for(like);
+  installation_.pool().warm(*standby_, {});
 }
 
 Verdict ScriptRunner::run(const Runnable& runnable, const fs::path& folder, double timeout) {
@@ -53,19 +45,19 @@ Verdict ScriptRunner::run(const Runnable& runnable, const fs::path& folder, doub
           .timeout = timeout,
           .memory = total_memory(),
           .folder = folder};
-  const bool ready = standby_ && !standby_->poll() && runnable.context.backend->builds_kernels &&
-                     standby_env_ == at_import(runnable, job.launch.env);
-  const bool isa_works = installation_.facts(runnable).value("best_isa_works", false);
+  const Json facts = installation_.facts(runnable);
+  const bool isa_works = facts.value("best_isa_works", false);
   if (isa_works) job.launch.env["TORCHINDUCTOR_VEC_ISA_OK"] = "1";
-  const auto order = dump_json({{"folder", folder}, {"isa_works", isa_works}});
+  // Forks share their addresses and hash seed, and a second run is to show what chance changes.
+  const bool is_first = seen_.insert(digest(read_file(folder / "repro.py"))).second;
+  if (is_first && standby_ && runnable.context.backend->builds_kernels &&
+      standby_->env == standby_for(runnable).env) {
+    job.launch = *standby_;
+    job.request = {{"best_isa_works", isa_works},
+                   {"every_isa_works", facts.value("every_isa_works", false)}};
+  }
   for (const auto& earlier : files_under(endings_)) fs::remove(earlier);
-  const bool ordered =
-      ready && write(orders_.get(), order.data(), order.size()) == std::ssize(order);
-  if (ordered) orders_ = Descriptor();
-  Pool& pool = installation_.pool();
-  const Ticket ticket =
-      ordered ? pool.adopt(std::move(job), std::move(standby_)) : pool.start(std::move(job));
-  Ended ended = pool.wait({&ticket, 1}).second;
+  Ended ended = installation_.pool().run(std::move(job));
   for (const auto& file : files_under(endings_)) {
     if (file.extension() == ".json") ended.result = read_job_result(file);
   }

@@ -1,28 +1,33 @@
 #pragma once
 
+#include <set>
+
 #include "harness/trial/installation.hpp"
 
 namespace fxr {
 
-/// Runs written repros, each in an interpreter of its own that has none of the worker's hooks.
+/// Runs written repros, each in a process of its own that has none of the worker's hooks.
 class ScriptRunner {
  public:
   explicit ScriptRunner(Installation& installation)
       : installation_(installation), endings_(installation.workspace().new_folder("endings")) {}
+  ~ScriptRunner();
+  ScriptRunner(const ScriptRunner&) = delete;
+  ScriptRunner& operator=(const ScriptRunner&) = delete;
 
-  /// Starts the next interpreter now. Most of a repro's time goes to its opening imports, which
-  /// are the same for every graph like this one.
+  /// Starts an interpreter that makes a repro's opening imports, and nothing else. Most of a
+  /// repro's time goes to those, so scripts for graphs like this one are forked from it.
   void expect(const Runnable& like);
-  /// Runs `folder`/repro.py, which was written for `runnable`.
+  /// Runs `folder`/repro.py, which was written for `runnable`. One at a time.
   Verdict run(const Runnable& runnable, const fs::path& folder, double timeout);
 
  private:
   [[nodiscard]] Launch launch_for(const Runnable& runnable) const;
+  [[nodiscard]] Launch standby_for(const Runnable& runnable) const;
 
   Installation& installation_;
-  std::unique_ptr<Process> standby_;
-  Descriptor orders_;
-  Environment standby_env_;
+  std::optional<Launch> standby_;
+  std::set<std::string> seen_;  ///< digests of the scripts that have run
   fs::path endings_;
 };
 

@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "harness/base/text.hpp"
+#include "harness/process/cooperation.hpp"
 #include "minifier/engine/journal.hpp"
 #include "minifier/engine/rules.hpp"
 #include "minifier/engine/search.hpp"
@@ -44,14 +45,14 @@ class Reduction {
     if (flaky) search_->assume_flaky();
   }
 
-  void shrink() { search_->run(Stage::Shrink); }
+  void shrink() { search_->run(Stage::Shrink, !rules_.simplify); }
 
   /// Shrinks another form of the failure, and goes on from that if it ends up the smaller.
   /// It may be `spare` larger.
   bool try_instead(Failing<T> other, std::size_t spare = 0) {
     const std::size_t to_beat = subject_.size(best().candidate).count + spare;
     auto search = search_from(std::move(other), to_beat - 1);
-    search->run(Stage::Shrink);
+    search->run(Stage::Shrink, !rules_.simplify);
     if (subject_.size(search->best().candidate).count >= to_beat) return false;
     search_ = std::move(search);
     return true;
@@ -59,32 +60,35 @@ class Reduction {
 
   /// Whether its repro fails as it does.
   bool confirm(const Failing<T>& failing) {
-    standing_.doing = "verifying";
+    make_way_for(failing);
     return verifier_.confirms(failing, search_->rate());
   }
 
-  /// Polishes the result, and settles on the simplest form of it whose repro fails.
-  void finish() {
-    constexpr int kMostStepsBack = 6;
+  /// Polishes the result, settles on the simplest form of it whose repro fails, and has that
+  /// explained. `explain` begins while the repro runs, and is called again if that lets it down.
+  void finish(const std::function<void(const Failing<T>&)>& explain = [](auto&&) {}) {
     const Failing<T> unpolished = best();
     if (rules_.simplify) {
       show(unpolished);
       verify_early();
       search_->run(Stage::Polish);
     }
-    bool verified = confirm(best());
-    const bool sound = !verified && confirm(unpolished);
-    standing_.complete = rules_.reduce && !rules_.out_of_time();
-    // A trial shares a warm process's heap, so what fails there may not fail in a fresh one.
     const Failing<T> smallest = best();
-    for (int steps = 0; !verified && !sound && steps < kMostStepsBack && !rules_.out_of_time() &&
-                        search_->step_back();
-         ++steps)
-      verified = confirm(best());
-    if (verified) standing_.variants = search_->passing_variants();
+    const bool complete = rules_.reduce && !rules_.out_of_time();
+    standing_.variants = search_->passing_variants();
     standing_.rate = search_->rate();
-    show(verified ? best() : (sound ? unpolished : smallest));
-    if (verified || sound) mark_verified();
+    if (may_overlap()) {
+      show(smallest);
+      Flow explaining([&] { explain(smallest); });
+      make_way_for(smallest);
+      const bool verified = verifier_.confirms_among_others(smallest);
+      standing_.complete = complete;
+      if (verified) mark_verified();
+      explaining.join();
+      if (verified) return;
+    }
+    settle(smallest, unpolished, complete);
+    explain(shown_);
   }
 
   [[nodiscard]] bool is_flaky() const { return search_->rate().has_value(); }
@@ -94,6 +98,39 @@ class Reduction {
   [[nodiscard]] const Failing<T>& shown() const { return shown_; }
 
  private:
+  /// A repro that runs while the search goes on.
+  struct EarlyRun {
+    EarlyRun(Failing<T> given, Verifier<T>& verifier)
+        : failing(std::move(given)),
+          flow([this, &verifier] { verifier.confirms_among_others(failing); }) {}
+
+    Failing<T> failing;
+    Flow flow;
+  };
+
+  /// A test command runs no more often at once than -j says. A hang, a blow-up or a flaky failure
+  /// depends on what else the machine is doing.
+  [[nodiscard]] bool may_overlap() const {
+    const Outcome outcome = best().verdict.outcome;
+    return judge_ == nullptr && journal_.width() > 1 && !is_flaky() &&
+           outcome != Outcome::Timeout && outcome != Outcome::Oom;
+  }
+
+  void settle(const Failing<T>& smallest, const Failing<T>& unpolished, bool complete) {
+    constexpr int kMostStepsBack = 6;
+    bool verified = confirm(smallest);
+    const bool sound = !verified && confirm(unpolished);
+    standing_.complete = complete;
+    // A trial shares a warm process's heap, so what fails there may not fail in a fresh one.
+    for (int steps = 0; !verified && !sound && steps < kMostStepsBack && !rules_.out_of_time() &&
+                        search_->step_back();
+         ++steps)
+      verified = confirm(best());
+    standing_.variants = verified ? search_->passing_variants() : std::vector<std::string>{};
+    show(verified ? best() : (sound ? unpolished : smallest));
+    if (verified || sound) mark_verified();
+  }
+
   /// Candidates over `most_shown` in size are not saved.
   std::unique_ptr<Search<T>> search_from(Failing<T> start, std::size_t most_shown) {
     const auto on_best = [this, most_shown](const Failing<T>& found, std::string_view pass) {
@@ -106,7 +143,7 @@ class Reduction {
     on_best(start, "another form");
     Oracle<T> oracle(journal_, Target(start.verdict, rules_.filter),
                      rules_.candidate_limit(start.verdict));
-    return std::make_unique<Search<T>>(
+    auto search = std::make_unique<Search<T>>(
         subject_, std::move(start), std::move(oracle),
         SearchEvents<T>{.on_pass = [this](std::string_view pass) { standing_.doing = pass; },
                         .on_best = on_best,
@@ -116,7 +153,10 @@ class Reduction {
                               if (standing_.after.count <= verified_size_ / 2) verify_early();
                             },
                         .on_other_failure = events_.on_other_failure,
+                        .on_candidate = [this] { take_early_result(); },
                         .out_of_time = [this] { return rules_.out_of_time() || !rules_.reduce; }});
+    if (search_) search->take_over_from(*search_);
+    return search;
   }
 
   void show(const Failing<T>& failing) {
@@ -142,8 +182,32 @@ class Reduction {
     // Each run of a hang costs the whole time limit.
     if (standing_.after.count >= verified_size_ || shown_.verdict.outcome == Outcome::Timeout)
       return;
-    if (confirm(shown_)) mark_verified();
-    if (rules_.simplify) verifier_.expect(shown_.candidate);
+    if (!may_overlap()) {
+      if (confirm(shown_)) mark_verified();
+    } else if (!early_ || subject_.size(early_->failing.candidate).count > standing_.after.count) {
+      early_.emplace(shown_, verifier_);
+    }
+  }
+
+  /// Shows what the early run has verified, unless the search has since found something smaller.
+  void take_early_result() {
+    if (!early_ || !early_->flow.done()) return;
+    early_->flow.join();
+    const Failing<T> failing = std::move(early_->failing);
+    early_.reset();
+    if (!verifier_.has_confirmed(failing.candidate) ||
+        subject_.size(failing.candidate).count != standing_.after.count)
+      return;
+    show(failing);
+    mark_verified();
+  }
+
+  /// Only one repro runs at a time. An early run is waited for if it is of this very one.
+  void make_way_for(const Failing<T>& failing) {
+    standing_.doing = "verifying";
+    if (early_ && subject_.key(early_->failing.candidate) == subject_.key(failing.candidate))
+      early_->flow.join();
+    early_.reset();
   }
 
   Subject<T>& subject_;
@@ -156,6 +220,7 @@ class Reduction {
   std::unique_ptr<Search<T>> search_;
   Failing<T> shown_{};
   std::size_t verified_size_ = SIZE_MAX;
+  std::optional<EarlyRun> early_;
 };
 
 }  // namespace fxr

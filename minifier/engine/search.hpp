@@ -19,6 +19,8 @@ struct SearchEvents {
   std::function<void()> on_settled = [] {};
   /// A candidate failed, but not as the target does.
   std::function<void(const Failing<T>&)> on_other_failure = [](auto&&...) {};
+  /// A candidate is about to be looked at.
+  std::function<void()> on_candidate = [] {};
   /// Asked before each candidate. Once it is true, the search ends with what it has.
   std::function<bool()> out_of_time = [] { return false; };
 };
@@ -34,6 +36,7 @@ class Search {
         best_(std::move(start)) {
     visited_.insert(subject_.key(best_.candidate));
     oracle_.admit = [this](const T& candidate) {
+      events_.on_candidate();
       return !events_.out_of_time() && subject_.is_valid(candidate) &&
              !visited_.contains(subject_.key(candidate));
     };
@@ -47,12 +50,16 @@ class Search {
   Search& operator=(const Search&) = delete;
 
   /// Runs the passes up to and including `stage`. Unless time runs out, the result is 1-minimal.
-  void run(Stage stage) {
+  /// If more is to follow, a failure that has been steady so far is not measured again.
+  void run(Stage stage, bool is_last = true) {
     do {
       run_to_fixpoint(stage);
-    } while (!events_.out_of_time() &&
-             (turns_out_flaky() || (has_taken_wrong_turn() && step_back())));
+    } while (!events_.out_of_time() && (((is_last || !seen_steady_) && turns_out_flaky()) ||
+                                        (has_taken_wrong_turn() && step_back())));
   }
+
+  /// For another form of a failure that `earlier` has searched: what that has measured still holds.
+  void take_over_from(const Search& earlier) { seen_steady_ = earlier.seen_steady_; }
 
   /// Measures the failure rate now, for a candidate that has been seen to pass.
   void assume_flaky() {
@@ -92,6 +99,9 @@ class Search {
   void run_to_fixpoint(Stage stage) {
     auto chosen = subject_.passes();
     std::erase_if(chosen, [&](const Pass<T>& pass) { return pass.stage > stage; });
+    // The earlier passes have had their turn, and need another only once this stage has had its
+    // own.
+    std::ranges::stable_sort(chosen, std::greater{}, &Pass<T>::stage);
     // The end comes when every pass in a row has had its turn on the same candidate.
     for (std::size_t at = 0, idle = 0; idle < chosen.size() && !events_.out_of_time();) {
       const Pass<T>& pass = chosen[at];
@@ -128,16 +138,16 @@ class Search {
     variants_.clear();
     subject_.on_change(pass.name);
     events_.on_best(best_, pass.name);
-    if (history_.size() == 1) turns_out_flaky();
+    if (history_.size() == 1 && !seen_steady_) turns_out_flaky();
   }
 
   bool turns_out_flaky() {
     if (oracle_.flaky() || best_.verdict.outcome == Outcome::Timeout ||
         best_.verdict.outcome == Outcome::Oom)
       return false;
-    if (oracle_.measure(best_.candidate, kConfirmingRuns).failures == kConfirmingRuns) return false;
-    assume_flaky();
-    return true;
+    seen_steady_ = oracle_.measure(best_.candidate, kConfirmingRuns).failures == kConfirmingRuns;
+    if (!seen_steady_) assume_flaky();
+    return !seen_steady_;
   }
 
   bool has_taken_wrong_turn() {
@@ -155,6 +165,7 @@ class Search {
   std::map<std::string, std::string> variants_;
   std::optional<Rate> first_rate_;
   std::optional<Rate> rate_;
+  bool seen_steady_ = false;
 };
 
 }  // namespace fxr

@@ -31,6 +31,21 @@ class Verifier {
     return tally.failed;
   }
 
+  /// One run that shares the machine with others. If they may have spoilt it, it does not count.
+  bool confirms_among_others(const Failing<T>& failing) {
+    Tally& tally = tallies_[subject_.key(failing.candidate)];
+    if (tally.runs > 0) return tally.failed;
+    const Verdict verdict = subject_.run_repro(failing);
+    tally.failed = same_failure(failing.verdict, verdict);
+    const auto is_a_matter_of_luck = [](const Verdict& of) {
+      return of.outcome == Outcome::Crash || of.outcome == Outcome::Oom ||
+             of.outcome == Outcome::Timeout || of.outcome == Outcome::Unsupported;
+    };
+    if (tally.failed || !(is_a_matter_of_luck(failing.verdict) || is_a_matter_of_luck(verdict)))
+      tally.runs = 1;
+    return tally.failed;
+  }
+
   /// Runs nothing.
   bool has_confirmed(const T& candidate) {
     if (tallies_.empty()) return false;

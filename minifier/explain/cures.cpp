@@ -12,10 +12,9 @@ Cure without_part(const std::string& kind, const std::string& name) {
 }
 
 Cure scalar_kernels() {
-  // One kernel does not repay a header precompiled for its flags.
   return {.name = "without vector kernels",
-          .config = {{"torch._inductor.config.cpp.simdlen", Arg::number(1)},
-                     {"torch._inductor.config.cpp_cache_precompile_headers", Arg::boolean(false)}}};
+          .config = {{"torch._inductor.config.cpp.simdlen", Arg::number(1)}},
+          .env = {{"FXREDUCE_USUAL_FLAGS", "1"}}};
 }
 
 Cure cheaper_backend(const Backend& backend) {

@@ -2,6 +2,7 @@
 
 #include "harness/base/progress.hpp"
 #include "harness/base/text.hpp"
+#include "harness/process/cooperation.hpp"
 #include "harness/verdict/classify.hpp"
 
 namespace fxr {
@@ -91,6 +92,11 @@ class Diagnostician {
     const Backend& decomposing = *find_backend(&Backend::torch_name, "aot_eager_decomp_partition");
     const bool in_decomposition =
         left() > 0 && target_.hit_by(probe_.run(cheaper_backend(decomposing), {.timeout = left()}));
+    Flow scalar([&] {
+      diagnosis_.needs_vector_kernels = question_.vectorised && !in_decomposition &&
+                                        first_that_cures({scalar_kernels()}, probe_, left);
+    });
+    if (probe_.width() == 1) scalar.wait();
     std::vector<Cure> cures;
     for (const Part& part : parts) {
       if ((part.kind == "decomposition") != in_decomposition) continue;
@@ -102,8 +108,7 @@ class Diagnostician {
       if (found && without_part(part.kind, part.name).name == found->first.name)
         diagnosis_.part = part;
     }
-    diagnosis_.needs_vector_kernels = question_.vectorised && !in_decomposition &&
-                                      first_that_cures({scalar_kernels()}, probe_, left);
+    scalar.join();
   }
 
   const Question& question_;

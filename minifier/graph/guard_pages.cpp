@@ -20,16 +20,27 @@ bool try_guard_pages(State& state, bool reads_too,
   Runnable guarded = state.runnable;
   guarded.context.guard_memory = true;
   guarded.context.accuracy.check = false;
-  const auto faults = [&](bool reads) -> std::optional<State> {
+  const auto start = [&](bool reads) {
     guarded.context.guard_reads = reads;
-    Verdict fault = runner.run(guarded);
+    return runner.start(guarded, {});
+  };
+  const auto fault_of = [&](Ticket ticket, bool reads) -> std::optional<State> {
+    guarded.context.guard_reads = reads;
+    Verdict fault = runner.wait({&ticket, 1}).second;
     if (fault.signal != "SIGSEGV" || !fault.failed()) return std::nullopt;
     return State{.runnable = guarded, .recording = {}, .verdict = std::move(fault)};
   };
-  // Pages that stop reads stop writes too, so one trial clears a healthy graph.
-  auto any = faults(reads_too);
-  if (!any) return false;
-  auto write = reads_too ? faults(false) : std::nullopt;
+  // Pages that stop reads stop writes too, so one trial clears a healthy graph. One that has
+  // crashed is hardly healthy, so its second trial does not wait for the first.
+  const Ticket first = start(reads_too);
+  std::optional<Ticket> second;
+  if (reads_too && state.verdict.is_memory_fault() && runner.width() > 1) second = start(false);
+  auto any = fault_of(first, reads_too);
+  if (!any) {
+    if (second) runner.cancel(*second);
+    return false;
+  }
+  auto write = reads_too ? fault_of(second ? *second : start(false), false) : std::nullopt;
   State& found = write && wanted(write->verdict) ? *write : *any;
   if (!wanted(found.verdict)) return false;
   state.runnable = std::move(found.runnable);

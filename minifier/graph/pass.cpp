@@ -17,11 +17,11 @@ std::span<const GraphPass> graph_passes() {
       {"inlining", Stage::Shrink, Then::FirstPass, true, propose_inlining},
       {"bypasses", Stage::Shrink, Then::NextProposal, true, propose_bypasses},
       {"settings", Stage::Polish, Then::FirstProposal, true, propose_settings},
+      {"spellings", Stage::Polish, Then::NextProposal, true, propose_spellings},
       {"lists", Stage::Polish, Then::FirstProposal, true, propose_shorter_lists},
       {"layouts", Stage::Polish, Then::FirstProposal, true, propose_layouts},
       {"sizes", Stage::Polish, Then::FirstProposal, true, propose_sizes},
       {"values", Stage::Polish, Then::NextProposal, true, propose_values},
-      {"spellings", Stage::Polish, Then::NextProposal, true, propose_spellings},
   });
   return kPasses;
 }

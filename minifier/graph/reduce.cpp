@@ -4,6 +4,7 @@
 
 #include "harness/formats/bundle.hpp"
 #include "harness/graph/promises.hpp"
+#include "harness/verdict/signature.hpp"
 #include "minifier/explain/explain.hpp"
 #include "minifier/graph/guard_pages.hpp"
 #include "minifier/graph/levels.hpp"
@@ -36,6 +37,8 @@ class GraphReduction {
     Culprit culprit = choose_graph();
     if (!culprit.found()) return;
     const Verdict first = culprit.state.verdict;
+    if (std::ranges::count(phases_after(Target(first).last_phase()), "build") > 0)
+      task_.installation.expect_no_kernels(culprit.state.runnable);
     guard_if_memory_is_suspect(culprit);
     subject_.has_the_cure = [this](const Runnable& runnable) {
       return has_the_programs_cure(runnable);
@@ -45,11 +48,10 @@ class GraphReduction {
       return say("this is another bug: unlike the program, it still fails " + cure->name);
     search(std::move(culprit));
     if (first.signal == "SIGSEGV") drop_needless_guard_pages();
-    reduction_.finish();
+    reduction_.finish([this](const auto& found) { explain(found); });
     const Failing<Runnable>& found = reduction_.shown();
     if (found.candidate.context.guard_memory)
       result_.notes.push_back(guard_pages_note(found, first));
-    explain(found);
     auto& variants = result_.standing.variants;
     if (cure && !found.candidate.context.guard_memory &&
         std::ranges::count(variants, cure->name) == 0)
@@ -72,7 +74,7 @@ class GraphReduction {
   void warm_up() {
     Installation& installation = task_.installation;
     const Runnable last = configured(loaded_.entries.back(), settings_);
-    installation.start_worker(last);
+    installation.expect_trials(last);
     reduction_.expect_repro(last);
     const Json facts = installation.facts(last);
     if (may_guard(last)) installation.pool().warm(installation.python_worker(last), {"guard"});
@@ -240,7 +242,6 @@ class GraphReduction {
 
   void explain(const Failing<Runnable>& found) {
     if (!compiler_decides() || rules_.out_of_time()) return;
-    events_.save(found);
     result_.standing.doing = "finding what is at fault";
     const Runnable& runnable = found.candidate;
     if (result_.stage.empty())

@@ -36,7 +36,7 @@ Task::Task(TaskOptions options, Installation& used)
                         used.pool(), used.width(), used.timeout());
   }
   used.pool().on_tick = [this] {
-    if (since_status_.seconds() < 0.2) return;
+    if (quiet_ || since_status_.seconds() < 0.2) return;
     since_status_ = {};
     show_status(status_line(result.standing, rules));
   };
@@ -82,7 +82,8 @@ void Task::explain(Probe& probe, bool under_inductor, bool on_cpu, bool is_gener
   const double seconds = settings.reduce ? std::min(settings.explain_budget, left) : 0;
   if (seconds <= 0) return;
   result.standing.doing = "finding what is at fault";
-  Diagnosis& diagnosis = result.diagnosis;
+  Diagnosis& diagnosis = result.diagnosis = {};
+  folder.remove("generated");
   diagnose({.verdict = result.standing.verdict,
             .filter = rules.filter,
             .under_inductor = under_inductor,

@@ -18,6 +18,18 @@ struct TaskOptions {
 /// One `minify`: its rules, its folder, and the result, which is kept up to date there.
 class Task {
  public:
+  /// While one lives there is no status line, since the terminal is the user's program's.
+  class Quiet {
+   public:
+    explicit Quiet(Task& task) : task_(task) { task_.quiet_ = true; }
+    ~Quiet() { task_.quiet_ = false; }
+    Quiet(const Quiet&) = delete;
+    Quiet& operator=(const Quiet&) = delete;
+
+   private:
+    Task& task_;
+  };
+
   /// Throws InputError if the folder cannot be used. Nothing in it changes until begin().
   Task(TaskOptions options, Installation& used);
   ~Task();
@@ -72,6 +84,7 @@ class Task {
   Stopwatch since_status_;
   Repro saved_;
   bool begun_ = false;
+  bool quiet_ = false;
 
   /// Saves a failure that is not the one being minified, unless one like it is saved already.
   void keep_other_failure(const Verdict& verdict, const std::function<Repro()>& repro);

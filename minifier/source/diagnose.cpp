@@ -128,7 +128,7 @@ std::string SourceReduction::with_users_lines(const std::string& stack) {
   return out;
 }
 
-std::optional<Verdict> SourceReduction::diagnose() {
+std::optional<Verdict> SourceReduction::own_error() {
   task_.result.standing.doing = "running the program confined";
   // Another thread can strike in any function.
   const bool has_threads = contains(source_.text, "Thread");
@@ -162,46 +162,58 @@ std::optional<Verdict> SourceReduction::diagnose() {
   if (has_threads) recipe.failure.signature = without_functions(compiled.signature);
   const auto text = read_head(surveys.compiled.folder / "found.json", kMaxTextBytes);
   const Json found = text.empty() ? Json::object() : Json::parse(text);
-  const bool only_exports = only_exports_ = found.value("only_exports", false);
-  const Backend* asked = find_backend(
-      &Backend::torch_name, found.value("backend", std::string(default_backend().torch_name)));
+  only_exports_ = found.value("only_exports", false);
+  asked_ = find_backend(&Backend::torch_name,
+                        found.value("backend", std::string(default_backend().torch_name)));
   subject_.remember(source_, std::move(surveys));
-  if (recipe.uncompiled_seconds > kSlowSeconds && task_.rules.reduce) skip_slow_start();
+  return std::nullopt;
+}
+
+bool SourceReduction::starts_slowly() {
+  return subject_.runner().recipe.uncompiled_seconds > kSlowSeconds && task_.rules.reduce;
+}
+
+void SourceReduction::diagnose() {
+  if (starts_slowly()) skip_slow_start();
+  Recipe& recipe = subject_.runner().recipe;
   const SourceRequest on_cpu{.backend = SourceRequest::kUncompiled, .on_cpu = true};
   recipe.screens_on_cpu =
       jobs_.uses_gpu() && jobs_.run(source_, on_cpu, kSlowSeconds).verdict.outcome == Outcome::Pass;
   task_.result.standing.doing = "finding the stage at fault";
-  find_stage(only_exports, asked);
+  find_stage();
   if (recipe.is_a_check()) {
     const SourceRequest poisoned{.backend = SourceRequest::kUncompiled, .poison = true};
     recipe.poison =
         contains(source_.text, "empty") && !jobs_.run(source_, poisoned, limit()).verdict.failed();
-    if (!only_exports && !flaky_) find_cure();
+    if (!only_exports_ && !flaky_) find_cure();
   }
-  return std::nullopt;
 }
 
 void SourceReduction::skip_slow_start() {
   task_.result.standing.doing = "lifting";
   Recipe& recipe = subject_.runner().recipe;
   Oracle<Source> oracle(subject_.runner(), Target(recipe.failure, task_.rules.filter), limit());
-  for (const bool boldly : {true, false}) {
-    const auto proposals = subject_.lifted(source_, boldly);
-    // A lifted program that is still slow has gained nothing, so it is not waited for.
+  const auto take_one_of = [&](const Proposals<Source>& proposals) {
+    // A program that is still slow has gained nothing, so it is not waited for.
     const double slow = std::exchange(recipe.uncompiled_seconds, 0);
-    if (auto hit = oracle.first_hit(proposals, 0)) {
-      source_ = std::move(hit->failing.candidate);
-      recipe.failure = std::move(hit->failing.verdict);
-      return;
+    auto hit = oracle.first_hit(proposals, 0);
+    if (!hit) {
+      recipe.uncompiled_seconds = slow;
+      return false;
     }
-    recipe.uncompiled_seconds = slow;
-  }
+    source_ = std::move(hit->failing.candidate);
+    recipe.failure = std::move(hit->failing.verdict);
+    return true;
+  };
+  // Each lift runs the slow start once more.
+  if (!take_one_of(subject_.quickened(source_)) && !take_one_of(subject_.lifted(source_, true)))
+    take_one_of(subject_.lifted(source_, false));
 }
 
-void SourceReduction::find_stage(bool only_exports, const Backend* asked) {
+void SourceReduction::find_stage() {
   Recipe& recipe = subject_.runner().recipe;
   const auto& stack = recipe.failure.stack;
-  if (only_exports) {
+  if (only_exports_) {
     const bool packaged =
         contains(source_.text, "aoti_") && !contains(stack, "/torch/export/_trace.py");
     stage_ = packaged ? packaging_backend().stage : "export";
@@ -213,7 +225,7 @@ void SourceReduction::find_stage(bool only_exports, const Backend* asked) {
   const bool has_trees =
       in_trees || (jobs_.uses_gpu() &&
                    contains_any(source_.text, {"reduce-overhead", "max-autotune", "cudagraphs"}));
-  stage_ = asked != nullptr ? asked->stage : "the program's backend";
+  stage_ = asked_ != nullptr ? asked_->stage : "the program's backend";
   for (const Backend& backend : backends()) {
     if (!backend.stops_above_inductor() || (backend.uses_trees ? !has_trees : in_trees)) continue;
     SourceRequest request = request_with(cheaper_backend(backend));

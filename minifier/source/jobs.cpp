@@ -1,5 +1,7 @@
 #include "minifier/source/jobs.hpp"
 
+#include <unistd.h>
+
 #include <fstream>
 
 #include "harness/base/error.hpp"
@@ -50,6 +52,8 @@ ProgramJobs::ProgramJobs(const Tree& start, const ProgramEnd& end, Installation&
   caches_ = installation.facts({}).at("caches");
   for (const auto& cache : caches_) make_directory(cache);
   gpu_ = end.cuda && has_gpu_driver() && installation.facts(any_gpu_graph()).at("gpus") > 0;
+  // While the confined parent imports torch, the other builds the probes that both need.
+  if (!gpu_) installation.pool().warm(installation.python_worker({}), {"cpu"});
 }
 
 bool ProgramJobs::needs_libraries(const Source& source) const {
@@ -81,6 +85,28 @@ Launch ProgramJobs::launch(const std::vector<std::string>& arguments) const {
   return launch;
 }
 
+Job ProgramJobs::plain_job() const {
+  Job job{
+      .launch = launch({unpacked_workers() / "python/worker.py"}),
+      .warm = gpu_ ? std::vector<std::string>{"cuda"} : std::vector<std::string>{"cpu", "torch"},
+      .memory = installation_.memory_limit()};
+  job.launch.cwd = installation_.workspace().path();
+  job.launch.env.insert({{"PYTORCH_NVML_BASED_CUDA_CHECK", "1"},
+                         {"PYTHONHASHSEED", "0"},
+                         {"OMP_WAIT_POLICY", "PASSIVE"}});
+  return job;
+}
+
+void ProgramJobs::expect(Installation& installation) {
+  ProgramEnd unchanged;
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    const std::string name(split(*entry, '=')[0]);
+    unchanged.env[name] = environment(name.c_str());
+  }
+  const Job job = ProgramJobs({}, unchanged, installation).plain_job();
+  installation.pool().warm(job.launch, job.warm);
+}
+
 Ticket ProgramJobs::start(const Source& source, SourceRequest request, double timeout) {
   const auto folder = installation_.workspace().new_folder("program");
   const auto home = folder / "home";
@@ -89,17 +115,12 @@ Ticket ProgramJobs::start(const Source& source, SourceRequest request, double ti
   write_file(request.script, source.text + epilogue);
   for (const auto& [name, file] : source.files) fs::create_symlink(file, home / name);
 
-  Job job{
-      .launch = launch({unpacked_workers() / "python/worker.py"}),
-      .request = encode(request),
-      .warm = gpu_ ? std::vector<std::string>{"cuda"} : std::vector<std::string>{"cpu", "torch"},
-      .timeout = timeout,
-      .memory = installation_.memory_limit(),
-      .folder = folder};
-  job.launch.cwd = installation_.workspace().path();
-  job.launch.env.insert({{"PYTORCH_NVML_BASED_CUDA_CHECK", "1"},
-                         {"PYTHONHASHSEED", "0"},
-                         {"OMP_WAIT_POLICY", "PASSIVE"}});
+  Job job = plain_job();
+  job.request = encode(request);
+  job.timeout = timeout;
+  job.folder = folder;
+  if (!gpu_ && request.purpose == SourceRequest::Purpose::Trial && request.backend.empty())
+    job.warm.emplace_back("header");
   job.launch.env.merge(request.whole ? Environment(set_by_program_)
                                      : set_before_import(source.text));
   // A library changes torch as it is imported, so a program without it gets a parent without it.

@@ -24,6 +24,9 @@ class ProgramJobs {
   /// nothing can confine it here.
   ProgramJobs(const Tree& start, const ProgramEnd& end, Installation& installation);
 
+  /// Starts the parent that a plain CPU program needs, before anything is known about the program.
+  static void expect(Installation& installation);
+
   Ticket start(const Source& source, SourceRequest request, double timeout);
   std::pair<Ticket, Finished> wait(std::span<const Ticket> tickets);
   void cancel(Ticket ticket);
@@ -46,6 +49,8 @@ class ProgramJobs {
   };
 
   [[nodiscard]] bool needs_libraries(const Source& source) const;
+  /// A job with no request yet, for the parent that has none of the program's libraries.
+  [[nodiscard]] Job plain_job() const;
   [[nodiscard]] Launch launch(const std::vector<std::string>& arguments) const;
 
   Installation& installation_;

@@ -82,7 +82,8 @@ void SourceReduction::add_notes(const Failing<Source>& best) {
         "The repro still removes files or runs commands, and lines around those are gone. Read it "
         "before you run it.");
   }
-  if (cure()) task_.result.standing.variants.push_back(cure()->name);
+  auto& variants = task_.result.standing.variants;
+  if (cure() && std::ranges::count(variants, cure()->name) == 0) variants.push_back(cure()->name);
 }
 
 void SourceReduction::run() {
@@ -111,10 +112,11 @@ void SourceReduction::run() {
   say(fmt::format("{}: {}", plural(subject_.size(source_).count, "line"), failure.summary()));
   reduction.start({source_, first}, flaky_);
   reduction.shrink();
-  reduction.finish();
+  reduction.finish([&](const Failing<Source>& /*found*/) {
+    if (!unsupported && task_.rules.judge == nullptr) explain(false);
+  });
   add_notes(reduction.shown());
   events.save(reduction.shown());
-  if (!unsupported && task_.rules.judge == nullptr) explain(false);
 }
 
 void SourceReduction::explain(bool is_generated) {

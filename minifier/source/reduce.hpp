@@ -16,9 +16,13 @@ class SourceReduction {
   /// For a program that has not failed: makes a graph break that the filter accepts its failure.
   bool fail_on_logged_break();
 
-  /// Gives the program's own error if it fails uncompiled too. Otherwise finds the stage at fault
-  /// and the cure. Throws Unavailable if the failure does not come back.
-  std::optional<Verdict> diagnose();
+  /// Gives the program's own error if it fails uncompiled too. Throws Unavailable if the failure
+  /// does not come back.
+  std::optional<Verdict> own_error();
+  /// Whether it takes long even uncompiled. diagnose() then runs it again, to lift the start away.
+  [[nodiscard]] bool starts_slowly();
+  /// For a program with no error of its own: finds the stage at fault and the cure.
+  void diagnose();
   [[nodiscard]] const std::string& stage() const { return stage_; }
   [[nodiscard]] const std::optional<Cure>& cure() { return subject_.runner().recipe.cure; }
 
@@ -37,8 +41,7 @@ class SourceReduction {
   /// Puts the file and lines of the user's script in place of those of the copy that ran.
   std::string with_users_lines(const std::string& stack);
   void skip_slow_start();
-  /// `asked` is the backend that the program names to torch.compile; null if it is not known.
-  void find_stage(bool only_exports, const Backend* asked);
+  void find_stage();
   void find_cure();
   void describe(const Failing<Source>& best);
   void add_notes(const Failing<Source>& best);
@@ -53,6 +56,7 @@ class SourceReduction {
   ProgramJobs jobs_;
   SourceSubject subject_;
   std::string stage_;
+  const Backend* asked_ = nullptr;  ///< what the program names to torch.compile, if that is known
   bool flaky_ = false;
   bool only_exports_ = false;
 };

@@ -69,6 +69,14 @@ void SourceSubject::remember(const Source& source, Surveys surveys) {
   surveys_.insert_or_assign(digest(source.text), std::move(surveys));
 }
 
+Proposals<Source> SourceSubject::quickened(const Source& source) {
+  const auto& survey = surveys_.at(digest(source.text)).uncompiled;
+  if (!is_file(survey.folder / "found.json")) return {};
+  const Json seconds = Json::parse(read_file(survey.folder / "found.json")).at("seconds");
+  return propose_quicker(*parse(source), seconds.value("", Json::object()),
+                         survey.verdict.seconds / 2);
+}
+
 Proposals<Source> SourceSubject::lifted(const Source& source, bool boldly) {
   const auto id = digest(source.text);
   if (source.lifts >= kMostLifts || rules_.out_of_time()) return {};

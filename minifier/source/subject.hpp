@@ -25,6 +25,8 @@ class SourceSubject : public Subject<Source> {
 
   /// Saves a lift of `source` the runs that have been made of it already.
   void remember(const Source& source, Surveys surveys);
+  /// `source`, which has been remembered, without the statement that takes most of its time.
+  Proposals<Source> quickened(const Source& source);
   Proposals<Source> lifted(const Source& source, bool boldly);
   /// The verdict that the suite will give on the repro, once that has been run.
   [[nodiscard]] std::optional<Verdict> as_a_case(const Source& source) const;

@@ -73,9 +73,9 @@ Json Parser::answer_to(Json question) {
   constexpr double kSeconds = 120;
   question["roots"] = roots_;
   const auto folder = pool_.workspace().new_folder("syntax");
-  write_file(folder / "question.json", dump_json(question));
   const Ended ended =
-      pool_.run({.launch = {.command = {python_, unpacked_workers() / "python/syntax.py", folder}},
+      pool_.run({.launch = {.command = {python_, unpacked_workers() / "python/syntax.py"}},
+                 .request = question,
                  .timeout = kSeconds,
                  .folder = folder});
   if (!ended.exit.ok()) throw Unavailable(python_ + " cannot parse: " + last_lines(ended.log, 3));

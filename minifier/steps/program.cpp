@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "harness/cudagraph/calls.hpp"
+#include "harness/process/cooperation.hpp"
 #include "harness/verdict/classify.hpp"
 #include "minifier/calls/reduce.hpp"
 #include "minifier/graph/reduce.hpp"
@@ -38,7 +39,7 @@ class ProgramSteps {
     if (task_.resumes() && is_capture_of(capture_.bundle, capture_.command, settings_.timeout)) {
       end_ = decode_program_end(read_graphs().program);
     } else {
-      end_ = observe();
+      end_ = observe_and_get_ready();
     }
     if (end_ && end_->verdict.outcome == Outcome::Pass && has_compiled()) look_without_capture();
     if (end_) use_the_programs_gpus();
@@ -105,6 +106,15 @@ class ProgramSteps {
                     plural(graphs_.entries.size(), "graph")));
     for (const auto& warning : graphs_.warnings) warn(warning);
     return captured.end;
+  }
+
+  /// A program mostly leaves a core idle. Whether it uses a GPU is known only once it has run.
+  ProgramEnd observe_and_get_ready() {
+    Installation& installation = task_.installation;
+    if (installation.width() == 1 || has_gpu_driver() || !settings_.reduce) return observe();
+    const Task::Quiet quiet(task_);
+    const Flow getting_ready([&] { ProgramJobs::expect(installation); });
+    return observe();
   }
 
   /// Capturing turns a cache off and changes the heap, either of which can hide a bug.
@@ -237,7 +247,8 @@ class ProgramSteps {
 
   bool reduce_logged_break() {
     SourceReduction source(*end_, task_);
-    if (!source.fail_on_logged_break() || source.diagnose()) return false;
+    if (!source.fail_on_logged_break() || source.own_error()) return false;
+    source.diagnose();
     source.run();
     return true;
   }
@@ -254,8 +265,7 @@ class ProgramSteps {
     if (!asked && !is_check && !is_stale_read(failure) && may_be_in_a_graph(failure, graphs_) &&
         (replays ? try_replayed_graph(failure) : try_graphs(suspicion_of(failure))))
       return;
-    if (is_check && any_graph(&Entry::called_again)) compare_each_call();
-    reduce_what_ran(is_check && !asked);
+    reduce_what_ran(is_check && any_graph(&Entry::called_again), is_check && !asked);
     const bool may_be_stale = is_stale_read(failure) || (replays && result_.subject != "graph" &&
                                                          (is_check || failure.is_memory_fault()));
     if (may_be_stale && result_.standing.verdict.outcome != Outcome::Invalid) explain_stale_read();
@@ -286,17 +296,32 @@ class ProgramSteps {
     if (is_stale_read(end_->verdict) && !checked.report.findings.empty()) result_.stage.clear();
   }
 
+  /// `compares` says that some call but the first may have been the one to go wrong.
+  void diagnose(SourceReduction& source, bool compares) {
+    if (compares && source.starts_slowly() && !end_->cuda && task_.installation.width() > 1) {
+      const Task::Quiet quiet(task_);
+      Flow comparing([this] { compare_each_call(); });
+      source.diagnose();
+      return comparing.join();
+    }
+    source.diagnose();
+    // What Dynamo gets wrong is in the graph itself, whoever runs that.
+    if (compares && source.stage() != "Dynamo") compare_each_call();
+  }
+
   /// Runs the program confined, to learn whose failure it has, and reduces its calls or its source.
-  void reduce_what_ran(bool graphs_are_untried) {
+  void reduce_what_ran(bool compares, bool graphs_are_untried) {
     std::optional<SourceReduction> source;
     try {
       source.emplace(*end_, task_);
-      if (const auto own = source->diagnose()) {
+      if (const auto own = source->own_error()) {
         task_.retract();
         if (any_graph(&Entry::gave_nan)) compare_each_call();
         return report_own_error(*own, "The program fails uncompiled too, so the error is its own:");
       }
+      diagnose(*source, compares);
     } catch (const Unavailable& cause) {
+      if (compares) compare_each_call();
       return do_without_source(cause, graphs_are_untried);
     }
     const bool seen_wrong = std::ranges::any_of(

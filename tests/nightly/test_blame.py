@@ -146,3 +146,19 @@ def test_a_test_command_that_cannot_run_shows_why(tmp_path):
     graph = write(tmp_path / "g.py", graph_text('x: "f32[4]"', "return (x.sin(),)"))
     ran = fxreduce("minify", graph, "-o", tmp_path / "out", "--test", "no-such-program")
     assert ran.code == 1 and "no-such-program: not found" in " ".join(ran["notes"])
+
+
+def test_an_error_from_the_cpp_compiler_leads_straight_to_its_kernel(tmp_path):
+    """The fault is injected."""
+    layers = [
+        f"y{at} = torch.mm(x{at}, x0)\nx{at + 1} = y{at}.{'relu' if at == 27 else 'tanh'}()"
+        for at in range(40)
+    ]
+    graph = write(
+        tmp_path / "g.py", graph_text('x0: "f32[4, 4]"', "\n".join([*layers, "return (x40,)"]))
+    )
+    fault = 'torch._inductor.config.cpp.inject_relu_bug_TESTING_ONLY = "compile_error"\n'
+    write(graph, "import torch\n" + fault + graph.read_text())
+    ran = fxreduce("minify", graph, "-o", tmp_path / "out")
+    assert (ran["ops_after"], ran["verified"]) == (1, True)
+    assert "fxreduce: 1 op (blamed ops)" in ran.stderr

@@ -54,9 +54,9 @@ def test_library_code_is_lifted_and_a_slow_start_and_a_checkpoint_are_left_behin
         import time, layers, torch
         model = layers.Model(layers.Config())
         torch.save(model.state_dict(), "weights.pt")
-        time.sleep(6)
+        width = time.sleep(6) or 8
         model.load_state_dict(torch.load("weights.pt"))
-        torch.compile(model, fullgraph=True)(torch.randn(2, 8), mask=torch.ones(2))
+        torch.compile(model, fullgraph=True)(torch.randn(2, width), mask=torch.ones(2))
     """
     ran = minify(tmp_path, program, env=LIBRARY, cwd=tmp_path)
     script = repro_of(ran, tmp_path, 10)

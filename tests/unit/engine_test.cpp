@@ -29,6 +29,11 @@ class Toy : public Subject<Numbers>, public Runner<Numbers> {
   Runner<Numbers>& runner() override { return *this; }
   Repro repro(const Failing<Numbers>& failing) override { return {key(failing.candidate)}; }
   Verdict run_repro(const Failing<Numbers>& failing) override {
+    for (int turn = 0; takes_time && turn < 10; ++turn) {
+      const Ticket before = next_;
+      pause_briefly();
+      trials_beside_repros += next_ - before;
+    }
     return repro_fails(failing.candidate) ? toy_failure() : Verdict{};
   }
 
@@ -41,6 +46,7 @@ class Toy : public Subject<Numbers>, public Runner<Numbers> {
     return next_++;
   }
   std::pair<Ticket, Verdict> wait(std::span<const Ticket> tickets) override {
+    if (takes_time) pause_briefly();
     const Ticket ticket = tickets[shuffle_() % tickets.size()];
     return {ticket, running_.extract(ticket).mapped()};
   }
@@ -50,6 +56,8 @@ class Toy : public Subject<Numbers>, public Runner<Numbers> {
 
   Property repro_fails;
   double seconds = 0;
+  bool takes_time = false;
+  std::size_t trials_beside_repros = 0;
 
  private:
   static Proposals<Numbers> propose_removals(const Failing<Numbers>& best) {
@@ -105,10 +113,11 @@ struct ToyRun {
         toy, rules, standing, {.save = [&](const auto& best) { saved.push_back(best.candidate); }});
     reduction.start({start, toy_failure()});
     reduction.shrink();
-    reduction.finish();
+    reduction.finish([&](const auto& found) { explained.push_back(found.candidate); });
   }
 
   Standing standing;
+  std::vector<Numbers> explained;
   std::vector<Numbers> saved;
 };
 
@@ -199,11 +208,23 @@ TEST_CASE("the steps end on the simplest candidate whose repro fails") {
     CHECK(run.standing.before.count == 4);
     CHECK(run.standing.variants == std::vector<std::string>{"with [5]"});
     CHECK(std::ranges::all_of(run.saved, large));
+    CHECK(run.explained == std::vector<Numbers>{{10}});
+  }
+  SECTION("while the search goes on, unless there is only one job") {
+    for (const std::size_t width : {1, 2}) {
+      Toy slow(large, width);
+      slow.takes_time = true;
+      JournalFile empty;
+      const ToyRun run(slow, start, {.journal = empty, .time_limit = 9});
+      CHECK((run.saved.back() == Numbers{10} && run.standing.verified));
+      CHECK((slow.trials_beside_repros > 0) == (width > 1));
+    }
   }
   SECTION("unpolished, if polishing loses the failure in a fresh run") {
     toy.repro_fails = [](const Numbers& numbers) { return std::ranges::max(numbers) == 80; };
     const ToyRun run(toy, start, rules);
     CHECK(run.saved.back() == Numbers{80});
+    CHECK(run.explained.back() == Numbers{80});
     CHECK(run.standing.verified);
   }
   SECTION("an earlier one, if shrinking does") {

@@ -2,6 +2,7 @@
 
 #include <sys/stat.h>
 
+#include "harness/pool/pool.hpp"
 #include "harness/process/cooperation.hpp"
 #include "harness/process/limits.hpp"
 #include "harness/process/log.hpp"
@@ -75,6 +76,34 @@ TEST_CASE("a descendant ends with its process, even with no environment and in i
   CHECK(is_present(alive));
   process.reset();
   CHECK(!is_present(alive));
+}
+
+TEST_CASE("a flow runs only while its owner waits, and hands over what it throws") {
+  bool began = false;
+  Flow flow([&] {
+    began = true;
+    throw Unavailable("no such thing");
+  });
+  CHECK(!began);
+  CHECK_THROWS_AS(flow.join(), Unavailable);
+  CHECK((began && flow.done()));
+}
+
+TEST_CASE("a flow that is given up ends its jobs, and the flows that it has started") {
+  Workspace workspace;
+  Pool pool(workspace);
+  const auto noted = workspace.new_folder("note") / "pid";
+  {
+    const Flow outer([&] {
+      Flow([&] {
+        pool.run({.launch = {.command = {"sh", "-c",
+                                         "echo $$ >$0.new; mv $0.new $0; exec sleep 600", noted}},
+                  .timeout = 600});
+      }).join();
+    });
+    while (!is_file(noted)) pause_briefly();
+  }
+  CHECK(!is_present("/proc/" + std::string(trim(read_file(noted)))));
 }
 
 }  // namespace fxr

@@ -46,6 +46,14 @@ TEST_CASE_METHOD(SourcePasses, "an edit takes the definitions that only its code
                  "def run():;     pass; y = run()"));
 }
 
+TEST_CASE_METHOD(SourcePasses, "only statements that took most of the time are tried away") {
+  const auto quicker = [](const Parsed& parsed) {
+    return propose_quicker(parsed, {{"1", 4.0}, {"3", 20.0}, {"4", 20.0}, {"5", 1.0}}, 25);
+  };
+  CHECK(proposed(quicker, "load()\nfor i in steps:\n  train()\n  test()\nrun()") ==
+        std::vector<std::string>{"load(); run()"});
+}
+
 TEST_CASE_METHOD(SourcePasses, "no edit leaves a name undefined") {
   CHECK(proposed(propose_statements, "a = input()\nprint(a)") ==
         std::vector<std::string>{"pass", "pass"});

@@ -1,27 +1,28 @@
-"""Makes a repro's opening imports, then waits to be told which script to run as __main__."""
+"""Makes a repro's opening imports, then forks a process for each script to run as __main__."""
 
 import gc
-import json
 import os
 import runpy
 import sys
 
+from fxreduce_worker.server import channel, forks
+
 
 def main() -> None:
+    commands = channel.take_standard_streams()
     del sys.path[0]
     gc.disable()
     import torch
     import torch._inductor.compile_fx
+    from fxreduce_worker.hooks.isa import trust_every_isa
 
-    gc.freeze()
-    gc.enable()
-    order = json.load(sys.stdin)
-    if order["isa_works"]:
+    channel.send(ready={"torch": torch.__version__})
+    forks.serve(commands)
+    known = forks.request()
+    if known["every_isa_works"]:
+        trust_every_isa()
+    elif known["best_isa_works"]:
         torch._inductor.config.cpp.vec_isa_ok = True
-    os.chdir(order["folder"])
-    with open("log", "a") as log:
-        os.dup2(log.fileno(), 1)
-        os.dup2(log.fileno(), 2)
     sys.path.insert(0, os.getcwd())
     runpy.run_path(os.path.abspath("repro.py"), run_name="__main__")
 

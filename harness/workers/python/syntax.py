@@ -1,14 +1,17 @@
-"""Answers one question about Python source, with no torch: syntax.py FOLDER.
+"""Answers questions about Python source, with no torch. Each job leaves an answer.json."""
 
-The question is in FOLDER/question.json, and the answer goes to FOLDER/answer.json.
-"""
-
+import gc
 import json
+import os
 import sys
 from pathlib import Path
 
+from fxreduce_worker.server import channel, forks
 from fxreduce_worker.source import outline
 
-folder = Path(sys.argv[1])
-answer = outline.answer(json.loads((folder / "question.json").read_bytes()))
-(folder / "answer.json").write_text(json.dumps(answer))
+commands = channel.take_standard_streams()
+channel.send(ready={"python": sys.version})
+forks.serve(commands)
+gc.disable()
+Path("answer.json").write_text(json.dumps(outline.answer(forks.request())))
+os._exit(0)

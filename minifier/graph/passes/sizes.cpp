@@ -97,17 +97,20 @@ GraphProposals propose_sizes(const State& state, TensorStore& store) {
   for (const auto from : sizes) {
     const bool has_multiples =
         std::ranges::any_of(sizes, [&](auto size) { return size > from && size % from == 0; });
-    for (const auto to : smaller_sizes(from)) {
-      const auto add = [&](Shrink smaller, std::string variant) {
+    const auto add_each = [&](bool from_end, bool multiples) {
+      for (const auto to : smaller_sizes(from)) {
+        const Shrink smaller{from, to, from_end, multiples};
         proposals.push_back(changing(
             state,
             [smaller, &store](Runnable& runnable) { return shrink(runnable, smaller, store); },
-            std::move(variant), fmt::format("size {}", from)));
-      };
-      add({from, to, false, false}, fmt::format("at size {} in place of {}", to, from));
-      if (saved_values && verdict.phase.ends_with("compare")) add({from, to, true, false}, "");
-      if (has_multiples) add({from, to, false, true}, "");
-    }
+            from_end || multiples ? "" : fmt::format("at size {} in place of {}", to, from),
+            fmt::format("size {}", from)));
+      }
+    };
+    add_each(false, false);
+    // These find their kernels built.
+    if (saved_values && verdict.phase.ends_with("compare")) add_each(true, false);
+    if (has_multiples) add_each(false, true);
   }
   return proposals;
 }

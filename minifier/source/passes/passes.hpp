@@ -38,6 +38,8 @@ SourceProposals propose_unused(const Parsed& parsed);
 SourceProposals propose_slices(const Parsed& parsed);
 /// The program without some statements of a block, for ever fewer.
 SourceProposals propose_statements(const Parsed& parsed);
+/// The program without one statement that took over `least` seconds. `seconds` is by line number.
+SourceProposals propose_quicker(const Parsed& parsed, const Json& seconds, double least);
 /// A branch, loop, `with` or `try` replaced by one of its blocks.
 SourceProposals propose_blocks(const Parsed& parsed);
 /// One of a function's results dropped, along with what receives it.

@@ -84,6 +84,24 @@ SourceProposals propose_statements(const Parsed& parsed) {
   return proposals;
 }
 
+SourceProposals propose_quicker(const Parsed& parsed, const Json& seconds, double least) {
+  const std::string& text = parsed.tree.text;
+  std::map<std::size_t, double> before;  // by where a line ends, the time of all lines above it
+  double sum = 0;
+  for (const auto line : lines(text)) {
+    before[static_cast<std::size_t>(line.data() - text.data()) + line.size()] = sum;
+    sum += seconds.value(std::to_string(before.size()), 0.0);
+  }
+  before[SIZE_MAX] = sum;
+  SourceProposals proposals;
+  for (const Syntax& node : parsed.tree.nodes) {
+    if (node.is_statement() &&
+        before.upper_bound(node.end)->second - before.lower_bound(node.start)->second > least)
+      proposals.push_back(parsed.editing([&node](Edit& edit) { edit.remove(node); }));
+  }
+  return proposals;
+}
+
 SourceProposals propose_blocks(const Parsed& parsed) {
   SourceProposals proposals;
   const auto propose = [&](const Syntax* whole, Block kept, const std::string& before = "") {

@@ -18,6 +18,9 @@ _MARKER = "fxreduce-ops:"
 _MOST_NODES = 64
 _MOST_GROUPS = 4
 _GENERATED_LINE = re.compile(r"\b(v\d+) = ")
+_REJECTED_FILE = re.compile(r"^(/[^:\n]+\.cpp):\d+:\d+: ", re.MULTILINE)
+
+_kernels: dict[str, list[Any]] = {}  # The scheduler's nodes, by the code of their kernel.
 
 
 def label(node: torch.fx.Node) -> str | None:
@@ -62,6 +65,26 @@ def _source_line(frame: FrameType) -> str:
     return linecache.getline(frame.f_code.co_filename, frame.f_lineno)
 
 
+def of_build_error(message: str) -> list[list[str]]:
+    """The nodes of the kernel that the C++ compiler has rejected."""
+    named = _REJECTED_FILE.search(message)
+    if not named or not _kernels:
+        return []
+    rejected = _lines("".join(linecache.getlines(named[1])))
+
+    def likeness(code: str) -> tuple[float, int]:
+        """Inductor fills in a kernel's name after it has defined it."""
+        own = _lines(code)
+        return len(own & rejected) / len(own), len(own)
+
+    nodes = _kernels[max(_kernels, key=likeness)]
+    return [group for node in nodes if (group := _labels([node]))]
+
+
+def _lines(code: str) -> set[str]:
+    return {line.strip() for line in code.splitlines()}
+
+
 def _note_in_wrapper(nodes: Iterable[Any]) -> None:
     """A crash leaves only a line number in the generated module, so the nodes go above the line."""
     if not V.graph.cpp_wrapper:
@@ -77,6 +100,7 @@ def install() -> None:
             original: Callable[..., Any], self: Any, code: str, nodes: Any, *rest: Any, **more: Any
         ) -> Any:
             _note_in_wrapper(nodes)
+            _kernels.setdefault(code, list(nodes))
             return original(self, code, nodes, *rest, **more)
 
     @around(scheduler.Scheduler, "codegen_extern_call")

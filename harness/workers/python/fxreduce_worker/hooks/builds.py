@@ -31,22 +31,8 @@ def install() -> None:
         # Inductor preprocesses the header again in each process, only to find the same file.
         note = channel.scratch("headers") / hashlib.sha1((header + command).encode()).hexdigest()
         if not note.exists():
-            if header_is_on_its_way():
-                return ""  # Building without it is quicker than waiting.
             write_atomically(note, json.dumps(original(header, command, **options)))
         return str(json.loads(note.read_text()))
-
-
-def header_is_on_its_way() -> bool:
-    """Whether another process is precompiling the header, as announced by announce_header()."""
-    return any(
-        int(note.name) != os.getpid() and os.path.exists(f"/proc/{note.name}/cwd")
-        for note in channel.scratch("precompiling").iterdir()
-    )
-
-
-def announce_header() -> None:
-    (channel.scratch("precompiling") / str(os.getpid())).touch()
 
 
 def make_atomic() -> None:

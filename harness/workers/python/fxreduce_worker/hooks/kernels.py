@@ -20,7 +20,7 @@ from torch._inductor.async_compile import AsyncCompile
 from torch._inductor.codecache import CppPythonBindingsCodeCache
 
 from ..server import channel
-from .builds import header_is_on_its_way, write_atomically
+from .builds import write_atomically
 from .patching import around
 
 _KERNELS_PER_BUILD = 4
@@ -67,8 +67,8 @@ def install() -> None:
     def _build(original: Callable[..., None], *args: Any) -> None:
         kernels = pending.copy()
         pending.clear()
-        _build_together(kernels)
-        for kernel in kernels:
+        rejected = _build_together(kernels)
+        for kernel in sorted(kernels, key=lambda kernel: kernel.source not in rejected):
             kernel.load()
         original(*args)
 
@@ -83,12 +83,13 @@ def _call_slot(batch: Callable[..., Any], slot: int, *args: Any) -> None:
     batch(slot, words.buffer_info()[0])
 
 
-def _build_together(kernels: list[Kernel]) -> None:
+def _build_together(kernels: list[Kernel]) -> set[str]:
+    """Returns the sources that the compiler finds fault with."""
+    rejected: set[str] = set()
     new = list({k.source: k for k in kernels if k.can_share() and not k.note.exists()}.values())
     if len(new) < 2:
-        return
-    cores = max(len(os.sched_getaffinity(0)) - header_is_on_its_way(), 1)
-    count = min(cores, math.ceil(len(new) / _KERNELS_PER_BUILD))
+        return rejected
+    count = min(len(os.sched_getaffinity(0)), math.ceil(len(new) / _KERNELS_PER_BUILD))
     batches = [new[start::count] for start in range(count)]
     sources = [_batch_source(batch) for batch in batches]
     with ThreadPoolExecutor(count) as pool:
@@ -101,10 +102,13 @@ def _build_together(kernels: list[Kernel]) -> None:
     for batch, source, load in zip(batches, sources, loaders):
         try:
             load()
-        except Exception:
-            continue  # Each is then built alone, and the one at fault gives Inductor's own error.
+        except Exception as error:
+            # Each is then built alone, and the one at fault gives Inductor's own error.
+            rejected |= {k.source for at, k in enumerate(batch) if f"k{at}::kernel" in str(error)}
+            continue
         for slot, kernel in enumerate(batch):
             write_atomically(kernel.note, json.dumps([source, slot]))
+    return rejected
 
 
 def _batch_source(batch: list[Kernel]) -> str:

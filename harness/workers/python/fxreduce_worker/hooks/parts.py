@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from torch._inductor import lowering, pattern_matcher
+from torch._inductor import codecache, config, lowering, pattern_matcher
 from torch._inductor.async_compile import AsyncCompile
 from torch._inductor.graph import GraphLowering
 from torch.fx.experimental import proxy_tensor
@@ -104,10 +104,21 @@ def _watch_kernels() -> None:
     around(AsyncCompile, "triton")(saving("kernel.py"))
 
 
+def _build_with_usual_flags() -> None:
+    """Scalar kernels can then use the header that is precompiled for vector kernels."""
+
+    @around(codecache, "pick_vec_isa")
+    def _pick(original: Fn) -> Any:
+        with config.patch({"cpp.simdlen": None}):
+            return original()
+
+
 def install(env: Mapping[str, str]) -> None:
     """Does what the variables of a job ask for."""
     if "TORCH_BISECT_SUBSYSTEM" in env:
         bisector.install()
+    if "FXREDUCE_USUAL_FLAGS" in env and hasattr(codecache, "_precompile_header"):
+        _build_with_usual_flags()
     if "FXREDUCE_SKIP" in env or "FXREDUCE_NOTES" in env:
         _watch_passes()
         _watch_ops()

@@ -1,9 +1,7 @@
-"""The life of a forked job, from its own process group to its result."""
+"""The life of a forked job, from its fork to its result."""
 
 import contextlib
 import faulthandler
-import gc
-import json
 import os
 import signal
 import traceback
@@ -17,7 +15,7 @@ from ..hooks import phases, trivial
 from ..source import program
 from ..trial import failure, record, runnable
 from ..trial import run as trial
-from . import channel, native, toolchain
+from . import channel, forks, native, toolchain
 from .protocol import AnyRequest, Result
 
 _FATAL = (signal.SIGSEGV, signal.SIGFPE, signal.SIGABRT, signal.SIGBUS, signal.SIGILL)
@@ -28,24 +26,17 @@ def _stalled(_signal: int, frame: FrameType | None) -> None:
 
 
 def _isolate(folder: str) -> None:
-    os.setpgid(0, 0)
     os.environ["FXREDUCE_JOB"] = folder
-    os.chdir(folder)
-    log = os.open("log", os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600)
-    os.dup2(log, 1)
-    os.dup2(log, 2)
     with contextlib.suppress(OSError):
         Path("/proc/self/oom_score_adj").write_text("1000")
-    signal.set_wakeup_fd(-1)
     faulthandler.disable()
     # Libraries change these. gmpy2, for one, turns SIGFPE into an abort.
-    for number in (*_FATAL, signal.SIGCHLD):
+    for number in _FATAL:
         signal.signal(number, signal.SIG_DFL)
     faulthandler.enable(2, all_threads=True)  # A kernel may crash in one of OpenMP's.
     # Asked where it is stuck, a job inside a kernel can only print. One in Python can also reply.
     signal.signal(signal.SIGUSR1, _stalled)
     faulthandler.register(signal.SIGUSR1, 2, all_threads=False, chain=True)
-    gc.enable()
 
 
 def _check_toolchain_if_at_fault(error: Exception) -> None:
@@ -81,8 +72,7 @@ def _perform(request: AnyRequest) -> Result:
 
 def run(job: int, folder: str) -> None:
     _isolate(folder)
-    channel.send(id=job, pid=os.getpid())
-    request: AnyRequest = json.loads(Path("request.json").read_text())
+    request: AnyRequest = forks.request()
     os.environ.update(request["env"])
 
     def announce(phase: str) -> None:

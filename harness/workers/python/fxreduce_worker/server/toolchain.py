@@ -1,6 +1,6 @@
 """Finds the C++ compiler and vector ISA that Inductor will use, with few probes."""
 
-import contextlib
+import importlib
 import os
 import subprocess
 from collections.abc import Callable
@@ -9,10 +9,13 @@ from typing import Any
 import torch
 from torch._inductor import codecache, config, cpp_builder, cpu_vec_isa
 
-from ..hooks import builds, trivial
+from ..hooks import trivial
+from ..hooks.isa import trust_every_isa
+from ..hooks.patching import around
 from .channel import UnsupportedError
 
 _found: dict[str, Any] = {}
+_check_build = cpu_vec_isa.VecISA.check_build
 
 # Inductor's own probe asks the same of the flags and of libtorch, but through a slow header.
 _LIGHT_PROBE = 'extern "C" void Sleef_expf{0}_u10();\nvoid probe() {{ Sleef_expf{0}_u10(); }}\n'
@@ -30,14 +33,14 @@ def probe() -> dict[str, Any]:
         raise UnsupportedError(
             f"Inductor found no working C++ compiler: install g++, or set CXX ({error})"
         ) from error
-    # Inductor test-builds a slow header for every ISA. Only the one that it picks matters.
-    if config.cpp.vec_isa_ok is None:
+    import_build_tools()
+    # Inductor test-builds a slow header for each ISA, and code for each extension of those.
+    unknown = config.cpp.vec_isa_ok is None
+    trusted = unknown and _holds_in_a_child(lambda: _builds(trust_every_isa()))
+    if trusted:
+        trust_every_isa()
+    elif unknown and _holds_in_a_child(lambda: _builds(set())):
         config.cpp.vec_isa_ok = True
-        isa = cpu_vec_isa.pick_vec_isa()
-        if hasattr(codecache, "_precompile_header"):
-            meanwhile(_precompile_header, niceness=5)
-        if isa and not isa.check_build(_LIGHT_PROBE.format(isa.nelements())):
-            _forget_probes()
     isa = cpu_vec_isa.pick_vec_isa()
     if not isa:
         check_builds()
@@ -47,6 +50,7 @@ def probe() -> dict[str, Any]:
         isa=str(isa) if isa else "",
         cpu_capability=torch.backends.cpu.get_cpu_capability(),
         best_isa_works=config.cpp.vec_isa_ok is True,
+        every_isa_works=trusted,
     )
     return _found
 
@@ -56,34 +60,45 @@ def check_builds() -> None:
     if cause := trivial.why_nothing_builds():
         raise UnsupportedError(cause)
     isa = cpu_vec_isa.pick_vec_isa()
-    if isa and not isa.check_build(cpu_vec_isa.VecISA._avx_code):
+    if isa and not _check_build(isa, cpu_vec_isa.VecISA._avx_code):
         raise UnsupportedError(
             f"the C++ compiler cannot build {isa} kernels: set ATEN_CPU_CAPABILITY=default"
         )
 
 
-def _forget_probes() -> None:
-    config.cpp.vec_isa_ok = None
-    cpu_vec_isa.valid_vec_isa_list.cache_clear()
-    for isa in cpu_vec_isa.supported_vec_isa_list:
-        for kind in type(isa).__mro__:
-            with contextlib.suppress(AttributeError):
-                vars(kind).get("__bool__").cache_clear()  # type: ignore[union-attr]
-
-
-def _precompile_header() -> None:
-    """The header takes seconds to build, and the first trial needs it only at its very end."""
-    builds.announce_header()
-    codecache.CppPythonBindingsCodeCache.load_pybinding_async(["int64_t"], trivial.EMPTY_KERNEL)
-
-
-def meanwhile(build: Callable[[], object], niceness: int) -> None:
-    """Fills a cache from a process that nothing waits for."""
-    if os.fork() != 0:
-        return
+def _holds_in_a_child(test: Callable[[], bool]) -> bool:
+    """Inductor remembers what a probe has said, even one that was only taken for granted."""
+    if child := os.fork():
+        return os.waitpid(child, 0)[1] == 0
     try:
-        os.nice(niceness)
-        os.close(1)
-        build()
+        os._exit(not test())
     finally:
+        os._exit(1)
+
+
+def _builds(extensions: set[str]) -> bool:
+    """Whether the best ISA works. `extensions` is code to build too, and fills as it is chosen."""
+    config.cpp.vec_isa_ok = True
+    if not (isa := cpu_vec_isa.pick_vec_isa()):
+        return True
+    code = "\n".join([_LIGHT_PROBE.format(isa.nelements()), *sorted(extensions)])
+    return _check_build(cpu_vec_isa.valid_vec_isa_list()[0] if extensions else isa, code)
+
+
+def import_build_tools() -> None:
+    """Inductor leaves this import until it builds, so each child would repeat it."""
+    importlib.import_module("torch.utils.cpp_extension")
+
+
+def precompile_header() -> None:
+    """For a process of its own, which takes it that every probe of the ISA will succeed."""
+    if not hasattr(codecache, "_precompile_header"):
+        return
+    trust_every_isa()
+
+    @around(codecache, "_precompile_header")
+    def _and_no_kernel(original: Callable[..., str], *args: Any, **options: Any) -> None:
+        original(*args, **options)
         os._exit(0)
+
+    codecache.CppPythonBindingsCodeCache.load_pybinding_async(["int64_t"], trivial.EMPTY_KERNEL)

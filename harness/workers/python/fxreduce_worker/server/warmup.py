@@ -9,13 +9,15 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from collections.abc import Callable
 from typing import Any
 
 import torch
 
 from ..hooks import private
+from ..hooks.patching import around
 from ..source import confined
-from . import channel
+from . import background, channel
 
 OLDEST_TORCH = (2, 5)
 
@@ -36,6 +38,8 @@ def load(imports: list[str]) -> dict[str, Any]:
     confined.share_headers()
     for module in (builds, kernels, phases, blame):
         module.install()
+    # Dynamo times each frame's guards for its logs, and sweeps the processor's caches to do so.
+    around(torch._dynamo.guards, "profile_guard_manager")(lambda *_, **__: 0.0)
     # Once Inductor has settled on its cache, temporary files go where they are cleared away.
     caches = [importlib.import_module("torch._inductor.runtime.runtime_utils").cache_dir()]
     if headers := getattr(sys.modules["torch._inductor.codecache"], "_HEADER_DIR", None):
@@ -91,8 +95,13 @@ def _perform(step: str) -> None:
     elif step == "names":
         checked, missing = private.check(only_imported=False)
         channel.send(ready={"names": {"checked": checked, "missing": missing}})
+    elif step == "header":
+        toolchain.import_build_tools()
+        background.start(toolchain.precompile_header, niceness=1)
     elif step == "guard":
-        toolchain.meanwhile(portable.guard_memory, niceness=19)
+        background.start(portable.guard_memory, niceness=19)
+    elif step == "no kernels":
+        background.stop()
     elif step == "cuda":
         contexts.take_turns()
         _import_triton()
@@ -100,11 +109,27 @@ def _perform(step: str) -> None:
         _compile_until_built(lambda x: portable.compile_aten(_sample, [x]))
     elif step == "torch":
         _compile_until_built(torch.compile(_sample, fullgraph=True))
+        _compile_until_built(torch.compile(_Sample(), backend=_run_nothing, fullgraph=True))
         torch._dynamo.reset()
 
 
 def _sample(x: torch.Tensor) -> tuple[torch.Tensor]:
     return ((x @ x).exp().sum(1),)
+
+
+class _Sample(torch.nn.Module):
+    """Dynamo imports much only when it first meets a module, or a function of torch's."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.act = torch.nn.GELU()
+
+    def forward(self, x: torch.Tensor) -> torch.Tensor:
+        return torch.tanh(self.act(x))[1:]
+
+
+def _run_nothing(*_: object) -> Callable[..., object]:
+    return lambda *inputs: inputs[:1]
 
 
 def _compile_until_built(compile_sample: Any) -> None:

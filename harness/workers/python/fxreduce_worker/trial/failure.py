@@ -9,7 +9,8 @@ from ..server.protocol import Result
 
 def of_exception(error: BaseException) -> Result:
     result = errors.describe(error)
-    result["blame"] = blame.in_frames([frame for frame, _ in errors.places_of(error)])
+    frames = [frame for frame, _ in errors.places_of(error)]
+    result["blame"] = blame.of_build_error(str(error)) or blame.in_frames(frames)
     return result
 
 
