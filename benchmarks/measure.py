@@ -82,8 +82,8 @@ def timed(
         return Timed(wall, cpu, peak, most - before, wall >= cap, output.read())
 
 
-def fxreduce(name: str, *args: Any, cold: bool = False) -> Timed:
-    return timed(FXREDUCE, name, "--json", "--python", sys.executable, *args, cold=cold)
+def fxreduce(name: str, *args: Any, cold: bool = False, cap: float = 3600) -> Timed:
+    return timed(FXREDUCE, name, "--json", "--python", sys.executable, *args, cold=cold, cap=cap)
 
 
 def bug_program(name: str, layers: int, *more: Any) -> list[Any]:

@@ -5,6 +5,7 @@ It prints a Markdown table. The machine should be otherwise idle.
 
 import argparse
 import dataclasses
+import math
 import statistics
 import sys
 import tempfile
@@ -29,14 +30,16 @@ class Minified:
     timed: Timed
     verified: float  # seconds; infinite if there is no verified repro
     lines: int | None
+    has_workaround: bool
 
 
-def minify(program: Path) -> Minified:
+def minify(program: Path, cap: float = 3600) -> Minified:
     with tempfile.TemporaryDirectory() as folder:
-        run = fxreduce("minify", "-o", f"{folder}/out", "--", sys.executable, program, cold=True)
-    result = run.json()
-    verified = result["seconds_to_verified"] if result.get("verified") else float("inf")
-    return Minified(run, verified, result.get("lines"))
+        command = ["-o", f"{folder}/out", "--", sys.executable, program]
+        run = fxreduce("minify", *command, cold=True, cap=cap)
+        result = {} if run.capped else run.json()
+    verified = result["seconds_to_verified"] if result.get("verified") else math.inf
+    return Minified(run, verified, result.get("lines"), bool(result.get("workaround")))
 
 
 def row(*cells: object) -> None:
@@ -49,15 +52,18 @@ def head(*columns: str) -> None:
 
 
 def against_floor(options: argparse.Namespace) -> None:
-    head("program", "floor", "verified", "to exit", "lines")
+    head("program", "floor", "verified", "to exit", "lines", "workaround")
     ratios = []
     for program in options.programs:
         floor = timed(sys.executable, program, cold=True).wall
-        ours = minify(program)
-        times = ours.verified, ours.timed.wall
+        ours = minify(program, options.cap)
+        times = ours.verified, math.inf if ours.timed.capped else ours.timed.wall
         ratios.append([seconds / floor for seconds in times])
         cells = [f"{seconds:.0f} s ({seconds / floor:.1f})" for seconds in times]
-        row(f"`{program.stem}`", f"{floor:.1f} s", *cells, ours.lines)
+        cells += [str(ours.lines), "yes" if ours.has_workaround else "no"]
+        if ours.timed.capped:
+            cells = ["", f"stopped at {options.cap:.0f} s", "", ""]
+        row(f"`{program.stem}`", f"{floor:.1f} s", *cells)
     verified, in_all = map(statistics.median, zip(*ratios))
     print(f"\nMedian times the floor: {verified:.1f} to a verified repro, {in_all:.1f} to exit")
 
@@ -129,7 +135,8 @@ def main() -> None:
             added.add_argument("programs", nargs="+", type=lambda path: Path(path).resolve())
         return added
 
-    command("floor", "beside one plain run of each program", against_floor)
+    floor = command("floor", "beside one plain run of each program", against_floor)
+    floor.add_argument("--cap", type=float, default=3600, help="a longer run counts as endless")
     versus = command("shrinkray", "beside shrinkray --no-llm", against_shrinkray)
     versus.add_argument("--shrinkray", default="shrinkray", help="its executable")
     versus.add_argument("--factor", type=float, default=10, help="its time, in times ours")

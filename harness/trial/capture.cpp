@@ -60,7 +60,11 @@ Environment watching(Environment env) {
 std::unique_ptr<Process> start_watched(const CaptureOptions& options, Environment env,
                                        Workspace& workspace) {
   if (find_program(options.command.at(0)).empty())
-    throw InputError(options.command[0], "no such program");
+    throw InputError(
+        options.command[0],
+        is_file(options.cwd / options.command[0]) && options.command[0].ends_with(".py")
+            ? "give the whole command, as in: -- python " + shell_join(options.command)
+            : "no such program");
   env.insert(options.env.begin(), options.env.end());
   const bool logged = !options.log.empty();
   const int out = logged ? -1 : STDERR_FILENO;

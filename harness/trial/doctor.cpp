@@ -45,7 +45,7 @@ MachineCheck check_gpu(Installation& installation) {
   if (facts.at("gpus") == 0) {
     return {"GPU", "warning",
             facts.value("cuda", "").empty() ? "this torch has no CUDA" : "torch sees none",
-            "CUDA graphs are unsupported here; --device cpu moves one to the CPU."};
+            "CPU programs need none. To try a graph that was saved on a GPU, pass --device cpu."};
   }
   const Verdict verdict = try_small_graph(installation, "cuda");
   const auto found = fmt::format("{} x {}, CUDA {}", facts.at("gpus").dump(),

@@ -15,7 +15,7 @@ std::string told_diagnosis(const Result& result) {
   std::vector<std::string> outcomes;
   for (const auto& [name, verdict] : result.diagnosis.by_backend)
     outcomes.push_back(fmt::format("{}: {}", name, to_string(verdict.outcome)));
-  if (!outcomes.empty()) out += "by backend: " + join(outcomes, ", ") + "\n";
+  if (!outcomes.empty()) out += "by torch.compile backend: " + join(outcomes, ", ") + "\n";
   if (const auto& part = result.diagnosis.part)
     out += fmt::format("passes without the {} {} ({})\n", part->kind, part->name, part->file);
   return out;

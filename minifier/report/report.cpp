@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <boost/regex.hpp>
+
 #include "harness/base/markup.hpp"
 #include "harness/base/resources.hpp"
 #include "harness/base/text.hpp"
@@ -72,7 +74,7 @@ std::string ablation_section(const Result& result) {
                         verdict.outcome == Outcome::Pass
                             ? "passes"
                             : markdown_code(shorten(verdict.summary(), 120)));
-  return rows.empty() ? "" : "\n| backend | outcome |\n|---|---|\n" + rows;
+  return rows.empty() ? "" : "\n| torch.compile backend | outcome |\n|---|---|\n" + rows;
 }
 
 std::string findings_section(const Result& result) {
@@ -109,13 +111,20 @@ std::string source_section(const Result& result) {
   return rows.empty() ? "" : "\n| op | where it comes from |\n|---|---|\n" + rows;
 }
 
+std::string told_stack(const std::string& stack) {
+  if (stack.empty()) return "";
+  return fmt::format("{}  {}\n", lines(stack).size() > kReportStackLines ? "  ...\n" : "",
+                     trim(last_lines(stack, kReportStackLines)));
+}
+
 std::string logs_section(const Result& result) {
   const Verdict& verdict = result.standing.verdict;
   const auto heading = verdict.signal + verdict.exception;
-  const auto detail =
-      (verdict.stack.empty() ? "" : "  " + last_lines(verdict.stack, kReportStackLines) + "\n") +
-      heading + (heading.empty() || verdict.message.empty() ? "" : ": ") +
-      shorten(without_paths(verdict.message), 3000);
+  auto detail = told_stack(verdict.stack) + heading +
+                (heading.empty() || verdict.message.empty() ? "" : ": ") +
+                shorten(without_paths(verdict.message), 3000);
+  // The script that a trial ran had no comments or blank lines, so its numbers would mislead.
+  detail = boost::regex_replace(detail, boost::regex(R"((File "repro\.py"), line \d+)"), "$1");
   auto out =
       "\n### Error logs\n\n" + markdown_block(result.findings.empty() ? detail : result.findings);
   if (!result.stale_reads.empty())

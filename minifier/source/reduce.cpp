@@ -100,6 +100,9 @@ void SourceReduction::run() {
     result.notes.emplace_back(
         "This is unsupported code, not a compiler bug: the compiler cannot trace it, and says so.");
   }
+  if (task_.rules.judge == nullptr)
+    result.confirmation =
+        "The script failed in the same way in a fresh interpreter. It passes uncompiled.";
   task_.open_journal("torch " + result.facts.value("torch", ""));
   const auto events = task_.saving<Source>(subject_, [this](const auto& best) { describe(best); });
   Reduction<Source> reduction(subject_, task_.rules, result.standing, events);

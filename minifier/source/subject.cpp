@@ -161,7 +161,7 @@ std::string SourceSubject::script(const Failing<Source>& failing) {
 
 Repro SourceSubject::repro(const Failing<Source>& failing) {
   return with_files(
-      fmt::format("# {}\n# This script fails while that is so, and passes uncompiled.\n{}",
+      fmt::format("# {}\n# This script fails in that way, and passes uncompiled.\n{}",
                   shorten(without_paths(printable(first_line(failing.verdict.summary()))), 110),
                   script(failing)),
       failing.candidate);

@@ -39,6 +39,7 @@ class ProgramSteps {
     if (task_.resumes() && is_capture_of(capture_.bundle, capture_.command, settings_.timeout)) {
       end_ = decode_program_end(read_graphs().program);
     } else {
+      say("running your program, to see how it ends; its own output follows");
       end_ = observe_and_get_ready();
     }
     if (end_ && end_->verdict.outcome == Outcome::Pass && has_compiled()) look_without_capture();
@@ -337,7 +338,7 @@ class ProgramSteps {
                            ? scenario_in_bundle(capture_.bundle, graphs_)
                            : std::nullopt;
     if (calls && minify_calls(*calls, *source->judge(), task_)) return source->explain(true);
-    say("no graph shows the program's failure, so its source is reduced");
+    say("no graph shows the program's failure, so a copy of its source is reduced");
     task_.retract();
     source->run();
   }
