@@ -54,7 +54,7 @@ class Search {
   void run(Stage stage, bool is_last = true) {
     do {
       run_to_fixpoint(stage);
-    } while (!events_.out_of_time() && (((is_last || !seen_steady_) && turns_out_flaky()) ||
+    } while (!events_.out_of_time() && (((is_last || !seen_steady_) && turns_out_unsteady()) ||
                                         (has_taken_wrong_turn() && step_back())));
   }
 
@@ -138,16 +138,22 @@ class Search {
     variants_.clear();
     subject_.on_change(pass.name);
     events_.on_best(best_, pass.name);
-    if (history_.size() == 1 && !seen_steady_) turns_out_flaky();
+    if (history_.size() == 1 && !seen_steady_) turns_out_unsteady();
   }
 
-  bool turns_out_flaky() {
+  /// Returns whether the search must go on, since the best candidate does not fail every time.
+  bool turns_out_unsteady() {
     if (oracle_.flaky() || best_.verdict.outcome == Outcome::Timeout ||
         best_.verdict.outcome == Outcome::Oom)
       return false;
-    seen_steady_ = oracle_.measure(best_.candidate, kConfirmingRuns).failures == kConfirmingRuns;
-    if (!seen_steady_) assume_flaky();
-    return !seen_steady_;
+    const int failures = oracle_.measure(best_.candidate, kConfirmingRuns).failures;
+    if (failures == kConfirmingRuns) {
+      seen_steady_ = true;
+      return false;
+    }
+    // A steady failure that is now gone altogether was taken on one lucky trial.
+    if (failures > 0 || !seen_steady_ || !step_back()) assume_flaky();
+    return true;
   }
 
   bool has_taken_wrong_turn() {

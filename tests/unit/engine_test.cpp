@@ -174,6 +174,22 @@ TEST_CASE("the engine resumes after any prefix of its journal, and repeats no tr
   }
 }
 
+TEST_CASE("a candidate that failed only by luck is given up, and the failure is not flaky") {
+  bool lucky = true;
+  Toy toy(
+      [&](const Numbers& numbers) {
+        return std::ranges::max(numbers) >= 40 ||
+               (numbers == Numbers{20} && std::exchange(lucky, false));
+      },
+      2);
+  JournalFile journal;
+  const ToyRun run(toy, {3, 80, 5, 1}, {.journal = journal, .time_limit = 9});
+  CHECK(!lucky);
+  CHECK(run.saved.back() == Numbers{40});
+  CHECK((run.standing.verified && !run.standing.rate));
+  CHECK(journal.trials() < 30);
+}
+
 TEST_CASE("a verdict holds only for time limits that would give it again") {
   const Scratch scratch;
   const auto path = scratch.folder.path() / "journal.jsonl";
