@@ -1,8 +1,7 @@
 #include "minifier/explain/cures.hpp"
 
-#include <deque>
-
 #include "harness/base/text.hpp"
+#include "harness/verdict/in_order.hpp"
 
 namespace fxr {
 
@@ -49,16 +48,14 @@ std::vector<Cure> narrower_cures(const std::string& log) {
 std::optional<std::pair<Cure, Verdict>> first_that_cures(
     const std::vector<Cure>& cures, Probe& probe, const std::function<double()>& seconds_left) {
   std::optional<std::pair<Cure, Verdict>> found;
-  std::deque<Ticket> running;
-  for (std::size_t started = 0, judged = 0; judged < cures.size() && !found && seconds_left() > 0;
-       ++judged) {
-    for (; started < cures.size() && running.size() < probe.width(); ++started)
-      running.push_back(probe.start(cures[started], {.timeout = seconds_left()}));
-    Verdict verdict = probe.wait({&running.front(), 1}).second;
-    running.pop_front();
-    if (verdict.outcome == Outcome::Pass) found = {cures[judged], std::move(verdict)};
-  }
-  for (const Ticket ticket : running) probe.cancel(ticket);
+  if (seconds_left() <= 0) return found;
+  run_in_order(
+      probe, cures.size(),
+      [&](std::size_t at) { return probe.start(cures[at], {.timeout = seconds_left()}); },
+      [&](std::size_t at, const Verdict& verdict) {
+        if (verdict.outcome == Outcome::Pass) found = {cures[at], verdict};
+        return found || seconds_left() <= 0;
+      });
   return found;
 }
 

@@ -2,6 +2,7 @@
 
 #include "harness/base/error.hpp"
 #include "harness/verdict/classify.hpp"
+#include "harness/verdict/in_order.hpp"
 #include "minifier/source/passes/passes.hpp"
 #include "minifier/source/reduce.hpp"
 
@@ -226,22 +227,35 @@ void SourceReduction::find_stage() {
       in_trees || (jobs_.uses_gpu() &&
                    contains_any(source_.text, {"reduce-overhead", "max-autotune", "cudagraphs"}));
   stage_ = asked_ != nullptr ? asked_->stage : "the program's backend";
-  for (const Backend& backend : backends()) {
-    if (!backend.stops_above_inductor() || (backend.uses_trees ? !has_trees : in_trees)) continue;
-    SourceRequest request = request_with(cheaper_backend(backend));
-    for (request.seed = 0; request.seed < (flaky_ ? kMostReruns : 1); ++request.seed) {
-      const Verdict verdict = jobs_.run(source_, request, limit()).verdict;
-      if (!same_failure(verdict, recipe.failure)) {
-        // The last backend that passes is a cure, until a narrower one is found.
-        if (!verdict.failed() && recipe.is_a_check()) recipe.cure = cheaper_backend(backend);
-        continue;
-      }
-      recipe.backend = &backend;
-      if (recipe.cure && recipe.cure->backend == &backend) recipe.cure.reset();
-      stage_ = backend.stage;
-      return;
+  std::vector<const Backend*> cheaper;
+  for (const Backend& backend : backends())
+    if (backend.stops_above_inductor() && (backend.uses_trees ? has_trees : !in_trees))
+      cheaper.push_back(&backend);
+  try_backends(cheaper);
+}
+
+void SourceReduction::try_backends(const std::vector<const Backend*>& cheapest_first) {
+  Recipe& recipe = subject_.runner().recipe;
+  const std::size_t seeds = flaky_ ? kMostReruns : 1;
+  const auto start = [&](std::size_t run) {
+    SourceRequest request = request_with(cheaper_backend(*cheapest_first[run / seeds]));
+    request.seed = static_cast<int>(run % seeds);
+    return jobs_.start(source_, request, limit());
+  };
+  const auto settles = [&](std::size_t run, const ProgramJobs::Finished& finished) {
+    const Backend* backend = cheapest_first[run / seeds];
+    if (!same_failure(finished.verdict, recipe.failure)) {
+      // The last backend that passes is a cure, until a narrower one is found.
+      if (!finished.verdict.failed() && recipe.is_a_check())
+        recipe.cure = cheaper_backend(*backend);
+      return false;
     }
-  }
+    recipe.backend = backend;
+    if (recipe.cure && recipe.cure->backend == backend) recipe.cure.reset();
+    stage_ = backend->stage;
+    return true;
+  };
+  run_in_order(jobs_, cheapest_first.size() * seeds, start, settles);
 }
 
 void SourceReduction::find_cure() {

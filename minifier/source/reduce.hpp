@@ -42,6 +42,8 @@ class SourceReduction {
   std::string with_users_lines(const std::string& stack);
   void skip_slow_start();
   void find_stage();
+  /// Runs them side by side. The first that fails as the program did is at fault.
+  void try_backends(const std::vector<const Backend*>& cheapest_first);
   void find_cure();
   void describe(const Failing<Source>& best);
   void add_notes(const Failing<Source>& best);

@@ -2,6 +2,7 @@
 #include <random>
 
 #include "harness/base/hash.hpp"
+#include "harness/verdict/in_order.hpp"
 #include "minifier/engine/reduction.hpp"
 #include "support.hpp"
 
@@ -274,6 +275,25 @@ TEST_CASE("the steps end on the simplest candidate whose repro fails") {
     reduction.finish();
     CHECK(reduction.shown().candidate == Numbers{5});
     CHECK(standing.verified);
+  }
+}
+
+TEST_CASE("jobs run side by side are judged in order, and the rest are cancelled") {
+  for (const std::size_t width : {1, 3, 20}) {
+    Toy toy([](const Numbers& numbers) { return numbers[0] >= 4; }, width);
+    std::size_t started = 0;
+    std::vector<std::size_t> judged;
+    const auto start = [&](std::size_t at) {
+      ++started;
+      return toy.start({static_cast<int>(at)}, {});
+    };
+    run_in_order(toy, 10, start, [&](std::size_t at, const Verdict& verdict) {
+      judged.push_back(at);
+      return verdict.failed();
+    });
+    CHECK(judged == std::vector<std::size_t>{0, 1, 2, 3, 4});
+    CHECK(started == std::min<std::size_t>(4 + width, 10));
+    CHECK(toy.idle());
   }
 }
 
