@@ -21,6 +21,13 @@ std::vector<std::string> program_in(const std::vector<std::string>& words) {
   return {};
 }
 
+std::string output_in(const std::vector<std::string>& words) {
+  const auto flag = std::ranges::find_if(words, [](const std::string& word) {
+    return one_of(word, {"-o", "--output"});
+  });
+  return words.end() - flag > 1 ? flag[1] : "out";
+}
+
 }  // namespace
 
 std::vector<std::string> flags_of(const CLI::App& command) {
@@ -56,8 +63,10 @@ std::string hint_for(const CLI::App& app, const std::vector<std::string>& words)
                          nearest(flag, flags_of(*command)));
   }
   if (!takes_program || program.empty()) return "";
-  return fmt::format("A program goes after --, as in: fxreduce {} {}-- {}", words[0],
-                     one_of(words[0], {"minify", "capture"}) ? "-o out " : "", shell_join(program));
+  const auto output =
+      one_of(words[0], {"minify", "capture"}) ? "-o " + shell_quote(output_in(words)) + " " : "";
+  return fmt::format("A program goes after --, as in: fxreduce {} {}-- {}", words[0], output,
+                     shell_join(program));
 }
 
 }  // namespace fxr

@@ -17,6 +17,7 @@ def printed(*words, **options):
         ("minify my.py", "fxreduce minify -o out -- python my.py"),
         ("minify my.py -o out", "fxreduce minify -o out -- python my.py"),
         ("minify -o out python my.py --lr 3", "fxreduce minify -o out -- python my.py --lr 3"),
+        ("minify python my.py -o mine", "fxreduce minify -o mine -- python my.py"),
         ("minify -o out -- my.py --lr 3", "-- python my.py --lr 3"),
         ("my.py", "fxreduce minify -o out -- python my.py"),
         ("check my.py", "fxreduce check -- python my.py"),
