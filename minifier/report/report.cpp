@@ -96,7 +96,8 @@ std::string findings_section(const Result& result) {
   if (!result.workaround.patch.empty())
     out += fmt::format("- Workaround: {}\n", markdown_code(result.workaround.what));
   for (const auto& note : result.notes) out += fmt::format("- {}\n", note);
-  out += fmt::format("- Signature: {}\n", markdown_code(standing.verdict.signature));
+  out += fmt::format("- Signature: {} (search for it to find duplicates)\n",
+                     markdown_code(standing.verdict.signature));
   for (const auto& [folder, verdict] : result.other_failures)
     out += fmt::format("- Another failure, in {}: {}\n", markdown_code(folder),
                        markdown_code(verdict.summary()));
