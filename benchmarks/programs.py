@@ -33,9 +33,9 @@ class Minified:
     has_workaround: bool
 
 
-def minify(program: Path, cap: float = 3600) -> Minified:
+def minify(program: Path, *flags: object, cap: float = 3600) -> Minified:
     with tempfile.TemporaryDirectory() as folder:
-        command = ["-o", f"{folder}/out", "--", sys.executable, program]
+        command = ["-o", f"{folder}/out", *flags, "--", sys.executable, program]
         run = fxreduce("minify", *command, cold=True, cap=cap)
         result = {} if run.capped else run.json()
     verified = result["seconds_to_verified"] if result.get("verified") else math.inf
@@ -56,7 +56,7 @@ def against_floor(options: argparse.Namespace) -> None:
     ratios = []
     for program in options.programs:
         floor = timed(sys.executable, program, cold=True).wall
-        ours = minify(program, options.cap)
+        ours = minify(program, cap=options.cap)
         times = ours.verified, math.inf if ours.timed.capped else ours.timed.wall
         ratios.append([seconds / floor for seconds in times])
         cells = [f"{seconds:.0f} s ({seconds / floor:.1f})" for seconds in times]
@@ -81,6 +81,14 @@ def against_shrinkray(options: argparse.Namespace) -> None:
             f"{ours.lines} lines in {ours.timed.wall:.0f} s",
             f"{lines} lines {'after' if theirs.capped else 'in'} {theirs.wall:.0f} s",
         )
+
+
+def against_one_job(options: argparse.Namespace) -> None:
+    head("program", "-j 1", f"-j {options.jobs}", "times as fast")
+    for program in options.programs:
+        one, many = (minify(program, "-j", jobs) for jobs in (1, options.jobs))
+        cells = (f"{run.timed.wall:.0f} s, {run.lines} lines" for run in (one, many))
+        row(f"`{program.stem}`", *cells, f"{one.timed.wall / many.timed.wall:.1f}")
 
 
 def slow_start(options: argparse.Namespace) -> None:
@@ -140,6 +148,8 @@ def main() -> None:
     versus = command("shrinkray", "beside shrinkray --no-llm", against_shrinkray)
     versus.add_argument("--shrinkray", default="shrinkray", help="its executable")
     versus.add_argument("--factor", type=float, default=10, help="its time, in times ours")
+    jobs = command("jobs", "with one job and with many", against_one_job)
+    jobs.add_argument("--jobs", type=int, default=8)
     slow = command("slow-start", "with and without work before the first compile", slow_start)
     slow.add_argument("--seconds", type=int, default=60)
     sizes = command("growth", "on scripts of these lengths", growth, programs=False)
