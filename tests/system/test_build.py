@@ -1,6 +1,7 @@
 import json
 import shlex
 import subprocess
+from collections import Counter
 
 import pytest
 from support import ROOT
@@ -26,3 +27,9 @@ def test_an_include_in_the_wrong_direction_does_not_compile(library, allowed, fo
         )
 
     assert compiles(allowed) and not compiles(forbidden)
+
+
+def test_no_two_test_files_share_a_name():
+    """pytest would refuse the second of them whenever it is given both folders."""
+    names = Counter(path.name for path in (ROOT / "tests").glob("*/test_*.py"))
+    assert names and [name for name, count in names.items() if count > 1] == []
