@@ -4,9 +4,9 @@ import shutil
 import sys
 import venv
 import zipfile
+from importlib.metadata import distribution
 from pathlib import Path
 
-import pip
 import pytest
 from support import fxreduce, snapshot, write, write_case
 
@@ -48,7 +48,8 @@ def fake_python(folder: Path, version: str, **behaviour: str) -> Path:
     (site,) = folder.glob("lib/*/site-packages")
     for name, text in (fake_torch(version, **behaviour) | {"users_library.py": ""}).items():
         write(site / name, text)
-    (site / "pip").symlink_to(Path(pip.__file__).parent)
+    # Importing pip would stop setuptools, and so Inductor, from loading in this process.
+    (site / "pip").symlink_to(distribution("pip").locate_file("pip"))
     return folder / "bin/python"
 
 
