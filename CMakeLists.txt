@@ -79,12 +79,13 @@ fxreduce_library(harness/config harness/graph YamlCpp::YamlCpp)
 fxreduce_library(harness/trial harness/config harness/formats harness/pool)
 fxreduce_library(harness/cudagraph harness/trial)
 fxreduce_library(harness/case harness/cudagraph)
+fxreduce_library(minifier/plan harness/verdict)
 fxreduce_library(minifier/engine harness/pool)
 fxreduce_library(minifier/explain harness/trial)
 fxreduce_library(minifier/report minifier/engine minifier/explain harness/case)
 fxreduce_library(minifier/graph minifier/report)
 fxreduce_library(minifier/calls minifier/report)
-fxreduce_library(minifier/source minifier/report)
+fxreduce_library(minifier/source minifier/plan minifier/report)
 fxreduce_library(minifier/workaround minifier/source)
 fxreduce_library(minifier/steps minifier/graph minifier/calls minifier/workaround)
 fxreduce_library(cli/workflows minifier/steps)
@@ -93,7 +94,7 @@ target_compile_definitions(harness_base PRIVATE FXREDUCE_VERSION="${PROJECT_VERS
 
 # The workers and the shipped configs travel inside the executable.
 file(GLOB_RECURSE resources CONFIGURE_DEPENDS RELATIVE "${PROJECT_SOURCE_DIR}"
-  harness/workers/*.py harness/workers/*.cpp harness/workers/*.hpp configs/*.yaml)
+  harness/workers/*.py harness/workers/*.json harness/workers/*.cpp harness/workers/*.hpp configs/*.yaml)
 list(JOIN resources "," resource_list)
 set(helpers "${PROJECT_SOURCE_DIR}/harness/workers/python/fxreduce_worker/repro")
 # The libtorch worker is built on the user's machine, which may not have this library.

@@ -82,8 +82,10 @@ def timed(
         return Timed(wall, cpu, peak, most - before, wall >= cap, output.read())
 
 
-def fxreduce(name: str, *args: Any, cold: bool = False, cap: float = 3600) -> Timed:
-    return timed(FXREDUCE, name, "--json", "--python", sys.executable, *args, cold=cold, cap=cap)
+def fxreduce(
+    name: str, *args: Any, cold: bool = False, cap: float = 3600, executable: str = FXREDUCE
+) -> Timed:
+    return timed(executable, name, "--json", "--python", sys.executable, *args, cold=cold, cap=cap)
 
 
 def bug_program(name: str, layers: int, *more: Any) -> list[Any]:

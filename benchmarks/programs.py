@@ -12,7 +12,7 @@ import tempfile
 from pathlib import Path
 
 import shrinkray_side
-from measure import Timed, fxreduce, timed
+from measure import BUGS, FXREDUCE, Timed, fxreduce, timed
 
 # The handler is lost only under Dynamo. https://github.com/pytorch/pytorch/issues/198192
 _BUG = """\
@@ -33,10 +33,14 @@ class Minified:
     has_workaround: bool
 
 
-def minify(program: Path, *flags: object, cap: float = 3600) -> Minified:
+def minify(
+    program: Path, *flags: object, cap: float = 3600, executable: str = FXREDUCE
+) -> Minified:
+    """A bug.py of cases/bugs is run through run_bug.py."""
+    words = [BUGS / "run_bug.py", program, "--check"] if program.name == "bug.py" else [program]
     with tempfile.TemporaryDirectory() as folder:
-        command = ["-o", f"{folder}/out", *flags, "--", sys.executable, program]
-        run = fxreduce("minify", *command, cold=True, cap=cap)
+        command = ["-o", f"{folder}/out", *flags, "--", sys.executable, *words]
+        run = fxreduce("minify", *command, cold=True, cap=cap, executable=executable)
         result = {} if run.capped else run.json()
     verified = result["seconds_to_verified"] if result.get("verified") else math.inf
     return Minified(run, verified, result.get("lines"), bool(result.get("workaround")))
@@ -89,6 +93,25 @@ def against_one_job(options: argparse.Namespace) -> None:
         one, many = (minify(program, "-j", jobs) for jobs in (1, options.jobs))
         cells = (f"{run.timed.wall:.0f} s, {run.lines} lines" for run in (one, many))
         row(f"`{program.stem}`", *cells, f"{one.timed.wall / many.timed.wall:.1f}")
+
+
+def against_other_build(options: argparse.Namespace) -> None:
+    head("program", "the other build", "this build", "ratio")
+    ratios = []
+    for at, program in enumerate(options.programs):
+        flags = ["--timeout", 20] if program.parent.name.endswith("_hang") else []
+        # They take turns to go first, since a machine's speed drifts.
+        builds = [options.other, FXREDUCE][:: -1 if at % 2 else 1]
+        runs = {build: minify(program, *flags, executable=build) for build in builds}
+        pair = runs[options.other], runs[FXREDUCE]
+        ratios.append(pair[1].timed.wall / pair[0].timed.wall)
+        cells = (
+            f"{run.timed.wall:.0f} s, {run.lines if run.verified < math.inf else 'no'} lines"
+            f"{', a patch' * run.has_workaround}"
+            for run in pair
+        )
+        row(f"`{program.parent.name}`", *cells, f"{ratios[-1]:.2f}")
+    print(f"\nMedian ratio of the times to exit: {statistics.median(ratios):.2f}")
 
 
 def slow_start(options: argparse.Namespace) -> None:
@@ -150,6 +173,8 @@ def main() -> None:
     versus.add_argument("--factor", type=float, default=10, help="its time, in times ours")
     jobs = command("jobs", "with one job and with many", against_one_job)
     jobs.add_argument("--jobs", type=int, default=8)
+    builds = command("builds", "beside another build of fxreduce", against_other_build)
+    builds.add_argument("--other", required=True, help="its executable")
     slow = command("slow-start", "with and without work before the first compile", slow_start)
     slow.add_argument("--seconds", type=int, default=60)
     sizes = command("growth", "on scripts of these lengths", growth, programs=False)

@@ -51,7 +51,9 @@ class CommandLine {
     minify->add_flag("--resume", arguments_.resume, "Go on from the journal in that folder");
     minify->add_option("--test", arguments_.test,
                        "A shell command that exits with 0 while ./repro.py is interesting");
-
+    minify->add_flag("-v,--verbose", arguments_.verbose,
+                     "Say why each step is taken, and how it ends");
+    minify->add_option("--already-raised", arguments_.already_raised)->group("");
     set_usage(*minify, {"-o DIR -- COMMAND...", "-o DIR INPUT"});
 
     auto* capture = add("capture", "Run a program and save its graphs", capture_command,
@@ -276,11 +278,17 @@ class CommandLine {
 int main(int argc, char** argv) try {
   if (argc > 2 && argv[1] == std::string_view(fxr::kConfineFlag))
     fxr::confine_and_run({argv + 2, argv + argc});
+  if (argc > 2 && argv[1] == std::string_view(fxr::kCoverFlag)) {
+    fxr::cover_for_parent({argv + 2, argv + argc});
+    return fxr::kDone;
+  }
+  // The Python package uses some of the worker's code in its own process.
+  if (argc == 2 && argv[1] == std::string_view("--workers")) {
+    std::cout << (fxr::unpacked_workers() / "python").native();
+    return fxr::kDone;
+  }
   // A limit on file sizes should fail a write, like a full disk, and not kill the process.
   std::signal(SIGXFSZ, SIG_IGN);
-  // These would start PyTorch's own minifier in a child.
-  for (const auto* prefix : {"TORCHDYNAMO_REPRO_", "DUMP_AOTI_MINIFIER"})
-    fxr::withhold_variables(prefix);
   const int code = fxr::CommandLine().run({argv + 1, argv + argc});
   if (std::cout.flush()) return code;
   fxr::say(fmt::format("error: standard output cannot be written: {}", std::strerror(errno)));

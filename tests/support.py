@@ -19,6 +19,16 @@ FIXTURES = ROOT / "tests/fixtures"
 FXREDUCE = os.path.abspath(os.environ.get("FXREDUCE", Path(sys.executable).parent / "fxreduce"))
 ENV = os.environ | {"PYTHONDONTWRITEBYTECODE": "1"}
 
+# A ruleset that does not handle the right to move files denies it, as the first Landlock did.
+_LANDLOCK_1 = """
+import ctypes, os, struct, sys
+libc, make_block_device = ctypes.CDLL(None), struct.pack("Q", 1 << 11)
+libc.prctl(38, 1, 0, 0, 0)
+libc.syscall(446, libc.syscall(444, make_block_device, 8, 0), 0)
+os.execv(sys.argv[1], sys.argv[1:])
+"""
+UNDER_LANDLOCK_1 = [sys.executable, "-c", _LANDLOCK_1]
+
 
 @dataclasses.dataclass
 class Ran:
@@ -58,7 +68,7 @@ def write(path, text):
     return path
 
 
-def snapshot(folder):
+def contents_of(folder):
     """The content of each file under `folder`, by its name there."""
     return {str(p.relative_to(folder)): p.read_bytes() for p in folder.rglob("*") if p.is_file()}
 

@@ -3,7 +3,7 @@
 #include "cli/commands/common.hpp"
 #include "harness/base/error.hpp"
 #include "harness/base/text.hpp"
-#include "minifier/steps/observe.hpp"
+#include "minifier/steps/real_run.hpp"
 
 namespace fxr {
 
@@ -14,12 +14,13 @@ int capture_command(const Arguments& arguments) {
   const Settings settings = merge_settings(arguments.flags);
   Workspace workspace;
   const OutputFolder folder(arguments.output, {});
-  const auto [ending, end, took_place] = capture_into(
-      {.command = arguments.program, .bundle = arguments.output, .timeout = settings.timeout},
+  const Captured captured = capture_into(
+      {.command = {arguments.program}, .bundle = arguments.output, .timeout = settings.timeout},
       folder, workspace, [] {});
+  const auto& [ending, end] = captured;
   TensorStore store(workspace.new_folder("store"));
   Loaded loaded;
-  if (took_place) {
+  if (took_place(captured)) {
     read_bundle(arguments.output, {.store = store}, loaded);
   } else if (has_graphs(arguments.output)) {
     loaded.warn(arguments.output + " still holds the bundle of an earlier run");

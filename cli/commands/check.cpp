@@ -4,7 +4,6 @@
 #include "cli/commands/common.hpp"
 #include "harness/base/error.hpp"
 #include "harness/base/markup.hpp"
-#include "harness/base/resources.hpp"
 #include "harness/base/text.hpp"
 #include "harness/cudagraph/program.hpp"
 #include "harness/cudagraph/remedies.hpp"
@@ -27,11 +26,7 @@ void print_checked(const Arguments& arguments, const CheckedProgram& checked) {
 int judge_attached(const Arguments& arguments) {
   Workspace workspace;
   const auto traces = workspace.new_folder("check");
-  std::cout << dump_json({{"workers", unpacked_workers() / "python"},
-                          {"scratch", workspace.path()},
-                          {"traces", traces}})
-            << '\n'
-            << std::flush;
+  std::cout << dump_json({{"scratch", workspace.path()}, {"traces", traces}}) << '\n' << std::flush;
   std::cin.ignore(std::numeric_limits<std::streamsize>::max());
   print_checked(arguments, judge_traces(traces));
   return kDone;
@@ -64,8 +59,7 @@ int check_command(const Arguments& arguments) {
       arguments.program.empty()
           ? CheckedProgram{.report = check_scenario(
                                read_scenario(arguments.input, installation.store()), installation)}
-          : check_program({.command = arguments.program, .bundle = {}, .timeout = settings.timeout},
-                          workspace);
+          : check_program({.words = arguments.program, .limit = settings.timeout}, workspace);
   const auto text = render_text(checked.report);
   // A program that fails before anything is checked, as a mistyped one does, replaces nothing.
   const bool took_place = checked.exit.ok() || checked.report.checked_anything();

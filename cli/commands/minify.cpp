@@ -33,14 +33,19 @@ int minify_command(const Arguments& arguments) {
   Pool pool(workspace);
   Installation installation(settings, pool);
   const Result result = minify(
-      {.file = arguments.input, .graph = arguments.graph, .command = arguments.program},
+      {.file = arguments.input,
+       .graph = arguments.graph,
+       .command = arguments.program,
+       .already_raised = arguments.already_raised,
+       .verbose = arguments.verbose},
       {.folder = arguments.output, .resume = arguments.resume, .test_command = arguments.test},
       installation);
   const auto text = render_outcome(result, arguments.output);
   Json json = encode(result);
   json["summary"] = trim(text);
   print_result(arguments, json, text);
-  if (result.standing.verdict.outcome == Outcome::Unsupported) return kUnavailable;
+  if (result.progress.verdict.outcome == Outcome::Unsupported) return kUnavailable;
+  if (result.interrupted) return kInterrupted;
   return result.reduced ? kDone : kFound;
 }
 

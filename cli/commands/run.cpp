@@ -25,7 +25,7 @@ int run_command(const Arguments& arguments) {
               (verdict.outcome == Outcome::Pass ? verdict.message : verdict.summary());
   if (verdict.outcome == Outcome::Pass && verdict.message.empty()) text = "pass";
   if (verdict.failed())
-    text += "\nsignature: " + verdict.signature + "\n  " + last_lines(verdict.stack, 12);
+    text += "\nsignature: " + verdict.signature + "\n  " + last_lines(verdict.stack(), 12);
   if (verdict.failed() && !culprit.found())
     text += "\nThis is not the failure that --match or --check-str asks for.";
   print_result(arguments, json, text);

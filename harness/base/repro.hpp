@@ -15,6 +15,14 @@ struct Repro {
   std::map<std::string, Writer> data{};
 };
 
+/// A plain comparison that shows a wrong result, and would pass once the bug is fixed.
+struct FairTest {
+  std::string what;  ///< `outputs`, `inputs`, `gradients`, or `alias`
+  double tolerance = 0;
+  std::size_t output = 0;  ///< the one that is an alias of `input`
+  std::size_t input = 0;
+};
+
 /// Writes all of it to a scratch folder.
 void write_repro(const Repro& repro, const fs::path& folder);
 

@@ -166,8 +166,9 @@ const std::vector<Option>& options() {
       {"allow_code", "", "", "Run the code in the input: Triton kernels, or a pasted program",
        [](S s, Text t) { s.allow_code = as_flag(t); }},
       {"sandbox", "", "NAME",
-       "What confines changed copies of a program: bubblewrap, landlock or off (default: all that "
-       "work)",
+       "What confines further runs of a program: bubblewrap, landlock or off (default: the best "
+       "that "
+       "works)",
        [](S s, Text t) {
          s.sandbox = as_choice(t, {"auto", "bubblewrap", "landlock", "off"});
        }},

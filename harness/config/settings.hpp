@@ -42,6 +42,9 @@ struct Settings {
   bool remedies = true;
   std::int64_t retries = 2;
   std::map<std::string, Arg> torch_config;
+
+  /// Whether the user has asked for results to be compared with eager.
+  [[nodiscard]] bool compares() const { return accuracy == "on" || accuracy == "strict"; }
 };
 
 inline constexpr double kDefaultTimeout = 300;

@@ -123,7 +123,9 @@ Json encode(const CheckReport& report) {
     for (const auto& read : finding.reads)
       json["reads"].push_back({{"place", read.place}, {"count", read.count}});
     for (const auto& remedy : finding.remedies)
-      json["remedies"].push_back({{"advice", remedy.advice}, {"works", remedy.works}});
+      json["remedies"].push_back({{"advice", remedy.advice},
+                                  {"works", remedy.works},
+                                  {"marks_steps", remedy.marks_steps}});
     for (const auto& moment : finding.timeline)
       json["timeline"].push_back(
           {{"generation", moment.generation}, {"event", moment.event}, {"place", moment.place}});

@@ -24,6 +24,7 @@ struct Moment {
 struct Remedy {
   std::string advice;
   bool works = false;
+  bool marks_steps = false;  ///< of a program's finding
 };
 
 /// A line on which a finding shows.

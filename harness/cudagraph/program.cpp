@@ -2,12 +2,13 @@
 
 #include <fmt/format.h>
 
-#include <cmath>
 #include <csignal>
 
 #include "harness/base/error.hpp"
+#include "harness/base/resources.hpp"
 #include "harness/cudagraph/replays.hpp"
 #include "harness/cudagraph/trace.hpp"
+#include "harness/formats/bundle.hpp"
 #include "harness/process/cooperation.hpp"
 
 namespace fxr {
@@ -42,23 +43,24 @@ CheckedProgram judge_traces(const fs::path& folder) {
   return checked;
 }
 
-CheckedProgram check_program(const CaptureOptions& options, Workspace& workspace) {
+CheckedProgram check_program(const Command& command, Workspace& workspace) {
   const auto folder = workspace.new_folder("check");
   // A hit in the AOTAutograd cache would hide which graphs asked for CUDA graphs.
-  const auto process = start_watched(
-      options, {{"FXREDUCE_CHECK", folder}, {"TORCHINDUCTOR_AUTOGRAD_CACHE", "0"}}, workspace);
-  const Stopwatch clock;
-  while (!process->poll() && clock.seconds() < options.timeout.value_or(INFINITY)) pause_briefly();
+  // The hooks build a library of their own, beside the workers.
+  WatchedCommand process(command,
+                         {{"FXREDUCE_CHECK", folder}, {"TORCHINDUCTOR_AUTOGRAD_CACHE", "0"}},
+                         {unpacked_workers().parent_path()}, workspace);
+  while (!process.poll() && (process.was_interrupted() || !process.is_overdue())) pause_briefly();
   if (is_file(folder / "unsupported")) throw Unavailable(read_file(folder / "unsupported"));
 
   CheckedProgram checked = judge_traces(folder);
-  checked.exit = process->poll().value_or(Exit{.signal = SIGKILL});
+  checked.exit = process.poll().value_or(Exit{.signal = SIGKILL});
   if (!checked.exit.ok()) {
     checked.report.notes.push_back(fmt::format(
         "The program {}, so what it would have done later was not checked.",
-        Ending{.exit_code = checked.exit.code,
-               .signal = checked.exit.signal == 0 ? "" : signal_name(checked.exit.signal),
-               .timed_out = !process->poll()}
+        CommandExit{.exit_code = checked.exit.code,
+                    .signal = checked.exit.signal == 0 ? "" : signal_name(checked.exit.signal),
+                    .timed_out = !process.poll()}
             .describe()));
   }
   return checked;

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "harness/cudagraph/findings.hpp"
-#include "harness/trial/capture.hpp"
+#include "harness/trial/watching.hpp"
 
 namespace fxr {
 
@@ -21,8 +21,8 @@ struct CheckedProgram {
 CheckedProgram judge_traces(const fs::path& folder);
 
 /// Runs the program, unmodified, with the lifetime model following its graphed calls, and follows
-/// the graphs that it makes by hand. Of `options` it uses all but the bundle. Throws Unavailable if
+/// the graphs that it makes by hand. Throws Unavailable if
 /// the program's torch cannot be followed.
-CheckedProgram check_program(const CaptureOptions& options, Workspace& workspace);
+CheckedProgram check_program(const Command& command, Workspace& workspace);
 
 }  // namespace fxr

@@ -99,9 +99,9 @@ class ReplayJudge {
     if (producer.replays.empty()) return;
     // An alias from before the first replay is just another name for the static output.
     const ReplayTime taken = event.value("taken", ReplayTime{0});
-    const bool snapshot = taken >= producer.replays.front();
+    const bool holds_result = taken >= producer.replays.front();
     const auto overwritten = producer.first_replay_after(std::max(taken, result.written));
-    if (snapshot && overwritten) return report_stale(result, event, place, *overwritten);
+    if (holds_result && overwritten) return report_stale(result, event, place, *overwritten);
 
     const ReplayTime valid = std::max(producer.replays.back(), result.written);
     for (const auto& [number, other] : graphs_) {

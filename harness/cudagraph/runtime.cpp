@@ -194,13 +194,13 @@ Job scenario_job(const Scenario& scenario, const std::string& runtime, Installat
 }
 
 CheckReport judge_scenario(const Scenario& scenario, const std::string& runtime,
-                           const Ended& ended) {
+                           const FinishedJob& ended) {
   if (ended.answer().is_array()) return Judge(scenario, runtime).by_runtime(ended.answer());
   const Verdict verdict = classify(ended, false);
   if (verdict.outcome == Outcome::Invalid)
     throw InputError(scenario.file, "the scenario " + verdict.summary());
   throw Unavailable(fmt::format("{}: the runtime could not finish the scenario: {}\n{}",
-                                scenario.file, verdict.summary(), last_lines(verdict.stack, 8)));
+                                scenario.file, verdict.summary(), last_lines(verdict.stack(), 8)));
 }
 
 CheckReport run_scenario(const Scenario& scenario, const std::string& runtime,

@@ -17,6 +17,6 @@ CheckReport run_scenario(const Scenario& scenario, const std::string& runtime,
 /// The two halves of that, for a runtime other than the model.
 Job scenario_job(const Scenario& scenario, const std::string& runtime, Installation& installation);
 CheckReport judge_scenario(const Scenario& scenario, const std::string& runtime,
-                           const Ended& ended);
+                           const FinishedJob& ended);
 
 }  // namespace fxr

@@ -15,7 +15,7 @@ using InputKind = ScenarioInput::Kind;
 class ScenarioWriter {
  public:
   explicit ScenarioWriter(const Scenario& scenario) : scenario_(scenario) {
-    // An alias may be made before the read that needs its snapshot, or in the round before.
+    // An alias may be made before the read that needs its copy, or in the round before.
     for (auto known = SIZE_MAX; std::exchange(known, compared_.size()) != compared_.size();)
       survey(scenario.steps);
   }
@@ -109,7 +109,7 @@ class ScenarioWriter {
                        options);
   }
 
-  [[nodiscard]] std::string snapshot(const std::string& name, const std::string& indent) const {
+  [[nodiscard]] std::string copy_of(const std::string& name, const std::string& indent) const {
     if (!compared_.contains(name)) return "";
     return fmt::format("{}was_{} = {}{}.clone()\n", indent, name, variable(name),
                        scenario_.grad ? ".detach()" : "");
@@ -124,7 +124,7 @@ class ScenarioWriter {
     auto out = fmt::format("{}{} = {}\n", indent, variable(input.name), value);
     if (input.kind == InputKind::Buffer)
       out += fmt::format("torch._dynamo.mark_static_address({})\n", variable(input.name));
-    return out + snapshot(input.name, indent);
+    return out + copy_of(input.name, indent);
   }
 
   [[nodiscard]] std::string call(const Step& step, const std::string& indent) const {
@@ -147,7 +147,7 @@ class ScenarioWriter {
                                wrapper ? "compiled_" + step.graph : unreserved(step.graph, "run_"),
                                join(args, ", ")),
                    indent);
-    for (const auto& name : step.outs) out += snapshot(name, indent);
+    for (const auto& name : step.outs) out += copy_of(name, indent);
     return out;
   }
 
@@ -199,7 +199,7 @@ class ScenarioWriter {
   }
 
   const Scenario& scenario_;
-  std::set<std::string> compared_;  ///< the variables that need a snapshot
+  std::set<std::string> compared_;  ///< the variables that need a copy
   std::set<std::string> named_;     ///< those that are used outside a call
   std::set<std::string> also_uncompiled_;
   bool goes_backward_ = false;

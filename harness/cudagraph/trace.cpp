@@ -105,8 +105,9 @@ std::vector<Remedy> remedies_for(const Trace& trace, const TracedUse& use,
   const Remedy clone{
       "Clone the output of the call at " + producer.site() + " as soon as it returns", true};
   if (producer.alone) return {clone};
-  const Remedy mark = marks.advise(use);
-  const Remedy every{"Mark a step before every call", false};
+  Remedy mark = marks.advise(use);
+  mark.marks_steps = true;
+  const Remedy every{"Mark a step before every call", false, true};
   if (!mark.works) return {clone, mark};
   // Between the layers of one model a mark saves a copy for each layer.
   return use.by_graph ? std::vector{mark, clone, every} : std::vector{clone, mark, every};

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "harness/base/error.hpp"
+#include "harness/base/migration.hpp"
 #include "harness/base/text.hpp"
 #include "harness/formats/runnable_json.hpp"
 #include "harness/graph/unsupported.hpp"
@@ -53,10 +54,10 @@ void admit_context(Context& context, const std::string& file, const ReadOptions&
   context.imports.clear();
 }
 
-std::optional<Incident> incident_in(const Json& graph, const char* key, const char* what) {
+std::optional<Incident> incident_in(const Json& graph, const char* key) {
   if (!graph.contains(key)) return std::nullopt;
   const Json& json = graph.at(key);
-  return Incident{json.at("step"), json.at("time"), json.at(what), json.value("source", "")};
+  return Incident{json.at("step"), json.at("time")};
 }
 
 /// Returns the id of the graph's parent.
@@ -72,9 +73,12 @@ std::string read_bundled_graph(const fs::path& path, const fs::path& folder,
                 .gave_nan = json.value("gave_nan", false),
                 .called_again = json.value("called_again", false),
                 .compared = json.value("compared", false),
-                .wrong = incident_in(json, "wrong", "what"),
-                .own_nan = incident_in(json, "own_nan", "op")};
+                .wrong = incident_in(json, "wrong"),
+                .nan = incident_in(json, "nan")};
     entry.label = fmt::format("{} ({})", entry.id, json.value("label", "graph"));
+    if (const std::int64_t call = json.value("raised_in_call", 0);
+        call > json.value("saved_call", 1))
+      entry.lost_call = call;
     resolve_data(entry.runnable.graph, folder);
     admit_context(entry.runnable.context, path, options, loaded);
     admit_backend(entry.runnable.context, &Backend::name,
@@ -97,7 +101,7 @@ std::string read_bundled_graph(const fs::path& path, const fs::path& folder,
 
 }  // namespace
 
-std::string Ending::describe() const {
+std::string CommandExit::describe() const {
   if (timed_out) return "hung";
   return signal.empty() ? fmt::format("exited with status {}", exit_code) : "died of " + signal;
 }
@@ -159,7 +163,7 @@ void start_bundle(const fs::path& folder, const std::vector<std::string>& comman
   for (const auto* name : kBundleFolders) make_directory(folder / name);
 }
 
-void finish_bundle(const fs::path& folder, const Ending& ending) {
+void finish_bundle(const fs::path& folder, const CommandExit& ending) {
   Json manifest = read_manifest(folder);
   manifest["ending"] = {{"exit_code", ending.exit_code},
                         {"signal", ending.signal},
@@ -188,7 +192,7 @@ std::vector<Activity> read_activity(const fs::path& folder) {
   return all;
 }
 
-Ending read_bundle(const fs::path& folder, const ReadOptions& options, Loaded& loaded) {
+CommandExit read_bundle(const fs::path& folder, const ReadOptions& options, Loaded& loaded) {
   const Json ending = read_manifest(folder).value("ending", Json::object());
   std::map<std::string, std::size_t> index;
   std::map<std::string, std::string> skipped;
@@ -208,8 +212,10 @@ Ending read_bundle(const fs::path& folder, const ReadOptions& options, Loaded& l
       for (const auto& id : *ids) {
         if (skipped.contains(id)) loaded.lost_suspect = skipped[id];
         if (!index.contains(id)) continue;
-        loaded.entries[index[id]].suspect = true;
-        loaded.entries[index[id]].failing_call = activity.call;
+        Entry& entry = loaded.entries[index[id]];
+        entry.suspect = true;
+        // A process that dies in a call cannot save its inputs.
+        if (ids == &activity.open && activity.call > 1) entry.lost_call = activity.call;
       }
     }
   }
@@ -217,7 +223,7 @@ Ending read_bundle(const fs::path& folder, const ReadOptions& options, Loaded& l
     return {.exit_code = ending.value("exit_code", 0),
             .signal = ending.value("signal", ""),
             .timed_out = ending.value("timed_out", false),
-            .program = ending.value("program", Json())};
+            .program = migrated_bundle_ending(ending).value("program", Json())};
   } catch (const Json::exception& fault) {
     throw InputError(folder / "bundle.json",
                      fmt::format("its ending is damaged: {}", fault.what()));

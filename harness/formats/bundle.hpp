@@ -7,12 +7,12 @@
 namespace fxr {
 
 /// How the captured program ended.
-struct Ending {
+struct CommandExit {
   int exit_code = 0;
   std::string signal{};
   bool timed_out = false;
   double limit = 0;  ///< the time that a step was given; 0 if the user set none
-  Json program{};    ///< how the program itself failed; the first release did not store this
+  Json program{};    ///< how the program itself failed
 
   [[nodiscard]] bool failed() const { return exit_code != 0 || !signal.empty() || timed_out; }
   [[nodiscard]] std::string describe() const;
@@ -35,7 +35,7 @@ bool is_in_bundle(const fs::path& folder, const fs::path& name);
 void require_room_for_bundle(const fs::path& folder);
 /// Makes `folder` an empty bundle.
 void start_bundle(const fs::path& folder, const std::vector<std::string>& command);
-void finish_bundle(const fs::path& folder, const Ending& ending);
+void finish_bundle(const fs::path& folder, const CommandExit& ending);
 /// Other files in the folder stay.
 void remove_bundle(const fs::path& folder);
 /// Replaces the bundle in `to`, if there is one.
@@ -49,6 +49,6 @@ bool has_graphs(const fs::path& folder);
 
 std::vector<Activity> read_activity(const fs::path& folder);
 /// Adds the bundle's graphs in the order they were compiled, and marks the suspects.
-Ending read_bundle(const fs::path& folder, const ReadOptions& options, Loaded& loaded);
+CommandExit read_bundle(const fs::path& folder, const ReadOptions& options, Loaded& loaded);
 
 }  // namespace fxr

@@ -18,12 +18,10 @@ struct ReadOptions {
   bool allow_code = false;  ///< the input is trusted: its kernels stay, and no allow-list applies
 };
 
-/// Something that happened in one call of a graph, while its program was compared with eager.
+/// A call of a graph that has had its inputs saved, since something happened in it.
 struct Incident {
   std::int64_t step = 0;  ///< how often the compiled function had been called before
   std::int64_t time = 0;  ///< to order incidents by
-  std::string what{};     ///< the wrong result, or the op that made a NaN
-  std::string source{};   ///< of that op
 };
 
 /// One graph of an input, and what the input says about it.
@@ -34,14 +32,14 @@ struct Entry {
   std::optional<std::size_t> parent{};  ///< the torch-level entry that this ATen one came from
   bool suspect = false;                 ///< it was compiling or running when its program failed
   std::string id{};                     ///< in a bundle
-  std::int64_t failing_call = 0;        ///< in a bundle: which call of it failed, from 1
-  std::string raised{};                 ///< in a bundle: the type of exception that came out of it
-  bool gave_nan = false;                ///< in a bundle: one of its results held a NaN
-  bool called_again = false;            ///< in a bundle
-  bool compared = false;                ///< in a bundle: each of its calls was compared with eager
-  std::optional<Incident> wrong{};    ///< its first call that differed; the inputs are that call's
-  std::optional<Incident> own_nan{};  ///< its first call that gave a NaN, if eager did too
-  double timeout = 0;                 ///< the limit that a repro.py of a hang holds
+  std::int64_t lost_call = 0;       ///< in a bundle: the call that failed, if its inputs are lost
+  std::string raised{};             ///< in a bundle: the type of exception that came out of it
+  bool gave_nan = false;            ///< in a bundle: one of its results held a NaN
+  bool called_again = false;        ///< in a bundle
+  bool compared = false;            ///< in a bundle: each of its calls was compared with eager
+  std::optional<Incident> wrong{};  ///< its first call that differed from eager
+  std::optional<Incident> nan{};    ///< its first call that gave a NaN
+  double timeout = 0;               ///< the limit that a repro.py of a hang holds
 };
 
 /// What a reader found.

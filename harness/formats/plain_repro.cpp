@@ -10,28 +10,6 @@ namespace {
 
 constexpr std::string_view kInductorSetting = "torch._inductor.config.";
 
-/// What the worker's trial/plainly.py has found to be a fair test of a wrong result.
-struct FairTest {
-  std::string what;  ///< `outputs`, `inputs`, `gradients`, or `alias`
-  std::string tolerance{};
-  std::size_t output = 0;  ///< the one that is an alias of `input`
-  std::size_t input = 0;
-};
-
-std::optional<FairTest> fair_test(const std::string& message) {
-  if (const auto words = split(first_line(message), ' ');
-      words.size() == 11 && contains(message, " is an alias of input ")) {
-    return FairTest{.what = "alias",
-                    .output = static_cast<std::size_t>(to_integer(words[4]).value_or(0)),
-                    .input = static_cast<std::size_t>(to_integer(words[10]).value_or(0))};
-  }
-  const auto at = message.rfind("\nassert_close shows it in the ");
-  if (at == std::string::npos) return std::nullopt;
-  const auto words = split(first_line(std::string_view(message).substr(at + 1)), ' ');
-  if (words.size() != 9 || !to_real(words[8])) return std::nullopt;
-  return FairTest{std::string(words[5]), std::string(words[8])};
-}
-
 class PlainWriter {
  public:
   PlainWriter(const Runnable& runnable, const ReproNotes& notes, std::optional<FairTest> test,
@@ -206,7 +184,7 @@ std::optional<Repro> plain_repro(const Runnable& runnable, const ReproNotes& not
   const Context& context = runnable.context;
   const Backend& backend = *context.backend;
   const bool compares = context.accuracy.check && backend.compiles && !context.eager_raises;
-  const auto test = compares ? fair_test(notes.message) : std::nullopt;
+  const auto test = compares ? notes.fair_test : std::nullopt;
   if (!backend.helper.empty() || !context.kernels.empty() ||
       (context.level == Level::Aten && backend.takes_aten()) ||
       (compares && (!test || context.accuracy.ignore_non_fp)) ||

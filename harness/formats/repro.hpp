@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include "harness/base/repro.hpp"
 #include "harness/graph/runnable.hpp"
 #include "harness/graph/store.hpp"
@@ -10,9 +12,10 @@ namespace fxr {
 struct ReproNotes {
   std::string summary{};
   std::string signal{};
-  std::string message{};          ///< of a wrong result: it says whether a plain comparison is fair
-  double time_limit = 0;          ///< for a hang: the script fails if it takes longer
-  std::int64_t memory_limit = 0;  ///< for a blow-up: the script fails if it needs more
+  std::string message{};
+  std::optional<FairTest> fair_test{};  ///< without one, a wrong result has no plain repro
+  double time_limit = 0;                ///< for a hang: the script fails if it takes longer
+  std::int64_t memory_limit = 0;        ///< for a blow-up: the script fails if it needs more
 };
 
 /// The script that an expert would write: `torch.compile`, and `torch.testing.assert_close` for a

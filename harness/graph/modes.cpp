@@ -2,28 +2,14 @@
 
 #include <fmt/format.h>
 
+#include "harness/base/json.hpp"
+#include "harness/base/resources.hpp"
 #include "harness/base/text.hpp"
 #include "harness/graph/allow.hpp"
 #include "harness/graph/dtype.hpp"
 
 namespace fxr {
 namespace {
-
-bool is_truth(const Arg& value) { return value.is(Arg::Kind::Bool); }
-
-template <std::int64_t Least, std::int64_t Most>
-bool is_within(const Arg& value) {
-  return value.is(Arg::Kind::Int) && value.integer >= Least && value.integer <= Most;
-}
-
-bool is_precision(const Arg& value) {
-  return value.is(Arg::Kind::Text) && one_of(value.text, {"highest", "high", "medium"});
-}
-
-bool is_float_dtype(const Arg& value) {
-  return value.is(Arg::Kind::Name) &&
-         one_of(value.text, {"torch.float16", "torch.bfloat16", "torch.float32", "torch.float64"});
-}
 
 bool is_dtype_by_device(const Arg& value) {
   for (std::size_t i = 0; i + 1 < value.items.size(); i += 2) {
@@ -48,27 +34,48 @@ void put_autocast(Modes& modes, const std::map<std::string, std::string>& dtypes
   }
 }
 
+std::function<bool(const Arg&)> values_of(const Json& row) {
+  if (row.value("form", "") == "with") return is_dtype_by_device;
+  if (row.contains("one_of")) {
+    return [choices = row.at("one_of").get<std::vector<std::string>>()](const Arg& value) {
+      const auto kind = value.text.starts_with("torch.") ? Arg::Kind::Name : Arg::Kind::Text;
+      return value.is(kind) && std::ranges::count(choices, value.text) > 0;
+    };
+  }
+  if (row.contains("within")) {
+    return [range = row.at("within").get<std::pair<int, int>>()](const Arg& value) {
+      return value.is(Arg::Kind::Int) && value.integer >= range.first &&
+             value.integer <= range.second;
+    };
+  }
+  return [](const Arg& value) { return value.is(Arg::Kind::Bool); };
+}
+
+Mode mode_of(const Json& row) {
+  Mode mode{.key = row.at("key"),
+            .allows = values_of(row),
+            .field = row.value("field", ""),
+            .without = row.value("without", "")};
+  if (row.contains("form"))
+    mode.form = row.at("form") == "with" ? Mode::Form::With : Mode::Form::Assign;
+  if (mode.field.empty()) return mode;
+  const Json& usual = row.at("usual");
+  mode.usual = Arg::of(Arg::Kind::Dict, {});
+  if (usual.is_string()) mode.usual = Arg::string(usual.get<std::string>());
+  if (usual.is_boolean()) mode.usual = Arg::boolean(usual);
+  return mode;
+}
+
 }  // namespace
 
 std::span<const Mode> all_modes() {
-  using Form = Mode::Form;
-  static const std::vector<Mode> all{
-      {"torch.set_float32_matmul_precision", is_precision, Form::Call, "matmul_precision",
-       Arg::string("highest"), "without TF32"},
-      {"torch.backends.cudnn.allow_tf32", is_truth, Form::Assign, "cudnn_tf32", Arg::boolean(true),
-       "with TF32 in cuDNN"},
-      {kAutocast, is_dtype_by_device, Form::With, "autocast", Arg::of(Arg::Kind::Dict, {}),
-       "without autocast"},
-      {"torch._C._set_cudnn_enabled", is_truth},
-      {"torch._C._set_mkldnn_enabled", is_truth},
-      {"torch.backends.cuda.enable_cudnn_sdp", is_truth},
-      {"torch.backends.cuda.enable_flash_sdp", is_truth},
-      {"torch.backends.cuda.enable_math_sdp", is_truth},
-      {"torch.backends.cuda.enable_mem_efficient_sdp", is_truth},
-      {kSetDefaultDtype, is_float_dtype},
-      {"torch.set_deterministic_debug_mode", is_within<0, 2>},
-      {"torch.set_num_threads", is_within<1, 1024>},
-  };
+  static const std::vector<Mode> all = [] {
+    std::vector<Mode> modes;
+    for (const Json& row :
+         Json::parse(resource("harness/workers/python/fxreduce_worker/capture/modes.json")))
+      modes.push_back(mode_of(row));
+    return modes;
+  }();
   return all;
 }
 

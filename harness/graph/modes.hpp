@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <span>
 
@@ -10,8 +11,9 @@ namespace fxr {
 inline constexpr auto kSetDefaultDtype = "torch.set_default_dtype";
 inline constexpr auto kAutocast = "torch.autocast";
 
-/// A piece of torch's state that changes how it compiles or computes, and nothing else. The
-/// worker's capture/modes.py reads and enters each.
+/// A piece of torch's state that changes how it compiles or computes, and nothing else. Each is a
+/// row of the worker's capture/modes.json, with these fields. There `one_of` or `within` gives its
+/// values, unless it is true or false, and `read` names the function that reads it.
 struct Mode {
   enum class Form : std::uint8_t {
     Call,    ///< `key(value)`
@@ -19,14 +21,14 @@ struct Mode {
     With,    ///< `with key(device, torch.dtype)`, for each entry of a Dict
   };
 
-  std::string_view key;
-  bool (*allows)(const Arg& value);
+  std::string key;
+  std::function<bool(const Arg&)> allows;
   Form form = Form::Call;
   /// Its own field in a stored context, which then always holds it. Otherwise it is among the
   /// `switches` there.
-  std::string_view field{};
-  Arg usual{};                 ///< of one with a field
-  std::string_view without{};  ///< as in "it passes without TF32"; by default, the statement
+  std::string field{};
+  Arg usual{};            ///< of one with a field
+  std::string without{};  ///< as in "it passes without TF32"; by default, the statement
 
   /// The Python that enters it: a statement, or for With, the items of a `with`.
   [[nodiscard]] std::string source(const Arg& value) const;

@@ -29,7 +29,7 @@ std::string worker_key(const Launch& launch) {
 }
 
 /// Whether memory that other jobs held could be why this one failed.
-bool lost_to_neighbours(const Ended& ended) {
+bool lost_to_neighbours(const FinishedJob& ended) {
   return !ended.timed_out && !ended.over_memory &&
          (ended.exit.signal == SIGKILL ||
           (ended.result && (says_out_of_memory(ended.result->message) ||
@@ -39,7 +39,7 @@ bool lost_to_neighbours(const Ended& ended) {
 }  // namespace
 
 struct Pool::Task {
-  enum class State : std::uint8_t { Waiting, Running, Cancelled, Ended };
+  enum class State : std::uint8_t { Waiting, Running, Cancelled, Done };
 
   Job job;
   bool owns_folder = false;
@@ -50,7 +50,7 @@ struct Pool::Task {
   std::int64_t inherited_memory = 0;
   std::size_t gpu = SIZE_MAX;
   Stopwatch clock{};
-  Ended ended{};
+  FinishedJob ended{};
   std::exception_ptr failure{};
   int restarts = 0;
   bool had_neighbours = false;
@@ -62,7 +62,7 @@ struct Pool::Task {
 
   void fail(std::exception_ptr cause) {
     failure = std::move(cause);
-    state = State::Ended;
+    state = State::Done;
   }
 
   void reset() {
@@ -187,10 +187,10 @@ void Pool::launch(Ticket ticket, Task& task) {
   task.state = Task::State::Running;
 }
 
-std::pair<Ticket, Ended> Pool::wait(std::span<const Ticket> tickets) {
+std::pair<Ticket, FinishedJob> Pool::wait(std::span<const Ticket> tickets) {
   for (;; step()) {
     for (const Ticket ticket : tickets) {
-      if (tasks_.at(ticket)->state != Task::State::Ended) continue;
+      if (tasks_.at(ticket)->state != Task::State::Done) continue;
       const auto task = std::move(tasks_.extract(ticket).mapped());
       if (task->failure) std::rethrow_exception(task->failure);
       return {ticket, std::move(task->ended)};
@@ -198,7 +198,7 @@ std::pair<Ticket, Ended> Pool::wait(std::span<const Ticket> tickets) {
   }
 }
 
-Ended Pool::await(Ticket ticket) {
+FinishedJob Pool::await(Ticket ticket) {
   try {
     return wait({&ticket, 1}).second;
   } catch (const Interrupted&) {
@@ -217,6 +217,11 @@ void Pool::cancel(Ticket ticket) {
   // The job may not have been forked yet. It is killed as soon as its id is known.
   task.state = Task::State::Cancelled;
   task.signal_group(SIGKILL);
+}
+
+void Pool::hurry(Ticket ticket, double seconds) {
+  Task& task = *tasks_.at(ticket);
+  task.job.timeout = std::min(task.job.timeout, task.clock.seconds() + seconds);
 }
 
 void Pool::step() {
@@ -297,12 +302,12 @@ void Pool::finish(Task& task, Exit exit) {
   // The compilers that it started may still be running.
   task.signal_group(SIGKILL);
   task.process.reset();
-  Ended& ended = task.ended;
+  FinishedJob& ended = task.ended;
   ended.exit = exit;
   ended.seconds = task.clock.seconds();
   ended.log = read_log(task.job.folder / "log");
   if (!task.job.request.is_null()) ended.result = read_job_result(task.job.folder / "result.json");
-  task.state = Task::State::Ended;
+  task.state = Task::State::Done;
   if (task.had_neighbours && !task.alone && lost_to_neighbours(ended)) {
     task.alone = true;
     task.reset();

@@ -5,7 +5,7 @@
 
 #include "harness/base/progress.hpp"
 #include "harness/pool/worker.hpp"
-#include "harness/verdict/ended.hpp"
+#include "harness/verdict/finished_job.hpp"
 #include "harness/verdict/runner.hpp"
 
 namespace fxr {
@@ -34,11 +34,13 @@ class Pool {
   Ticket start(Job job);
   /// Blocks until one of `tickets` has ended. Throws Interrupted on a signal, and the error of a
   /// worker that cannot run the job.
-  std::pair<Ticket, Ended> wait(std::span<const Ticket> tickets);
+  std::pair<Ticket, FinishedJob> wait(std::span<const Ticket> tickets);
   /// The same for one job, which is cancelled if the wait is interrupted.
-  Ended await(Ticket ticket);
-  Ended run(Job job) { return await(start(std::move(job))); }
+  FinishedJob await(Ticket ticket);
+  FinishedJob run(Job job) { return await(start(std::move(job))); }
   void cancel(Ticket ticket);
+  /// Leaves the job no more than `seconds` from now.
+  void hurry(Ticket ticket, double seconds);
 
   /// Starts the worker if need be, and has it do `steps` when it is next free.
   void warm(const Launch& worker, const std::vector<std::string>& steps);

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <linux/landlock.h>
+#include <sched.h>
 #include <seccomp.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
@@ -9,14 +10,17 @@
 #include <unistd.h>
 
 #include <cstring>
+#include <iostream>
 
 #include "harness/base/error.hpp"
 #include "harness/base/json.hpp"
 #include "harness/process/process.hpp"
+#include "harness/process/view.hpp"
 
 namespace fxr {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Confinement, writable, landlock, own_network, gpu)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Confinement, writable, namespaces, read_only, landlock, view,
+                                   layers, folder, gpu)
 
 namespace {
 
@@ -37,11 +41,8 @@ struct Ruleset {
   std::uint64_t scoped = 0;
 };
 
-void require_done(bool done, const char* what) {
-  if (!done) throw Unavailable(std::string(what) + ": " + std::strerror(errno));
-}
-
-void forbid_writing(const Confinement& confinement) {
+/// A process whose writing Landlock restricts cannot mount, so in a view the mounts see to that.
+void apply_landlock(const Confinement& confinement) {
   const int version = landlock_version();
   const std::uint64_t to_file =
       LANDLOCK_ACCESS_FS_WRITE_FILE | (version >= kLandlockTruncates ? kAccessTruncate : 0);
@@ -49,12 +50,14 @@ void forbid_writing(const Confinement& confinement) {
   const std::uint64_t to_folder =
       (2 * LANDLOCK_ACCESS_FS_MAKE_SYM - LANDLOCK_ACCESS_FS_REMOVE_DIR) |
       (version >= kLandlockRefers ? kAccessRefer : 0);
-  const Ruleset handled{.files = to_file | to_folder,
+  const Ruleset handled{.files = confinement.view ? 0 : to_file | to_folder,
                         .scoped = version >= kLandlockScopes ? kScopeSocketsAndSignals : 0};
+  if (handled.files == 0 && handled.scoped == 0) return;
   const Descriptor rules(
       static_cast<int>(syscall(SYS_landlock_create_ruleset, &handled, sizeof handled, 0)));
   require_done(rules.get() >= 0, "Landlock");
   for (const auto& path : confinement.writable) {
+    if (handled.files == 0) break;
     const Descriptor place(open(path.c_str(), O_PATH | O_CLOEXEC));
     const landlock_path_beneath_attr rule{
         .allowed_access = is_folder(path) ? handled.files : to_file, .parent_fd = place.get()};
@@ -90,7 +93,7 @@ void forbid_the_network(const Confinement& confinement, CallFilter& filter) {
   constexpr int kTypeBits = 0xF;
   // A socket in the file system can be reached from any namespace, and CUDA needs one of its own.
   // So either there are no such sockets, or nothing can connect.
-  const bool loopback = confinement.own_network && !confinement.gpu;
+  const bool loopback = confinement.read_only && !confinement.gpu;
   for (scmp_datum_t family = 0; family < AF_MAX; ++family) {
     const bool allowed = loopback ? family == AF_INET || family == AF_INET6 || family == AF_NETLINK
                                   : family == AF_UNIX;
@@ -120,7 +123,7 @@ void filter_calls(const Confinement& confinement) {
       filter.answer(call, EPERM);
   }
   // Landlock does not cover what is kept about a file, and read-only mounts do.
-  if (!confinement.own_network) {
+  if (!confinement.read_only) {
     for (const int call : {SCMP_SYS(chmod),        SCMP_SYS(fchmod),
                            SCMP_SYS(fchmodat),     kFchmodat2,
                            SCMP_SYS(chown),        SCMP_SYS(fchown),
@@ -137,7 +140,18 @@ void filter_calls(const Confinement& confinement) {
   filter.load();
 }
 
+std::string cover(const Confinement& confinement, const std::string& layers,
+                  const fs::path& folder) {
+  std::vector<std::string> used;
+  if (is_folder(folder)) used.push_back(fs::canonical(folder));
+  return dump_json(cover_files(layers, confinement.writable, used));
+}
+
 }  // namespace
+
+void require_done(bool done, const char* what) {
+  if (!done) throw Unavailable(std::string(what) + ": " + std::strerror(errno));
+}
 
 int landlock_version() {
   const auto version =
@@ -151,8 +165,21 @@ std::vector<std::string> confining_words(const Confinement& confinement) {
 
 void confine_and_run(const std::vector<std::string>& words) {
   const Confinement confinement = Json::parse(words.at(0));
+  if (confinement.namespaces) enter_namespaces(confinement.writable);
+  const bool forks_cover = confinement.view && confinement.layers.empty();
+  if (forks_cover) {
+    setenv("FXREDUCE_VIEW",
+           dump_json(Json::array({own_executable(), kCoverFlag, words[0]})).c_str(), 1);
+  } else if (confinement.view) {
+    const auto here = fs::current_path();
+    require_done(unshare(CLONE_NEWNS) == 0, "unshare");
+    setenv("FXREDUCE_COVERED", cover(confinement, confinement.layers, confinement.folder).c_str(),
+           1);
+    fs::current_path(here);
+  }
+  if (confinement.read_only && !forks_cover) drop_capabilities();
   require_done(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0, "no_new_privs");
-  if (confinement.landlock) forbid_writing(confinement);
+  if (confinement.landlock) apply_landlock(confinement);
   filter_calls(confinement);
   std::vector<char*> arguments;
   for (std::size_t i = 1; i < words.size(); ++i)
@@ -160,6 +187,10 @@ void confine_and_run(const std::vector<std::string>& words) {
   arguments.push_back(nullptr);
   execvp(words.at(1).c_str(), arguments.data());
   throw Unavailable(words[1] + ": " + std::strerror(errno));
+}
+
+void cover_for_parent(const std::vector<std::string>& words) {
+  std::cout << cover(Json::parse(words.at(0)), words.at(1), words.at(2)) << std::flush;
 }
 
 }  // namespace fxr

@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "harness/base/error.hpp"
-#include "harness/process/workspace.hpp"
+#include "harness/process/interrupts.hpp"
 
 namespace fxr {
 namespace {

@@ -15,28 +15,6 @@
 #include "harness/process/spawn.hpp"
 
 namespace fxr {
-namespace {
-
-std::vector<std::string> withheld;
-
-std::vector<std::string> child_environment(Environment changes,
-                                           const std::vector<std::string>& unset) {
-  for (char** entry = environ; *entry != nullptr; ++entry) {
-    const std::string_view variable = *entry;
-    const auto name = variable.substr(0, variable.find('='));
-    const auto covers = [&](const std::string& prefix) { return name.starts_with(prefix); };
-    if (name == variable || std::ranges::any_of(withheld, covers) ||
-        std::ranges::count(unset, name) > 0)
-      continue;
-    changes.try_emplace(std::string(name), variable.substr(name.size() + 1));
-  }
-  std::vector<std::string> out;
-  for (const auto& [name, value] : changes) out.push_back(fmt::format("{}={}", name, value));
-  return out;
-}
-
-}  // namespace
-
 Exit Exit::from_wait_status(int status) {
   return WIFSIGNALED(status) ? Exit{.signal = WTERMSIG(status)} : Exit{.code = WEXITSTATUS(status)};
 }
@@ -60,18 +38,12 @@ Descriptor::~Descriptor() {
 Process::Process(Launch launch, Workspace& workspace)
     : mark_(workspace.new_mark()), log_(launch.log) {
   defer_interrupts();
-  const auto program = find_program(launch.command.at(0));
-  if (program.empty()) throw Unavailable(fmt::format("{}: no such program", launch.command[0]));
-  const auto log = log_.empty() ? Descriptor() : Descriptor(log_);
-  for (int* stream : {&launch.out, &launch.err}) *stream = *stream < 0 ? log.get() : *stream;
-  launch.env[mark_.variable] = "1";
-  launch.env["FXREDUCE_SCRATCH"] = workspace.path();
-  pid_ = spawn(program, launch, child_environment(launch.env, launch.unset), mark_);
+  pid_ = spawn(std::move(launch), mark_, workspace);
 }
 
 Process::~Process() {
   if (!exit_) {
-    kill(-pid_, SIGKILL);
+    for (const pid_t target : {-pid_, pid_}) kill(target, SIGKILL);
     while (waitpid(pid_, nullptr, 0) < 0 && errno == EINTR) {
     }
   }
@@ -85,7 +57,15 @@ std::optional<Exit> Process::poll() {
   return exit_;
 }
 
-void withhold_variables(std::string prefix) { withheld.push_back(std::move(prefix)); }
+Environment own_environment() {
+  Environment all;
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    const std::string_view variable = *entry;
+    if (const auto at = variable.find('='); at != std::string_view::npos)
+      all.emplace(variable.substr(0, at), variable.substr(at + 1));
+  }
+  return all;
+}
 
 fs::path find_program(const std::string& name) {
   const auto runnable = [](const fs::path& path) {

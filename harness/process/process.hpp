@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include "harness/process/interrupts.hpp"
 #include "harness/process/workspace.hpp"
 
 namespace fxr {
@@ -49,6 +50,8 @@ struct Launch {
   int out = -1;
   int err = -1;
   fs::path log{};  ///< takes `out` and `err` where those are not given, and is kept from growing
+  /// It keeps fxreduce's terminal, process group and limits, and all of the user's variables.
+  bool in_our_group = false;
 };
 
 /// A child in a session of its own, which writes no core file. It is killed, with all its
@@ -72,8 +75,7 @@ class Process {
   std::optional<Exit> exit_;
 };
 
-/// From now on, no child inherits a variable whose name starts with `prefix`.
-void withhold_variables(std::string prefix);
+Environment own_environment();
 
 /// The file that `name` would run, or an empty path.
 fs::path find_program(const std::string& name);

@@ -8,11 +8,31 @@
 #include <csignal>
 
 #include "harness/base/error.hpp"
+#include "harness/base/text.hpp"
 
 namespace fxr {
 namespace {
 
 namespace bp = boost::process::v2;
+
+bool is_inherited(std::string_view name, const Launch& launch) {
+  // These would start PyTorch's own minifier.
+  if (name.starts_with("TORCHDYNAMO_REPRO_") || name.starts_with("DUMP_AOTI_MINIFIER"))
+    return false;
+  // The user's logs are for the user's own run.
+  if (!launch.in_our_group && one_of(name, {"TORCH_LOGS_OUT", "TORCH_TRACE"})) return false;
+  return std::ranges::count(launch.unset, name) == 0;
+}
+
+std::vector<std::string> child_environment(const Launch& launch) {
+  Environment all = launch.env;
+  for (const auto& [name, value] : own_environment()) {
+    if (is_inherited(name, launch)) all.try_emplace(name, value);
+  }
+  std::vector<std::string> entries;
+  for (const auto& [name, value] : all) entries.push_back(name + "=" + value);
+  return entries;
+}
 
 /// A Boost.Process initialiser. `on_exec_setup` runs in the child, between fork and exec.
 struct Isolation {
@@ -28,14 +48,16 @@ struct Isolation {
 
   template <typename... Rest>
   bp::error_code on_exec_setup(const Rest&... /*unused*/) {
-    setsid();
     std::signal(SIGPIPE, SIG_DFL);
     std::signal(SIGXFSZ, SIG_DFL);
-    // One byte is too small for a core file, and the kernel also takes it to mean no core pipe.
-    rlimit core{};
-    getrlimit(RLIMIT_CORE, &core);
-    core.rlim_cur = std::min<rlim_t>(1, core.rlim_max);
-    setrlimit(RLIMIT_CORE, &core);
+    if (!launch.in_our_group) {
+      setsid();
+      // One byte is too small for a core file, and the kernel also takes it to mean no core pipe.
+      rlimit core{};
+      getrlimit(RLIMIT_CORE, &core);
+      core.rlim_cur = std::min<rlim_t>(1, core.rlim_max);
+      setrlimit(RLIMIT_CORE, &core);
+    }
     rlimit locks{};
     getrlimit(RLIMIT_LOCKS, &locks);
     locks.rlim_cur = number;
@@ -52,8 +74,14 @@ struct Isolation {
 
 }  // namespace
 
-pid_t spawn(const fs::path& program, const Launch& launch,
-            const std::vector<std::string>& environment, const ProcessMark& mark) {
+pid_t spawn(Launch launch, const ProcessMark& mark, const Workspace& workspace) {
+  const auto program = find_program(launch.command.at(0));
+  if (program.empty()) throw Unavailable(launch.command[0] + ": no such program");
+  const auto log = launch.log.empty() ? Descriptor() : Descriptor(launch.log);
+  for (int* stream : {&launch.out, &launch.err}) *stream = *stream < 0 ? log.get() : *stream;
+  launch.env[mark.variable] = "1";
+  launch.env["FXREDUCE_SCRATCH"] = workspace.path();
+  const auto environment = child_environment(launch);
   Isolation isolation{.launch = launch, .environment = {}, .number = mark.first};
   for (const auto& variable : environment) isolation.environment.push_back(variable.c_str());
   isolation.environment.push_back(nullptr);

@@ -4,10 +4,8 @@
 
 namespace fxr {
 
-/// Starts `program` with the arguments, folder and streams of `launch`, and exactly `environment`.
-/// The caller must wait for the child. This is the only user of Boost.Process, which is slow to
-/// compile.
-pid_t spawn(const fs::path& program, const Launch& launch,
-            const std::vector<std::string>& environment, const ProcessMark& mark);
+/// Starts a child that carries `mark`, or throws Unavailable. The caller must wait for it. This is
+/// the only user of Boost.Process, which is slow to compile.
+pid_t spawn(Launch launch, const ProcessMark& mark, const Workspace& workspace);
 
 }  // namespace fxr

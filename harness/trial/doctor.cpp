@@ -71,7 +71,7 @@ MachineCheck check_sandbox(const Settings& settings) {
   const Sandbox sandbox(settings.sandbox, workspace);
   if (sandbox.confines()) return {"sandbox", "ok", sandbox.describe()};
   return {"sandbox", "warning", sandbox.describe(),
-          "Reducing a program's source needs Linux 5.13 with Landlock, or bubblewrap, or "
+          "Running a program again needs user namespaces, Landlock (Linux 5.13), bubblewrap, or "
           "--no-sandbox."};
 }
 

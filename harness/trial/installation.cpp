@@ -224,9 +224,9 @@ std::optional<Verdict> Installation::refusal(const Runnable& runnable) {
 const Installation::Built& Installation::libtorch_worker(const Runnable& runnable) {
   const bool cuda = runnable.graph.uses_device("cuda");
   if (!libtorch_workers_.contains(cuda)) {
-    const Ended ended = pool_.run({.launch = python_worker(runnable),
-                                   .request = encode(BuildRequest{cuda}),
-                                   .timeout = kBuildSeconds});
+    const FinishedJob ended = pool_.run({.launch = python_worker(runnable),
+                                         .request = encode(BuildRequest{cuda}),
+                                         .timeout = kBuildSeconds});
     const bool built = ended.answer().is_string();
     libtorch_workers_[cuda] = {.path = built ? ended.answer() : "",
                                .failure = built ? "" : classify(ended, true).message};

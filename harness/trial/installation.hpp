@@ -38,6 +38,7 @@ class Installation : public GraphRunner {
   /// Makes `job` wait for room on one of the GPUs. `streams` says that it may use several.
   void place_on_gpu(Job& job, const Runnable& runnable, bool streams = false);
 
+  Job job_for(const Runnable& runnable, Json request, double timeout);
   [[nodiscard]] Launch python_worker(const Runnable& runnable) const;
   /// The PYTHONPATH on which the user's modules are found.
   [[nodiscard]] std::string import_path() const;
@@ -65,7 +66,6 @@ class Installation : public GraphRunner {
   const Built& libtorch_worker(const Runnable& runnable);
   /// The verdict on a graph that cannot run here.
   std::optional<Verdict> refusal(const Runnable& runnable);
-  Job job_for(const Runnable& runnable, Json request, double timeout);
 
   Settings settings_;
   Workspace& workspace_;

@@ -37,6 +37,8 @@ NLOHMANN_JSON_SERIALIZE_ENUM(SourceRequest::Purpose, {{SourceRequest::Purpose::T
 Json encode(const SourceRequest& request) {
   Json config = Json::object();
   for (const auto& [key, value] : request.config) config[key] = encode(value);
+  Json stop;
+  if (request.stop) stop = {{"call", request.stop->call}, {"in_call", request.stop->in_call}};
   return request_for("source",
                      {{"purpose", request.purpose},
                       {"script", request.script},
@@ -50,8 +52,16 @@ Json encode(const SourceRequest& request) {
                       {"tolerance", request.tolerance},
                       {"log_breaks", request.log_breaks},
                       {"surveys", request.surveys},
-                      {"boldly", request.boldly}},
+                      {"minimal", request.minimal},
+                      {"call_seconds", request.call_seconds ? Json(*request.call_seconds) : Json()},
+                      {"other_numbers", request.other_numbers},
+                      {"stop", stop},
+                      {"real_run", request.real_run}},
                      request.env);
+}
+
+Json encode(const NanRequest& request) {
+  return request_for("nan", {{"program", encode(request.runnable)}});
 }
 
 Json encode(const BuildRequest& request) { return request_for("build", {{"cuda", request.cuda}}); }

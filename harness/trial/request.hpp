@@ -22,15 +22,27 @@ struct RecordRequest {
   Environment env{};
 };
 
+/// Runs a graph in eager mode. If an output holds a NaN, the answer has the position of the `node`
+/// that made it, or that first used it if it is `in_input`.
+struct NanRequest {
+  const Runnable& runnable;
+};
+
 /// Builds the libtorch worker. The answer is its path.
 struct BuildRequest {
   bool cuda = false;
 };
 
+/// A point in a program's run, by the calls of compiled functions.
+struct CallPosition {
+  std::size_t call = 0;  ///< how many have begun
+  bool in_call = false;  ///< the last has not returned
+};
+
 /// Runs a program as __main__.
 struct SourceRequest {
   enum class Purpose : std::uint8_t {
-    Trial,   ///< the answer is how many graphs were compiled
+    Trial,
     Survey,  ///< also writes found.json: which lines ran, or where the compiler stopped
     Lift,    ///< writes found.json: programs that start near the failure. It needs both surveys.
     Values,  ///< the answer is what each expression gave
@@ -52,13 +64,19 @@ struct SourceRequest {
   bool guard_memory = false;
   double tolerance = 0;  ///< unless it is 0, each call of a graph is compared with eager
   std::vector<fs::path> surveys{};
-  bool boldly = false;  ///< a lift leaves out all that it can, and makes up tensors
+  bool minimal = false;  ///< a lift leaves out all that it can, and makes up tensors
+  /// How long the first call of each compiled function takes by the program's clocks.
+  std::optional<double> call_seconds{};
+  bool other_numbers = false;  ///< compiled functions draw other random numbers than they would
+  std::optional<CallPosition> stop{};    ///< it passes once it is past this
+  std::vector<std::int64_t> real_run{};  ///< as ProgramRun::time
   fs::path script{};
 };
 
 Json encode(const SourceRequest& request);
 Json encode(const TrialRequest& request);
 Json encode(const RecordRequest& request);
+Json encode(const NanRequest& request);
 Json encode(const BuildRequest& request);
 
 /// `fields`, with those that every request has.

@@ -3,7 +3,7 @@
 #include "harness/base/hash.hpp"
 #include "harness/base/resources.hpp"
 #include "harness/process/limits.hpp"
-#include "harness/trial/capture.hpp"
+#include "harness/trial/watching.hpp"
 #include "harness/verdict/classify.hpp"
 
 namespace fxr {
@@ -57,7 +57,7 @@ Verdict ScriptRunner::run(const Runnable& runnable, const fs::path& folder, doub
                    {"every_isa_works", facts.value("every_isa_works", false)}};
   }
   for (const auto& earlier : files_under(endings_)) fs::remove(earlier);
-  Ended ended = installation_.pool().run(std::move(job));
+  FinishedJob ended = installation_.pool().run(std::move(job));
   for (const auto& file : files_under(endings_)) {
     if (file.extension() == ".json") ended.result = read_job_result(file);
   }

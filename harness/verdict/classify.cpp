@@ -16,34 +16,17 @@ constexpr std::string_view kBlameMarker = "# fxreduce-ops: ";
 constexpr std::string_view kNativeStack = "Fatal libtorch error\n";
 constexpr std::size_t kMessageBytes = 8000;
 
-/// The stack that faulthandler printed, outermost frame first.
-std::vector<Frame> printed_frames(std::string_view log) {
-  std::vector<Frame> frames;
-  // From Python 3.14 on, a stack of C functions follows.
-  log = log.substr(0, log.rfind("Current thread's C stack trace"));
-  const auto start = log.rfind("(most recent call first)");
-  for (const auto line : lines(start == std::string_view::npos ? "" : log.substr(start))) {
-    const auto parts = split(line, '"');
-    const auto words = split(parts.back(), ' ');
-    if (parts.size() != 3 || words.size() != 5) continue;
-    frames.insert(frames.begin(),
-                  {std::string(parts[1]), to_integer(words[2]).value_or(0), std::string(words[4])});
-  }
-  return frames;
-}
-
-std::vector<Frame> frames_of(const Ended& ended) {
+Frames frames_of(const FinishedJob& ended) {
   auto frames =
-      ended.result && ended.result->frames ? *ended.result->frames : printed_frames(ended.log);
+      ended.result && ended.result->frames ? *ended.result->frames : frames_of_crash(ended.log);
   std::erase_if(frames, [](const Frame& frame) {
-    return contains_any(frame.file, {"/fxreduce_worker/", "/python/worker.py"}) ||
-           frame.file.starts_with("<frozen");
+    return is_ours(frame.file) || frame.file.starts_with("<frozen");
   });
   return frames;
 }
 
 /// The worker writes the nodes of each kernel above its call in Inductor's generated module.
-void blame_running_kernel(const std::vector<Frame>& frames, Verdict& verdict) {
+void blame_running_kernel(const Frames& frames, Verdict& verdict) {
   for (const auto& frame : frames) {
     if ((frame.function != "call" && !frame.function.starts_with("partition_")) ||
         !is_file(frame.file))
@@ -87,7 +70,7 @@ std::string undecorated(std::string_view log) {
   return out;
 }
 
-void set_outcome(const Ended& ended, Verdict& verdict) {
+void set_outcome(const FinishedJob& ended, Verdict& verdict) {
   const auto set = [&](Outcome outcome, const std::string& message) {
     verdict.outcome = outcome;
     verdict.message = shorten(message, kMessageBytes);
@@ -124,27 +107,25 @@ void set_outcome(const Ended& ended, Verdict& verdict) {
 
 }  // namespace
 
-Verdict classify(const Ended& ended, bool eager_is_tested) {
+Verdict classify(const FinishedJob& ended, bool eager_is_tested) {
   Verdict verdict{.phase = ended.phase, .log = ended.log, .seconds = ended.seconds};
   set_outcome(ended, verdict);
   if (ended.result) {
     verdict.blame = ended.result->blame;
     verdict.unknown_config = ended.result->unknown_config;
+    verdict.of_system = ended.result->of_system;
+    verdict.fair_test = ended.result->fair_test;
+    verdict.graphs = ended.result->graphs;
   }
-  const auto frames = frames_of(ended);
-  blame_running_kernel(frames, verdict);
+  verdict.frames = frames_of(ended);
+  blame_running_kernel(verdict.frames, verdict);
   std::vector<std::string> functions;
-  for (const auto& frame : frames) {
-    functions.insert(functions.begin(), frame.function);
-    verdict.stack +=
-        fmt::format("  File \"{}\", line {}, in {}\n{}", frame.file, frame.line, frame.function,
-                    frame.code.empty() ? "" : "    " + frame.code + "\n");
-  }
+  for (const auto& frame : verdict.frames) functions.insert(functions.begin(), frame.function);
   if (const auto at = ended.log.rfind(kNativeStack); at != std::string::npos) {
     const auto printed =
         std::string_view(ended.log).substr(at + kNativeStack.size() + kBlameMarker.size());
     verdict.blame.push_back({std::string(printed.substr(0, printed.find_first_of(" \n")))});
-    verdict.stack += printed.substr(printed.find_first_of(" \n"));
+    verdict.detail = printed.substr(printed.find_first_of(" \n"));
   }
   const bool rejected = verdict.outcome == Outcome::Crash || verdict.outcome == Outcome::Exception;
   const bool early = verdict.phase == "load" || (verdict.phase == "eager" && !eager_is_tested);
@@ -154,7 +135,7 @@ Verdict classify(const Ended& ended, bool eager_is_tested) {
   return verdict;
 }
 
-Verdict classify_program(Ended ended) {
+Verdict classify_program(FinishedJob ended) {
   ended.phase = "run";
   if (ended.exit.ok()) ended.result = JobResult{};
   const auto log = undecorated(ended.log);
@@ -167,7 +148,7 @@ Verdict classify_program(Ended ended) {
     const auto colon = std::min(line.find(':'), line.size());
     ended.result = {.exception = std::string(split(line.substr(0, colon), '.').back()),
                     .message = std::string(trim(line.substr(std::min(colon + 1, line.size())))),
-                    .frames = std::vector<Frame>{}};
+                    .frames = Frames{}};
     // What a C++ compiler said comes in the lines after.
     JobResult whole = *ended.result;
     whole.message = log.substr(line.data() - log.data());
@@ -177,14 +158,14 @@ Verdict classify_program(Ended ended) {
   return classify(ended, true);
 }
 
-Verdict classify_repro(Ended ended) {
+Verdict classify_repro(FinishedJob ended) {
   if (ended.exit.ok()) return {.seconds = ended.seconds};
   // These are how the helpers and limits that are written into a repro end it.
   if (ended.result && ended.result->message.starts_with("differs from eager"))
     ended.result->mismatch = ended.result->message;
   if (const auto frames = frames_of(ended);
       ended.result && ended.result->exception == "AssertionError" && !frames.empty() &&
-      frames.back().file.ends_with("/torch/testing/_comparison.py")) {
+      path_in_torch(frames.back().file) == "testing/_comparison.py") {
     const bool of_type = contains(first_line(ended.result->message), "for attribute");
     ended.result->mismatch = (of_type ? "wrong type: " : "") + ended.result->message;
   }
@@ -197,7 +178,7 @@ Verdict classify_repro(Ended ended) {
   return verdict;
 }
 
-Verdict classify_source(Ended ended) {
+Verdict classify_source(FinishedJob ended) {
   ended.phase.clear();
   if (!ended.result && ended.exit.signal == 0 && !ended.timed_out) {
     ended.result = ended.exit.code == 0 ? JobResult{}
@@ -205,12 +186,13 @@ Verdict classify_source(Ended ended) {
                                                     .message = std::to_string(ended.exit.code)};
   }
   Verdict verdict = classify(ended, true);
-  const auto frames = frames_of(ended);
+  const Frames& frames = verdict.frames;
   std::vector<std::string> functions;
-  for (auto at = frames.rbegin(); at != frames.rend() && contains(at->file, "/torch/"); ++at)
+  for (auto at = frames.rbegin(); at != frames.rend() && !path_in_torch(at->file).empty(); ++at)
     functions.push_back(at->function);
   // Dynamo takes its own frames off its errors, and what is left says only what was called.
-  if (!frames.empty() && frames.back().file.ends_with("/_dynamo/eval_frame.py")) functions.clear();
+  if (!frames.empty() && path_in_torch(frames.back().file) == "_dynamo/eval_frame.py")
+    functions.clear();
   // The first line of a graph break gives only its kind.
   Verdict told = verdict;
   for (const std::string_view label : {" context: raised exception ", "\n  Explanation: "}) {
@@ -233,8 +215,26 @@ bool is_stale_read(const Verdict& verdict) {
 bool is_from_compiler(const Verdict& verdict) {
   return verdict.outcome == Outcome::Exception &&
          (is_stale_read(verdict) ||
-          contains_any(verdict.stack, {"/torch/_dynamo/", "/torch/_functorch/", "/torch/_inductor/",
-                                       "/torch/export/", "/torch/_export/"}));
+          passes_through(verdict.frames,
+                         {"_dynamo/", "_functorch/", "_inductor/", "export/", "_export/"}));
+}
+
+bool is_from_inductor(const Verdict& verdict) {
+  // Inductor is also on the stack when its generated code calls an op that any backend would call.
+  const auto is_running = [](const Frame& frame) {
+    return frame.function == "call" && is_generated(frame.file);
+  };
+  return passes_through(verdict.frames, {"_inductor/"}) &&
+         std::ranges::none_of(verdict.frames, is_running);
+}
+
+bool is_check(const Verdict& verdict) {
+  return verdict.outcome == Outcome::Exception && !is_from_compiler(verdict);
+}
+
+bool hides_its_cause(const Verdict& verdict) {
+  return one_of(verdict.exception, {"SystemExit", "ChildFailedError", "CalledProcessError",
+                                    "ProcessExitedException", "ProcessRaisedException"});
 }
 
 bool is_unsupported_code(const Verdict& verdict) {
@@ -252,8 +252,16 @@ Json encode(const Verdict& verdict) {
           {"exception", or_null(verdict.exception)},
           {"message", verdict.message},
           {"signature", verdict.signature},
-          {"stack", verdict.stack},
+          {"stack", verdict.stack()},
           {"seconds", verdict.seconds}};
+}
+
+Json stored_form(const Verdict& verdict) {
+  Json json = encode(verdict);
+  json.erase("stack");
+  json.update({{"frames", verdict.frames}, {"detail", verdict.detail}});
+  if (verdict.fair_test) json["fair_test"] = *verdict.fair_test;
+  return json;
 }
 
 Verdict decode_verdict(const Json& json) {
@@ -266,8 +274,12 @@ Verdict decode_verdict(const Json& json) {
           .exception = text("exception"),
           .message = text("message"),
           .signature = text("signature"),
-          .stack = text("stack"),
-          .seconds = json.at("seconds")};
+          .frames = json.at("frames"),
+          .detail = text("detail"),
+          .seconds = json.at("seconds"),
+          .fair_test = json.contains("fair_test")
+                           ? std::optional(json.at("fair_test").get<FairTest>())
+                           : std::nullopt};
 }
 
 }  // namespace fxr

@@ -22,11 +22,11 @@ std::string line_on_killing(std::string_view message) {
 
 /// Whether it was raised on the compiler's behalf, and not by a line of the user's.
 bool arose_in_compiler(const JobResult& result) {
-  if (!result.frames) return false;
-  return std::ranges::any_of(*result.frames, [](const Frame& frame) {
-    return contains_any(frame.file, {"/torch/_inductor/", "/torch/_dynamo/package.py",
-                                     "/torch/_dynamo/pgo.py", "/triton/runtime/"});
-  });
+  const Frames frames = result.frames.value_or(Frames{});
+  return passes_through(frames, {"_inductor/", "_dynamo/package.py", "_dynamo/pgo.py"}) ||
+         std::ranges::any_of(frames, [](const Frame& frame) {
+           return fs::path(frame.file).parent_path().native().ends_with("/triton/runtime");
+         });
 }
 
 }  // namespace

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "harness/verdict/ended.hpp"
+#include "harness/verdict/finished_job.hpp"
 
 namespace fxr {
 

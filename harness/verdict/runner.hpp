@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <span>
 
@@ -19,18 +20,23 @@ struct TrialOptions {
   std::map<std::string, std::string> env{};
 };
 
-/// Whatever can try candidates: the real compiler, a user's command, or a fake in a test.
-template <typename T>
-class Runner {
+/// Trials that have been started, whatever they are of.
+class Trials {
  public:
-  virtual ~Runner() = default;
+  virtual ~Trials() = default;
 
-  virtual Ticket start(const T& candidate, const TrialOptions& options) = 0;
   /// Blocks until one of `tickets` has a verdict. That ticket is then spent.
   virtual std::pair<Ticket, Verdict> wait(std::span<const Ticket> tickets) = 0;
   virtual void cancel(Ticket ticket) = 0;
   /// How many trials are worth running at once.
   [[nodiscard]] virtual std::size_t width() const = 0;
+};
+
+/// Whatever can try candidates: the real compiler, a user's command, or a fake in a test.
+template <typename T>
+class Runner : public Trials {
+ public:
+  virtual Ticket start(const T& candidate, const TrialOptions& options) = 0;
 
   Verdict run(const T& candidate, const TrialOptions& options = {}) {
     const Ticket ticket = start(candidate, options);
@@ -41,6 +47,28 @@ class Runner {
       throw;
     }
   }
+};
+
+/// A runner whose candidates `start` turns into trials of another.
+template <typename T, typename Base = Runner<T>>
+class Forwarding : public Base {
+ public:
+  using Start = std::function<Ticket(const T&, const TrialOptions&)>;
+
+  Forwarding(Trials& trials, Start start) : trials_(trials), start_(std::move(start)) {}
+
+  Ticket start(const T& candidate, const TrialOptions& options) override {
+    return start_(candidate, options);
+  }
+  std::pair<Ticket, Verdict> wait(std::span<const Ticket> tickets) override {
+    return trials_.wait(tickets);
+  }
+  void cancel(Ticket ticket) override { trials_.cancel(ticket); }
+  [[nodiscard]] std::size_t width() const override { return trials_.width(); }
+
+ private:
+  Trials& trials_;
+  Start start_;
 };
 
 }  // namespace fxr

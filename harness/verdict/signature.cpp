@@ -119,6 +119,29 @@ bool same_cause(std::string_view a, std::string_view b) {
   return a == b || (wild(a) && wild(b)) || renamed(a, b) || renamed(b, a);
 }
 
+std::set<std::string> words_of(const Verdict& verdict) {
+  std::string line(first_line(verdict.message));
+  std::ranges::replace_if(
+      line, [](char c) { return !is_word(c); }, ' ');
+  std::set<std::string> words;
+  for (const auto word : split(line, ' ')) {
+    if (!word.empty() && std::ranges::none_of(word, is_digit)) words.emplace(word);
+  }
+  return words;
+}
+
+bool could_have_one_cause(const Verdict& expected, const Verdict& seen) {
+  // Damage to memory shows in many ways, and gmpy2 turns SIGFPE into an abort.
+  if (expected.outcome == Outcome::Crash)
+    return seen.signal == expected.signal || expected.signal == "SIGABRT" ||
+           (expected.is_memory_fault() && seen.is_memory_fault());
+  if (expected.outcome != Outcome::Exception) return true;
+  // A program calls what was compiled from other functions than a trial does.
+  return same_failure(expected.signature, seen.phase.ends_with("run")
+                                              ? without_functions(seen.signature)
+                                              : seen.signature);
+}
+
 }  // namespace
 
 std::string mask_message(std::string_view message) {
@@ -199,8 +222,11 @@ bool same_failure(std::string_view a, std::string_view b) {
          agree(&Parts::site);
 }
 
-bool same_failure(const Verdict& a, const Verdict& b) {
-  return a.failed() && a.outcome == b.outcome && same_failure(a.signature, b.signature);
+bool same_failure(const Verdict& expected, const Verdict& seen, Match match) {
+  if (!expected.failed() || expected.outcome != seen.outcome) return false;
+  if (match == Match::Cause) return could_have_one_cause(expected, seen);
+  return same_failure(expected.signature, seen.signature) &&
+         (match == Match::Signature || words_of(expected) == words_of(seen));
 }
 
 }  // namespace fxr

@@ -18,9 +18,20 @@ std::string without_site(const std::string& signature);
 std::string without_functions(const std::string& signature);
 
 /// Whether two signatures can be of one failure. A part that only one of them has is not compared:
-/// a script's failure has no phase, and one stored by an early release has no site.
+/// a script's failure has no phase, and a case need not name a site.
 bool same_failure(std::string_view a, std::string_view b);
-/// The same for two trials. It is false if either has not failed.
-bool same_failure(const Verdict& a, const Verdict& b);
+
+/// How much two verdicts must have in common.
+enum class Match : std::uint8_t {
+  /// The second is from another process than the first, with another heap and other callers.
+  Cause,
+  Signature,
+  /// Also the words of the message that a signature masks, which is all that tells two checks
+  /// apart.
+  Wording,
+};
+
+/// Whether `seen` is the failure that is `expected`. It is false if either has not failed.
+bool same_failure(const Verdict& expected, const Verdict& seen, Match match = Match::Signature);
 
 }  // namespace fxr

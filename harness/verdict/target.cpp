@@ -24,7 +24,7 @@ bool Filter::accepts(const Verdict& verdict) const {
   if (!matches_ && text_.empty()) return true;
   const auto said =
       join({verdict.signature, verdict.signal + verdict.exception + ": " + verdict.message,
-            verdict.stack, verdict.log},
+            verdict.stack(), verdict.log},
            "\n");
   return contains(said, text_) && (!matches_ || matches_(said));
 }

@@ -6,6 +6,8 @@
 #include <vector>
 
 #include "harness/base/error.hpp"
+#include "harness/base/repro.hpp"
+#include "harness/verdict/frames.hpp"
 
 namespace fxr {
 
@@ -30,19 +32,24 @@ struct Verdict {
   std::string exception{};  ///< the innermost one's type
   std::string message{};
   std::string signature{};  ///< what same_failure() compares
-  std::string stack{};
+  Frames frames{};
+  std::string detail{};  ///< shown after the frames: a native stack, or a finding
   std::string log{};
   /// Groups of nodes that the compiler was busy with, the likeliest first.
   std::vector<std::vector<std::string>> blame{};
   std::vector<std::string> unknown_config{};  ///< settings that this torch does not have
   double seconds = 0;
-  Need need = Need::Other;  ///< what is missing, if it is unsupported
+  Need need = Need::Other;              ///< what is missing, if it is unsupported
+  bool of_system = false;               ///< the exception came from a file, a socket or the like
+  std::optional<FairTest> fair_test{};  ///< of a wrong result, if it has one
+  std::size_t graphs = 0;               ///< that a program has compiled
 
   /// Whether this is a failure of the thing under test, which can be minified.
   [[nodiscard]] bool failed() const {
     return outcome != Outcome::Pass && outcome != Outcome::Invalid &&
            outcome != Outcome::Unsupported;
   }
+  [[nodiscard]] std::string stack() const { return render(frames) + detail; }
   /// One line for a person.
   [[nodiscard]] std::string summary() const;
   /// Whether damaged memory could be behind it.

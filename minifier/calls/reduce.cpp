@@ -20,7 +20,6 @@ void describe_scenario(const Scenario& before, const Scenario& after, const Chec
                         {"ops_after", count_ops(after)},
                         {"steps_before", before.size()},
                         {"steps_after", after.size()}});
-  for (const auto& note : result.notes) result.fields["notes"].push_back(note);
   result.as_case = {.kind = Case::Kind::Scenario,
                     .file = kScenarioName,
                     .settings = {{"runtime", report.runtime}},
@@ -36,9 +35,9 @@ std::string confirmation(const std::string& runtime) {
 
 }  // namespace
 
-void minify_scenario(const Scenario& scenario, Task& task) {
+Result minify_scenario(const Scenario& scenario, Task& task) {
   Installation& installation = task.installation;
-  Result& result = task.result;
+  Result& result = task.draft;
   const auto runtime = choose_runtime(installation);
   CheckReport report = run_scenario(scenario, runtime, installation);
   const auto torch =
@@ -49,7 +48,7 @@ void minify_scenario(const Scenario& scenario, Task& task) {
   const auto events = task.saving<Scenario>(subject, [&](const Failing<Scenario>& best) {
     describe_scenario(scenario, best.candidate, report, result);
   });
-  Reduction<Scenario> reduction(subject, task.rules, result.standing, events);
+  Reduction<Scenario> reduction(subject, task.rules, result.progress, events);
   Verdict first;
   if (task.rules.judge != nullptr) {
     first = reduction.runner().run(scenario);
@@ -63,7 +62,7 @@ void minify_scenario(const Scenario& scenario, Task& task) {
   }
   result.subject = "calls";
   describe_scenario(scenario, scenario, report, result);
-  if (!first.failed()) return;
+  if (!first.failed()) return task.take_draft();
   reduction.start({scenario, first});
   reduction.shrink();
   reduction.finish();
@@ -71,15 +70,16 @@ void minify_scenario(const Scenario& scenario, Task& task) {
   const auto file = task.folder.path() / kScenarioName;
   report = check_scenario(read_scenario(file, installation.store()), installation);
   events.save(reduction.shown());
+  return task.take_draft();
 }
 
-bool minify_calls(const Scenario& scenario, ScriptJudge& judge, Task& task,
-                  const std::function<void()>& explain) {
+Result minify_calls(const Scenario& scenario, ScriptJudge& judge, Task& task,
+                    const std::function<void()>& explain) {
   Result& result =
-      task.result = {.subject = "calls", .facts = task.installation.facts(any_gpu_graph())};
+      task.draft = {.subject = "calls", .facts = task.installation.facts(any_gpu_graph())};
   task.open_journal("torch " + result.facts.value("torch", ""));
   ReplaySubject subject(judge);
-  if (!subject.is_valid(scenario)) return false;
+  if (!subject.is_valid(scenario)) return task.take_draft();
   const auto events = task.saving<Scenario>(subject, [&](const Failing<Scenario>& best) {
     result.fields = {{"ops_before", count_ops(scenario)},
                      {"ops_after", count_ops(best.candidate)},
@@ -90,8 +90,8 @@ bool minify_calls(const Scenario& scenario, ScriptJudge& judge, Task& task,
     if (!subject.printed_signature.empty())
       result.as_case.expect.signatures = {subject.printed_signature};
   });
-  Reduction<Scenario> reduction(subject, task.rules, result.standing, events);
-  Oracle<Scenario> oracle(reduction.runner(), Target(judge.failure(), task.rules.filter), 0);
+  Reduction<Scenario> reduction(subject, task.rules, result.progress, events);
+  Oracle<Scenario> oracle(reduction.runner(), Target(judge.failure, task.rules.filter), 0);
   const auto under = [](Scenario calls, const Backend& backend) -> Proposal<Scenario> {
     calls.backend = &backend;
     return {.make = [calls = std::move(calls)] { return calls; }};
@@ -106,7 +106,7 @@ bool minify_calls(const Scenario& scenario, ScriptJudge& judge, Task& task,
   if (!first) {
     const auto gave = missed.failed() ? missed.signature : missed.message;
     say("the program's calls alone do not fail as it did" + (gave.empty() ? "" : ": " + gave));
-    return false;
+    return task.take_draft();
   }
   result.stage = first->failing.candidate.backend->stage;
   say(fmt::format("{}: {}", plural(scenario.size(), "step"), first->failing.verdict.summary()));
@@ -115,7 +115,7 @@ bool minify_calls(const Scenario& scenario, ScriptJudge& judge, Task& task,
   if (auto own = oracle.first_hit({under(reduction.best().candidate, *scenario.backend)}, 0))
     reduction.start(std::move(own->failing));
   reduction.finish([&](const Failing<Scenario>& /*found*/) { explain(); });
-  return result.standing.verified;
+  return task.take_draft();
 }
 
 }  // namespace fxr

@@ -7,11 +7,11 @@
 namespace fxr {
 
 /// Reduces the scenario while it has its most telling finding. With none, no repro is written.
-void minify_scenario(const Scenario& scenario, Task& task);
+Result minify_scenario(const Scenario& scenario, Task& task);
 
-/// Reduces a program's calls while their script fails as the program did. Returns whether there is
-/// now a verified repro. `explain` diagnoses the repro that the task has saved.
-bool minify_calls(const Scenario& scenario, ScriptJudge& judge, Task& task,
-                  const std::function<void()>& explain);
+/// Reduces a program's calls while their script fails as the program did. `explain`
+/// diagnoses the repro that the task has saved.
+Result minify_calls(const Scenario& scenario, ScriptJudge& judge, Task& task,
+                    const std::function<void()>& explain);
 
 }  // namespace fxr

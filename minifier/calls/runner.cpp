@@ -15,7 +15,7 @@ Verdict verdict_on(const Finding& finding) {
           .message = fmt::format("A breach of {}, by a tensor kept through: {}", finding.invariant,
                                  finding.kept),
           .signature = fmt::format("{}: {}", finding.invariant, finding.kept),
-          .stack = render_text(alone)};
+          .detail = render_text(alone)};
 }
 
 const std::optional<Finding>& ScenarioRunner::look_for_one_of(const CheckReport& report) {

@@ -36,19 +36,19 @@ Verdict FindingSubject::run_repro(const Failing<Scenario>& failing) {
   const std::vector<std::string> command{installation_.python(), folder / "repro.py"};
   const double limit = installation_.timeout();
   if (runtime_ == "model") {
-    const CheckedProgram checked =
-        check_program({.command = command, .bundle = {}, .timeout = limit, .log = folder / "log"},
-                      installation_.workspace());
+    const CheckedProgram checked = check_program(
+        {.words = command, .log = folder / "log", .limit = limit}, installation_.workspace());
     return checked.report.findings.empty() ? Verdict{} : failing.verdict;
   }
   // The script cannot tell how the tensor was kept, only that it was lost.
-  const Ended ended = installation_.pool().run({.launch = {.command = command}, .timeout = limit});
+  const FinishedJob ended =
+      installation_.pool().run({.launch = {.command = command}, .timeout = limit});
   const bool lost = contains_any(ended.log, {"has been overwritten", "was silently overwritten"});
   return !ended.exit.ok() && lost ? failing.verdict : Verdict{};
 }
 
 std::string ReplaySubject::key(const Scenario& scenario) {
-  return digest(scenario_script(scenario, "") + judge_.failure().signature);
+  return digest(scenario_script(scenario, "") + judge_.failure.signature);
 }
 
 Verdict ReplaySubject::run_repro(const Failing<Scenario>& failing) {

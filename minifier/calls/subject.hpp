@@ -38,7 +38,8 @@ class FindingSubject : public CallsSubject {
 /// A scenario whose script fails as a program did.
 class ReplaySubject : public CallsSubject {
  public:
-  explicit ReplaySubject(ScriptJudge& judge) : judge_(judge), runner_(*this, judge) {}
+  explicit ReplaySubject(ScriptJudge& judge)
+      : judge_(judge), runner_(by_repro(*this, judge.trials)) {}
 
   std::string key(const Scenario& scenario) override;
   Runner<Scenario>& runner() override { return runner_; }
@@ -49,7 +50,7 @@ class ReplaySubject : public CallsSubject {
 
  private:
   ScriptJudge& judge_;
-  ByRepro<Scenario> runner_;
+  Forwarding<Scenario> runner_;
 };
 
 std::size_t count_ops(const Scenario& scenario);

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "harness/base/error.hpp"
+#include "harness/base/migration.hpp"
 #include "harness/base/text.hpp"
 #include "harness/verdict/classify.hpp"
 
@@ -12,13 +13,6 @@ namespace {
 constexpr std::string_view kJournalFormat = "fxreduce-journal";
 constexpr int kJournalVersion = 1;
 constexpr std::size_t kJournalLogLines = 40;
-
-/// The first release named its time limit in the setup. Now each verdict has its own.
-std::string without_time_limit(std::string setup) {
-  const auto start = setup.find(", timeout ");
-  const auto end = setup.find(", memory ");
-  return start < end && end != std::string::npos ? setup.erase(start, end - start) : setup;
-}
 
 }  // namespace
 
@@ -35,22 +29,22 @@ void JournalFile::load(const std::string& setup) {
   const auto text = read_file(path_);
   const Json header = parse_json(first_line(text), path_);
   require_format(header, kJournalFormat, kJournalVersion, path_);
-  const Json stored = header.value("setup", Json());
-  if (!stored.is_string() || without_time_limit(stored) != setup) {
+  const Json stored = migrated_journal_header(header).value("setup", Json());
+  if (stored != setup) {
     throw InputError(path_, 1,
                      fmt::format("was written with {}, not \"{}\"; run without --resume",
                                  dump_json(stored), setup));
   }
   for (const auto line : lines(text)) {
     // A kill or a full disk can tear the last line. Its trial is simply run again.
-    const Json entry = Json::parse(line, nullptr, false);
+    Json entry = Json::parse(line, nullptr, false);
     if (!entry.contains("key")) continue;
     try {
+      entry = migrated_journal_entry(std::move(entry));
       Verdict verdict = decode_verdict(entry);
       verdict.log = entry.at("log");
       entry.at("blame").get_to(verdict.blame);
-      const double limit = entry.value("limit", verdict.seconds);
-      known_[entry.at("key")] = {std::move(verdict), limit};
+      known_[entry.at("key")] = {std::move(verdict), entry.at("limit")};
     } catch (const std::exception&) {
       continue;
     }
@@ -72,7 +66,7 @@ const Verdict& JournalFile::add(const std::string& key, Verdict verdict, double 
   ++trials_;
   verdict.log = verdict.failed() ? last_lines(verdict.log, kJournalLogLines) : "";
   if (is_open()) {
-    Json entry = encode(verdict);
+    Json entry = stored_form(verdict);
     entry.update({{"key", key}, {"log", verdict.log}, {"blame", verdict.blame}, {"limit", limit}});
     append_file(path_, dump_json(entry) + "\n");
   }

@@ -14,7 +14,7 @@ namespace fxr {
 
 template <typename T>
 struct ReductionEvents {
-  /// The standing has changed, and this is now the candidate to show.
+  /// The progress has changed, and this is now the candidate to show.
   std::function<void(const Failing<T>&)> save = [](auto&&) {};
   std::function<void(const Failing<T>&)> on_other_failure = [](auto&&) {};
 };
@@ -23,13 +23,14 @@ struct ReductionEvents {
 template <typename T>
 class Reduction {
  public:
-  Reduction(Subject<T>& subject, const Rules& rules, Standing& standing, ReductionEvents<T> events)
+  Reduction(Subject<T>& subject, const Rules& rules, Progress& progress, ReductionEvents<T> events)
       : subject_(subject),
         rules_(rules),
-        standing_(standing),
+        progress_(progress),
         events_(std::move(events)),
-        judge_(rules.judge == nullptr ? nullptr
-                                      : std::make_unique<ByRepro<T>>(subject, *rules.judge)),
+        judge_(rules.judge == nullptr
+                   ? nullptr
+                   : std::make_unique<Forwarding<T>>(by_repro(subject, *rules.judge))),
         journal_(subject, judge_ ? *judge_ : subject.runner(), rules.journal, rules.time_limit),
         verifier_(subject, judge_.get()) {}
 
@@ -40,7 +41,7 @@ class Reduction {
   /// Goes on from `failing`. `flaky` says that it has also been seen to pass.
   void start(Failing<T> failing, bool flaky = false) {
     const Size size = subject_.size(failing.candidate);
-    standing_.before = {std::max(size.count, standing_.before.count), size.unit};
+    progress_.before = {std::max(size.count, progress_.before.count), size.unit};
     search_ = search_from(std::move(failing), SIZE_MAX);
     if (flaky) search_->assume_flaky();
   }
@@ -75,14 +76,14 @@ class Reduction {
     }
     const Failing<T> smallest = best();
     const bool complete = rules_.reduce && !rules_.out_of_time();
-    standing_.variants = search_->passing_variants();
-    standing_.rate = search_->rate();
+    progress_.variants = search_->passing_variants();
+    progress_.rate = search_->rate();
     if (may_overlap()) {
       show(smallest);
       Flow explaining([&] { explain(smallest); });
       make_way_for(smallest);
       const bool verified = verifier_.confirms_among_others(smallest);
-      standing_.complete = complete;
+      progress_.complete = complete;
       if (verified) mark_verified();
       explaining.join();
       if (verified) return;
@@ -120,13 +121,13 @@ class Reduction {
     constexpr int kMostStepsBack = 6;
     bool verified = confirm(smallest);
     const bool sound = !verified && confirm(unpolished);
-    standing_.complete = complete;
+    progress_.complete = complete;
     // A trial shares a warm process's heap, so what fails there may not fail in a fresh one.
     for (int steps = 0; !verified && !sound && steps < kMostStepsBack && !rules_.out_of_time() &&
                         search_->step_back();
          ++steps)
       verified = confirm(best());
-    standing_.variants = verified ? search_->passing_variants() : std::vector<std::string>{};
+    progress_.variants = verified ? search_->passing_variants() : std::vector<std::string>{};
     show(verified ? best() : (sound ? unpolished : smallest));
     if (verified || sound) mark_verified();
   }
@@ -136,7 +137,7 @@ class Reduction {
     const auto on_best = [this, most_shown](const Failing<T>& found, std::string_view pass) {
       const Size size = subject_.size(found.candidate);
       if (size.count > most_shown && pass != kStepBack) return;
-      if (size.count != standing_.after.count && standing_.after.count > 0)
+      if (size.count != progress_.after.count && progress_.after.count > 0)
         say(plural(size.count, size.unit) + " (" + std::string(pass) + ")");
       show(found);
     };
@@ -145,12 +146,12 @@ class Reduction {
                      rules_.candidate_limit(start.verdict));
     auto search = std::make_unique<Search<T>>(
         subject_, std::move(start), std::move(oracle),
-        SearchEvents<T>{.on_pass = [this](std::string_view pass) { standing_.doing = pass; },
+        SearchEvents<T>{.on_pass = [this](std::string_view pass) { progress_.doing = pass; },
                         .on_best = on_best,
                         .on_settled =
                             [this] {
                               // A run of the repro takes as long as many trials.
-                              if (standing_.after.count <= verified_size_ / 2) verify_early();
+                              if (progress_.after.count <= verified_size_ / 2) verify_early();
                             },
                         .on_other_failure = events_.on_other_failure,
                         .on_candidate = [this] { take_early_result(); },
@@ -161,17 +162,17 @@ class Reduction {
 
   void show(const Failing<T>& failing) {
     shown_ = failing;
-    standing_.verdict = failing.verdict;
-    standing_.after = subject_.size(failing.candidate);
-    standing_.verified = verifier_.has_confirmed(failing.candidate);
+    progress_.verdict = failing.verdict;
+    progress_.after = subject_.size(failing.candidate);
+    progress_.verified = verifier_.has_confirmed(failing.candidate);
     events_.save(shown_);
   }
 
   void mark_verified() {
-    standing_.verified = true;
-    const Size size = standing_.after;
+    progress_.verified = true;
+    const Size size = progress_.after;
     if (size.count != std::exchange(verified_size_, size.count)) {
-      standing_.seconds_to_verified = rules_.clock.seconds();
+      progress_.seconds_to_verified = rules_.clock.seconds();
       say(plural(size.count, size.unit) + ", verified");
     }
     events_.save(shown_);
@@ -180,11 +181,11 @@ class Reduction {
   /// Gives the user a verified repro while the search goes on, if none is as small.
   void verify_early() {
     // Each run of a hang costs the whole time limit.
-    if (standing_.after.count >= verified_size_ || shown_.verdict.outcome == Outcome::Timeout)
+    if (progress_.after.count >= verified_size_ || shown_.verdict.outcome == Outcome::Timeout)
       return;
     if (!may_overlap()) {
       if (confirm(shown_)) mark_verified();
-    } else if (!early_ || subject_.size(early_->failing.candidate).count > standing_.after.count) {
+    } else if (!early_ || subject_.size(early_->failing.candidate).count > progress_.after.count) {
       early_.emplace(shown_, verifier_);
     }
   }
@@ -196,7 +197,7 @@ class Reduction {
     const Failing<T> failing = std::move(early_->failing);
     early_.reset();
     if (!verifier_.has_confirmed(failing.candidate) ||
-        subject_.size(failing.candidate).count != standing_.after.count)
+        subject_.size(failing.candidate).count != progress_.after.count)
       return;
     show(failing);
     mark_verified();
@@ -204,7 +205,7 @@ class Reduction {
 
   /// Only one repro runs at a time. An early run is waited for if it is of this very one.
   void make_way_for(const Failing<T>& failing) {
-    standing_.doing = "verifying";
+    progress_.doing = "verifying";
     if (early_ && subject_.key(early_->failing.candidate) == subject_.key(failing.candidate))
       early_->flow.join();
     early_.reset();
@@ -212,7 +213,7 @@ class Reduction {
 
   Subject<T>& subject_;
   const Rules& rules_;
-  Standing& standing_;
+  Progress& progress_;
   ReductionEvents<T> events_;
   std::unique_ptr<Runner<T>> judge_;
   Journal<T> journal_;

@@ -14,13 +14,13 @@ double Rules::candidate_limit(const Verdict& start) const {
   return std::min(time_limit, std::max(kLeastSeconds, kTimeFactor * start.seconds));
 }
 
-std::string status_line(const Standing& standing, const Rules& rules) {
-  const auto sizes = standing.before.count == 0
+std::string status_line(const Progress& progress, const Rules& rules) {
+  const auto sizes = progress.before.count == 0
                          ? ""
-                         : fmt::format("{} -> {}, ", standing.before.count,
-                                       plural(standing.after.count, standing.after.unit));
+                         : fmt::format("{} -> {}, ", progress.before.count,
+                                       plural(progress.after.count, progress.after.unit));
   return fmt::format("{}{}, {:.0f} s: {}", sizes, plural(rules.journal.trials(), "trial"),
-                     rules.clock.seconds(), standing.doing);
+                     rules.clock.seconds(), progress.doing);
 }
 
 }  // namespace fxr

@@ -28,7 +28,7 @@ struct Rules {
 };
 
 /// How far a reduction has come.
-struct Standing {
+struct Progress {
   Verdict verdict{};
   Size before{};
   Size after{};
@@ -41,6 +41,6 @@ struct Standing {
 };
 
 /// One line for a person who is waiting.
-std::string status_line(const Standing& standing, const Rules& rules);
+std::string status_line(const Progress& progress, const Rules& rules);
 
 }  // namespace fxr

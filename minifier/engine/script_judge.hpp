@@ -6,12 +6,12 @@
 namespace fxr {
 
 /// Lets one subject try its scripts for a failure that another has diagnosed.
-class ScriptJudge : public Runner<Repro> {
- public:
-  /// Runs it as a user would. The second verdict is the suite's, which goes by what it prints.
-  virtual std::pair<Verdict, Verdict> run_fresh(const Repro& repro) = 0;
-  /// The failure that is looked for.
-  [[nodiscard]] virtual const Verdict& failure() const = 0;
+struct ScriptJudge {
+  Forwarding<Repro> trials;
+  /// Runs a script as a user would. The second verdict is the suite's, which goes by what it
+  /// prints.
+  std::function<std::pair<Verdict, Verdict>(const Repro&)> run_fresh;
+  Verdict failure;  ///< the one that is looked for
 };
 
 }  // namespace fxr

@@ -14,7 +14,7 @@ std::string with_full_path(const std::string& command) {
              : command;
 }
 
-std::string refusal(const Ended& ended) {
+std::string refusal(const FinishedJob& ended) {
   auto how = ended.exit.signal == 0 ? "exits with " + std::to_string(ended.exit.code)
                                     : "dies of " + signal_name(ended.exit.signal);
   if (ended.timed_out) how = "runs out of time";

@@ -34,22 +34,10 @@ Verdict interesting();
 
 /// Has each candidate judged by its repro.
 template <typename T>
-class ByRepro : public Runner<T> {
- public:
-  ByRepro(Subject<T>& subject, Runner<Repro>& judge) : subject_(subject), judge_(judge) {}
-
-  Ticket start(const T& candidate, const TrialOptions& options) override {
-    return judge_.start(subject_.repro({candidate, interesting()}), options);
-  }
-  std::pair<Ticket, Verdict> wait(std::span<const Ticket> tickets) override {
-    return judge_.wait(tickets);
-  }
-  void cancel(Ticket ticket) override { judge_.cancel(ticket); }
-  [[nodiscard]] std::size_t width() const override { return judge_.width(); }
-
- private:
-  Subject<T>& subject_;
-  Runner<Repro>& judge_;
-};
+Forwarding<T> by_repro(Subject<T>& subject, Runner<Repro>& judge) {
+  return {judge, [&subject, &judge](const T& candidate, const TrialOptions& options) {
+            return judge.start(subject.repro({candidate, interesting()}), options);
+          }};
+}
 
 }  // namespace fxr

@@ -1,7 +1,7 @@
 #include "minifier/explain/cures.hpp"
 
 #include "harness/base/text.hpp"
-#include "harness/verdict/in_order.hpp"
+#include "harness/verdict/run_in_order.hpp"
 
 namespace fxr {
 
@@ -14,6 +14,11 @@ Cure scalar_kernels() {
   return {.name = "without vector kernels",
           .config = {{"torch._inductor.config.cpp.simdlen", Arg::number(1)}},
           .env = {{"FXREDUCE_USUAL_FLAGS", "1"}}};
+}
+
+Cure eager_random_numbers() {
+  return {.name = "with `fallback_random`",
+          .config = {{"torch._inductor.config.fallback_random", Arg::boolean(true)}}};
 }
 
 Cure cheaper_backend(const Backend& backend) {
@@ -49,19 +54,27 @@ std::optional<std::pair<Cure, Verdict>> first_that_cures(
     const std::vector<Cure>& cures, Probe& probe, const std::function<double()>& seconds_left) {
   std::optional<std::pair<Cure, Verdict>> found;
   if (seconds_left() <= 0) return found;
-  run_in_order(
-      probe, cures.size(),
-      [&](std::size_t at) { return probe.start(cures[at], {.timeout = seconds_left()}); },
-      [&](std::size_t at, const Verdict& verdict) {
-        if (verdict.outcome == Outcome::Pass) found = {cures[at], verdict};
-        return found || seconds_left() <= 0;
-      });
+  const auto start = [&](std::size_t at) {
+    return probe.start(cures[at], {.timeout = seconds_left()});
+  };
+  const auto settles = [&](std::size_t at, const Verdict& verdict) {
+    if (verdict.outcome == Outcome::Pass) found = {cures[at], verdict};
+    return found || seconds_left() <= 0;
+  };
+  const auto after_trial = [](std::size_t /*at*/, const Verdict& verdict) {
+    return AfterTrial{.may_settle = verdict.outcome == Outcome::Pass};
+  };
+  run_in_order(probe, {cures.size(), start, settles, after_trial});
   return found;
 }
 
-Ticket GraphProbe::start(const Cure& cure, const TrialOptions& options) {
-  return runner_.start(with_cure(runnable_, cure),
-                       {.stop_after = stop_after_, .timeout = options.timeout, .env = cure.env});
+Forwarding<Cure> graph_probe(const Runnable& runnable, const std::string& stop_after,
+                             GraphRunner& runner) {
+  return {runner, [&runnable, stop_after, &runner](const Cure& cure, const TrialOptions& options) {
+            return runner.start(
+                with_cure(runnable, cure),
+                {.stop_after = stop_after, .timeout = options.timeout, .env = cure.env});
+          }};
 }
 
 Runnable with_cure(Runnable runnable, const Cure& cure) {

@@ -19,6 +19,8 @@ std::vector<Cure> inductor_cures();
 /// One for each pass that was switched off in the run that printed `log`, in their order.
 std::vector<Cure> narrower_cures(const std::string& log);
 Cure scalar_kernels();
+/// Compiled code draws the same random numbers as eager.
+Cure eager_random_numbers();
 Cure cheaper_backend(const Backend& backend);
 /// `kind` is pattern, pass, decomposition or lowering.
 Cure without_part(const std::string& kind, const std::string& name);
@@ -26,24 +28,9 @@ Cure without_part(const std::string& kind, const std::string& name);
 /// Tries one repro under cures.
 using Probe = Runner<Cure>;
 
-class GraphProbe : public Probe {
- public:
-  /// A trial that gets past the phase `stop_after` passes.
-  GraphProbe(const Runnable& runnable, std::string stop_after, GraphRunner& runner)
-      : runnable_(runnable), stop_after_(std::move(stop_after)), runner_(runner) {}
-
-  Ticket start(const Cure& cure, const TrialOptions& options) override;
-  std::pair<Ticket, Verdict> wait(std::span<const Ticket> tickets) override {
-    return runner_.wait(tickets);
-  }
-  void cancel(Ticket ticket) override { runner_.cancel(ticket); }
-  [[nodiscard]] std::size_t width() const override { return runner_.width(); }
-
- private:
-  const Runnable& runnable_;
-  std::string stop_after_;
-  GraphRunner& runner_;
-};
+/// A trial that gets past the phase `stop_after` passes.
+Forwarding<Cure> graph_probe(const Runnable& runnable, const std::string& stop_after,
+                             GraphRunner& runner);
 
 /// The first under which it passes, with that run's verdict.
 std::optional<std::pair<Cure, Verdict>> first_that_cures(

@@ -31,7 +31,8 @@ std::vector<std::size_t> order_of_trial(const Loaded& loaded, const Settings& se
   }
   std::ranges::stable_sort(order, {}, [&](std::size_t index) {
     const Entry& entry = loaded.entries[index];
-    return std::tuple(entry.wrong ? entry.wrong->time : INT64_MAX, !entry.suspect, level(index));
+    return std::tuple(entry.wrong ? entry.wrong->time : INT64_MAX, !entry.suspect,
+                      entry.nan ? entry.nan->time : INT64_MAX, level(index));
   });
   return order;
 }
@@ -51,13 +52,16 @@ class CulpritFinder {
   CulpritFinder& operator=(const CulpritFinder&) = delete;
 
   Culprit run() {
-    const auto order = order_of_trial(loaded_, query_.settings);
-    if (query_.suspicion.only_overruns) return find_overrun(order);
+    auto order = order_of_trial(loaded_, query_.settings);
+    if (const auto& among = query_.wanted.among)
+      std::erase_if(order, [&](std::size_t index) { return !among(loaded_.entries[index]); });
+    if (order.empty()) return {.state = {}};
+    if (query_.wanted.only_overruns) return find_overrun(order);
     std::optional<Culprit> unlike;
     for (const auto index : order) {
       if (unlike && !loaded_.entries[index].suspect) break;
       // Damage to memory that a plain trial misses is looked for at the lowest level first.
-      if (query_.suspicion.guard_all &&
+      if (query_.wanted.guard_all &&
           loaded_.entries[index].runnable.context.level == Level::Torch && look_again())
         return std::move(*best_);
       if (order.size() > 1 && !query_.quiet) say("trying " + loaded_.entries[index].label);
@@ -68,7 +72,7 @@ class CulpritFinder {
     if (unlike) return std::move(*unlike);
     if (look_again()) return std::move(*best_);
     const Stopwatch clock;
-    for (int attempt = 1; attempt <= kMostReruns && !query_.suspicion.steady; ++attempt) {
+    for (int attempt = 1; attempt <= kMostReruns && !query_.wanted.steady; ++attempt) {
       for (auto& culprit : passed_) {
         if (clock.seconds() > kRerunSeconds) break;
         culprit.flaky = true;
@@ -84,11 +88,11 @@ class CulpritFinder {
     const Filter filter(settings.match, settings.check_str);
     for (const auto index : order) {
       Runnable runnable = configured(loaded_.entries[index], settings);
-      if (runnable.context.level != Level::Aten || !runnable.context.backend->takes_aten() ||
-          runnable.graph.uses_device("cuda"))
+      if ((runnable.context.level != Level::Aten && is_lowered(index)) ||
+          !runnable.context.backend->takes_aten() || runnable.graph.uses_device("cuda"))
         continue;
       say("looking for a stray write in " + loaded_.entries[index].label);
-      State state = prepare(std::move(runnable), query_.runner, settings.seed, true);
+      State state = prepare(traceable(std::move(runnable)), query_.runner, settings.seed, true);
       const auto wanted = [&](const Verdict& fault) { return filter.accepts(fault); };
       if (can_try(state) && try_guard_pages(state, false, wanted, query_.runner))
         return {.entry = index, .state = std::move(state), .filter = filter};
@@ -96,8 +100,14 @@ class CulpritFinder {
     return {.state = {}};
   }
 
+  /// Whether its ATen graphs are there too. A hit in AOTAutograd's cache hides them.
+  [[nodiscard]] bool is_lowered(std::size_t index) const {
+    if (loaded_.format != "bundle") return loaded_.entries.size() > 1;
+    return std::ranges::count(loaded_.entries, std::optional(index), &Entry::parent) > 0;
+  }
+
   [[nodiscard]] bool explains(const Verdict& verdict) const {
-    return !query_.suspicion.explains || query_.suspicion.explains(verdict);
+    return !query_.wanted.explains || query_.wanted.explains(verdict);
   }
 
   void forget_early_trial() {
@@ -114,7 +124,7 @@ class CulpritFinder {
       say(fmt::format("no saved data for {} of {}; generated from seed {}", guessed,
                       plural(runnable.graph.inputs.size(), "input"), settings.seed));
     }
-    const bool lowers = loaded_.entries.size() == 1 && runnable.context.level == Level::Torch;
+    const bool lowers = runnable.context.level == Level::Torch && !is_lowered(index);
     const TrialOptions options{.timeout = settings.timeout ? 0 : entry.timeout,
                                .save_to = lowers ? query_.lower_to : ""};
     // With nothing to guess, the recording seldom changes what is to be tried.
@@ -162,7 +172,7 @@ class CulpritFinder {
     };
     if (query_.settings.guard_memory == "auto" && context.backend->takes_aten() &&
         can_guard(runnable) &&
-        try_guard_pages(culprit.state, query_.suspicion.guard_all, wanted, query_.runner))
+        try_guard_pages(culprit.state, query_.wanted.guard_all, wanted, query_.runner))
       return true;
     // Like PyTorch's own scripts, the first look did not tell Inductor what the graph is for.
     const auto named = [&](std::string_view prefix) {

@@ -26,15 +26,15 @@ struct Culprit {
   }
 };
 
-/// What the way that a program ended says about its graphs.
-struct Suspicion {
+/// Which failures of a graph are looked for, by the way that its program ended.
+struct WantedFailure {
   bool guard_all = false;      ///< it died of what could be damaged memory
   bool only_overruns = false;  ///< it did not fail, so only a stray write counts
   /// Whether a graph's failure could be the program's. If this is not set, any could.
   std::function<bool(const Verdict&)> explains{};
-  /// What cures the program, and so must cure its graph. It is asked once a graph has been chosen
-  /// and before any result is touched, and may block until the answer is known.
-  std::function<std::optional<Cure>()> cure = [] { return std::nullopt; };
+  std::optional<Cure> cure{};  ///< of the program, which must cure its graph too
+  /// If this is set, only the graphs that it chooses are tried.
+  std::function<bool(const Entry&)> among{};
   bool steady = false;  ///< a graph that passes is not worth running again
 };
 
@@ -42,7 +42,7 @@ struct CulpritQuery {
   const Settings& settings;
   GraphRunner& runner;
   bool to_reduce = false;  ///< record all values, and look harder before giving up
-  Suspicion suspicion{};
+  WantedFailure wanted{};
   bool quiet = false;
   /// Starts each graph's trial beside its recording. The runner must share a trial that is asked
   /// for twice, as a journal does.

@@ -17,24 +17,32 @@ namespace {
 /// and of whether to use guard pages.
 class GraphReduction {
  public:
-  GraphReduction(const Loaded& loaded, const Suspicion& suspicion, Task& task)
+  GraphReduction(const Loaded& loaded, const WantedFailure& wanted, Task& task)
       : loaded_(loaded),
         task_(task),
         settings_(task.settings),
-        result_(task.result),
+        result_(task.draft),
         store_(task.installation.store()),
         rules_(task.rules),
         scripts_(task, rules_),
         subject_(task.installation, scripts_, store_),
         events_(task.saving<Runnable>(
             subject_, [this](const auto& best) { describe_graph(best.candidate, rules_, task_); })),
-        reduction_(subject_, rules_, result_.standing, events_),
+        reduction_(subject_, rules_, result_.progress, events_),
         runner_(reduction_.runner(), task.installation),
         query_{.settings = settings_,
                .runner = runner_,
                .to_reduce = true,
-               .suspicion = suspicion,
-               .overlap = task.installation.has_spare_cores() && compiler_decides()} {}
+               .wanted = wanted,
+               .overlap = task.installation.has_spare_cores() && compiler_decides()},
+        cure_(wanted.cure) {}
+
+  void try_ahead() {
+    warm_up();
+    query_.quiet = true;
+    query_.lower_to.clear();
+    find_culprit(loaded_, query_);
+  }
 
   void run() {
     Culprit culprit = choose_graph();
@@ -54,7 +62,7 @@ class GraphReduction {
     const Failing<Runnable>& found = reduction_.shown();
     if (found.candidate.context.guard_memory)
       result_.notes.push_back(guard_pages_note(found, first));
-    auto& variants = result_.standing.variants;
+    auto& variants = result_.progress.variants;
     if (cure_ && !found.candidate.context.guard_memory &&
         std::ranges::count(variants, cure_->name) == 0)
       variants.push_back(cure_->name);
@@ -89,10 +97,9 @@ class GraphReduction {
   Culprit choose_graph() {
     warm_up();
     Culprit culprit = find_culprit(loaded_, query_);
-    cure_ = query_.suspicion.cure();
     const State& state = culprit.state;
     const Size size = subject_.size(state.runnable);
-    result_ = {.standing = {.verdict = state.verdict, .before = size, .after = size},
+    result_ = {.progress = {.verdict = state.verdict, .before = size, .after = size},
                .facts = task_.installation.facts(state.runnable)};
     describe_graph(state.runnable, rules_, task_);
     rules_.filter = culprit.filter;
@@ -107,14 +114,17 @@ class GraphReduction {
     } else if (state.verdict.outcome == Outcome::Invalid) {
       result_.notes.emplace_back("To minify that failure, pass --backend eager.");
     }
-    if (const auto& wrong = loaded_.entries[culprit.entry].wrong; wrong && culprit.found()) {
+    const Entry& entry = loaded_.entries[culprit.entry];
+    const auto& wrong = entry.wrong ? entry.wrong : entry.nan;
+    if (wrong && culprit.found() && (entry.wrong || state.verdict.outcome == Outcome::Mismatch)) {
       result_.step = wrong->step;
       if (wrong->step > 0)
-        result_.notes.push_back(fmt::format(
-            "Compiled code first differs from eager at step {}, counting its calls from 0, in the "
-            "{} "
-            "pass. The repro is reduced from that step's inputs.",
-            wrong->step, state.runnable.context.role == "backward" ? "backward" : "forward"));
+        result_.notes.push_back(
+            fmt::format("Compiled code first {} at step {}, counting its calls from 0, in the {} "
+                        "pass. The repro "
+                        "is reduced from that step's inputs.",
+                        entry.wrong ? "differs from eager" : "gives a NaN", wrong->step,
+                        state.runnable.context.role == "backward" ? "backward" : "forward"));
     }
     if (culprit.found() && !culprit.program_raised.empty()) {
       warn(result_.notes.emplace_back(
@@ -130,7 +140,7 @@ class GraphReduction {
     const bool suspect =
         state.verdict.outcome == Outcome::Mismatch || state.verdict.is_memory_fault();
     if (!suspect || state.runnable.context.eager_raises || !may_guard(state.runnable)) return;
-    result_.standing.doing = "trying guard pages";
+    result_.progress.doing = "trying guard pages";
     State guarded = near_the_blame(state, culprit.filter, runner_, store_);
     const auto wanted = [&](const Verdict& fault) { return culprit.filter.accepts(fault); };
     if (!try_guard_pages(guarded, true, wanted, runner_)) return;
@@ -209,7 +219,7 @@ class GraphReduction {
   /// fewer, they make the better repro.
   bool try_torch_level(std::size_t spare_ops, State above) {
     if (rules_.out_of_time()) return false;
-    result_.standing.doing = "trying the torch-level graph";
+    result_.progress.doing = "trying the torch-level graph";
     const Failing<Runnable> below = reduction_.best();
     const bool hangs = below.verdict.outcome == Outcome::Timeout;
     auto lifted = lift_failure(below, std::move(above), rules_.filter,
@@ -244,12 +254,12 @@ class GraphReduction {
 
   void explain(const Failing<Runnable>& found) {
     if (!compiler_decides() || rules_.out_of_time()) return;
-    result_.standing.doing = "finding what is at fault";
+    result_.progress.doing = "finding what is at fault";
     const Runnable& runnable = found.candidate;
     if (result_.stage.empty())
       result_.stage = stage_at_fault(runnable, found.verdict, rules_.filter, runner_);
     if (runnable.context.backend->torch_name.empty()) return;
-    GraphProbe probe(runnable, Target(found.verdict).last_phase(), task_.installation);
+    auto probe = graph_probe(runnable, Target(found.verdict).last_phase(), task_.installation);
     task_.explain(probe, runnable.context.backend == &default_backend(),
                   !runnable.graph.uses_device("cuda"), true);
   }
@@ -271,8 +281,13 @@ class GraphReduction {
 
 }  // namespace
 
-void minify_graphs(const Loaded& loaded, const Suspicion& suspicion, Task& task) {
-  GraphReduction(loaded, suspicion, task).run();
+Result minify_graphs(const Loaded& loaded, const WantedFailure& wanted, Task& task) {
+  GraphReduction(loaded, wanted, task).run();
+  return task.take_draft();
+}
+
+void try_graphs_ahead(const Loaded& loaded, const WantedFailure& wanted, Task& task) {
+  GraphReduction(loaded, wanted, task).try_ahead();
 }
 
 }  // namespace fxr

@@ -32,6 +32,7 @@ std::pair<Repro, bool> GraphScripts::in_form(const Failing<Runnable>& failing, b
       .summary = without_site(verdict.signature),
       .signal = verdict.signal,
       .message = verdict.message,
+      .fair_test = verdict.fair_test,
       .time_limit = verdict.outcome == Outcome::Timeout ? rules_.hang_limit : 0,
       .memory_limit = verdict.message == "over the memory limit" ? installation.memory_limit() : 0};
   auto shortest = plain && task_.settings.reduce
@@ -69,9 +70,9 @@ Verdict GraphScripts::run(const Failing<Runnable>& failing) {
 
 void describe_graph(const Runnable& runnable, const Rules& rules, Task& task) {
   const Context& context = runnable.context;
-  Result& result = task.result;
+  Result& result = task.draft;
   result.fields = {
-      {"ops_before", result.standing.before.count},
+      {"ops_before", result.progress.before.count},
       {"ops_after", runnable.graph.ops()},
       {"after", context.level == Level::Aten || context.found_below ? "aot" : "dynamo"},
       {"guard_memory", context.guard_memory}};
@@ -90,7 +91,7 @@ void describe_graph(const Runnable& runnable, const Rules& rules, Task& task) {
   // A script that calls its graph plainly does not say who is to run it.
   if (!context.backend->compiles && context.backend != &eager_backend())
     settings.emplace(settings.begin(), "backend", context.backend->name);
-  if (result.standing.verdict.outcome != Outcome::Mismatch)
+  if (result.progress.verdict.outcome != Outcome::Mismatch)
     settings.emplace(settings.begin(), "accuracy", "off");
   auto imports = context.imports;
   for (auto& module : imports) module += file_of(module, task.settings).empty() ? "" : ".py";
@@ -104,7 +105,7 @@ void describe_graph(const Runnable& runnable, const Rules& rules, Task& task) {
       std::ranges::any_of(context.config, is_refused))
     settings.emplace_back("allow_code", "true");
   fresh.needs_gpu = runnable.graph.uses_device("cuda");
-  fresh.needs_vector_isa = std::ranges::count(result.standing.variants, scalar_kernels().name) > 0;
+  fresh.needs_vector_isa = std::ranges::count(result.progress.variants, scalar_kernels().name) > 0;
 }
 
 }  // namespace fxr

@@ -57,25 +57,16 @@ class GraphSubject : public Subject<Runnable> {
 };
 
 /// Has one runner give the verdicts, such as a journal, and another the recordings.
-class SplitRunner : public GraphRunner {
+class SplitRunner : public Forwarding<Runnable, GraphRunner> {
  public:
   SplitRunner(Runner<Runnable>& judge, GraphRunner& recorder)
-      : judge_(judge), recorder_(recorder) {}
+      : Forwarding(judge, std::bind_front(&Runner<Runnable>::start, &judge)), recorder_(recorder) {}
 
-  Ticket start(const Runnable& runnable, const TrialOptions& options) override {
-    return judge_.start(runnable, options);
-  }
-  std::pair<Ticket, Verdict> wait(std::span<const Ticket> tickets) override {
-    return judge_.wait(tickets);
-  }
-  void cancel(Ticket ticket) override { judge_.cancel(ticket); }
-  [[nodiscard]] std::size_t width() const override { return judge_.width(); }
   Recorded record(const Runnable& runnable, bool values) override {
     return recorder_.record(runnable, values);
   }
 
  private:
-  Runner<Runnable>& judge_;
   GraphRunner& recorder_;
 };
 

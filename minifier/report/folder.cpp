@@ -134,6 +134,12 @@ void OutputFolder::write(const std::string& name, std::string_view content) {
   stream(name, [&](std::ostream& out) { out << content; });
 }
 
+void OutputFolder::write_private(const std::string& name, std::string_view content) {
+  const mode_t before = umask(S_IRWXG | S_IRWXO);
+  const std::shared_ptr<void> restore(nullptr, [before](void*) { umask(before); });
+  write(name, content);
+}
+
 void OutputFolder::write_repro(const Repro& repro, const fs::path& inside) {
   std::set<std::string> names;
   for (const auto& [name, writer] : repro.data) {

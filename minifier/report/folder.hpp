@@ -31,6 +31,8 @@ class OutputFolder {
 
   /// Each replaces a file in one step.
   void write(const std::string& name, std::string_view content);
+  /// The same, for a file that only its owner may read.
+  void write_private(const std::string& name, std::string_view content);
   void stream(const std::string& name, const Writer& writer);
   /// Writes `inside`/repro.py and its files, and removes those of the one before it.
   void write_repro(const Repro& repro, const fs::path& inside = {});

@@ -38,20 +38,20 @@ std::string told_workaround(const Workaround& found, const fs::path& folder) {
 }  // namespace
 
 std::string render_outcome(const Result& result, const fs::path& folder) {
-  const Standing& standing = result.standing;
-  const Verdict& verdict = standing.verdict;
+  const Progress& progress = result.progress;
+  const Verdict& verdict = progress.verdict;
   if (!result.reduced) {
     const auto why =
-        standing.before.count == 0
+        progress.before.count == 0
             ? ""
             : fmt::format(": the graph {}{}", verdict.failed() ? "gives " : "", verdict.summary());
     return "nothing to reduce" + why + "\n" + join(result.notes, "\n");
   }
   return fmt::format(
       "{}\n{} -> {} in {:.1f} s, {}; {} in a fresh interpreter{}\n{}{}{}{}{}\n{}",
-      result.findings.empty() ? verdict.summary() : result.findings, standing.before.count,
-      plural(standing.after.count, standing.after.unit), result.seconds,
-      plural(result.trials, "trial"), standing.verified ? "verified" : "NOT verified",
+      result.findings.empty() ? verdict.summary() : result.findings, progress.before.count,
+      plural(progress.after.count, progress.after.unit), result.seconds,
+      plural(result.trials, "trial"), progress.verified ? "verified" : "NOT verified",
       result.stage.empty() ? "" : "; stage at fault: " + result.stage, told_diagnosis(result),
       result.notes.empty() ? "" : join(result.notes, "\n") + "\n", result.stale_reads,
       told_workaround(result.workaround, folder), (folder / "repro.py").string(),

@@ -2,6 +2,7 @@
 
 #include "harness/base/files.hpp"
 #include "harness/base/text.hpp"
+#include "harness/verdict/frames.hpp"
 
 namespace fxr {
 namespace {
@@ -19,16 +20,15 @@ std::size_t path_end(std::string_view text, std::size_t start) {
   return end;
 }
 
-std::string_view public_part(std::string_view path) {
-  for (const std::string_view root : {"-packages/", "/lib/python3"}) {
+std::string public_part(std::string_view path) {
+  if (const auto inside = path_in_torch(path); !inside.empty()) return "torch/" + inside;
+  for (const std::string_view root : {"/site-packages/", "/dist-packages/", "/lib/python3"}) {
     if (const auto at = path.rfind(root); at != std::string_view::npos)
-      return path.substr(path.find('/', at + 1) + 1);
+      return std::string(path.substr(path.find('/', at + root.size() - 1) + 1));
   }
-  if (const auto at = path.rfind("/torch/"); at != std::string_view::npos)
-    return path.substr(at + 1);
   // A folder's own name may be the user's too.
   const auto name = path.substr(path.rfind('/') + 1);
-  return contains(name, ".") && !is_folder(path) ? name : "...";
+  return contains(name, ".") && !is_folder(path) ? std::string(name) : "...";
 }
 
 }  // namespace

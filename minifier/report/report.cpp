@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <boost/regex.hpp>
-
 #include "harness/base/markup.hpp"
 #include "harness/base/resources.hpp"
 #include "harness/base/text.hpp"
@@ -16,7 +14,7 @@ constexpr std::size_t kReportStackLines = 24;
 
 std::string title(const Result& result) {
   constexpr std::size_t kMostOps = 3;
-  const Verdict& verdict = result.standing.verdict;
+  const Verdict& verdict = result.progress.verdict;
   std::vector<std::string> ops;
   for (const auto& op : result.ops) {
     if (std::ranges::count(ops, op) == 0) ops.push_back(op);
@@ -53,15 +51,15 @@ std::string warnings(const Result& result, const Repro& repro) {
 }
 
 std::string repro_section(const Result& result, const Repro& repro) {
-  const Standing& standing = result.standing;
+  const Progress& progress = result.progress;
   std::string status = result.confirmation.empty()
                            ? "The script failed in the same way in a fresh interpreter."
                            : result.confirmation;
-  if (!standing.verified) status = "The script has **not** been confirmed in a fresh interpreter.";
+  if (!progress.verified) status = "The script has **not** been confirmed in a fresh interpreter.";
   auto out = fmt::format("{}\n\nReduced from {} to {}{}. {}\n\n{}",
-                         markdown_code(standing.verdict.summary()),
-                         plural(standing.before.count, standing.before.unit), standing.after.count,
-                         standing.complete ? "" : "; the search did not run to its end", status,
+                         markdown_code(progress.verdict.summary()),
+                         plural(progress.before.count, progress.before.unit), progress.after.count,
+                         progress.complete ? "" : "; the search did not run to its end", status,
                          markdown_block(repro.script, "python"));
   if (!repro.data.empty()) out += "\nIt reads the `input-*` files beside it; attach them too.\n";
   return out;
@@ -78,16 +76,16 @@ std::string ablation_section(const Result& result) {
 }
 
 std::string findings_section(const Result& result) {
-  const Standing& standing = result.standing;
+  const Progress& progress = result.progress;
   std::string out;
   if (!result.stage.empty()) out += fmt::format("- Stage at fault: {}\n", result.stage);
   if (const auto& part = result.diagnosis.part)
     out += fmt::format("- It passes without the {} {}, of {}.\n", part->kind,
                        markdown_code(part->name), markdown_code(part->file));
-  for (const auto& variant : standing.variants) out += fmt::format("- It passes {}.\n", variant);
-  if (standing.rate)
-    out += fmt::format("- Flaky: it failed in {} of {} runs\n", standing.rate->failures,
-                       standing.rate->runs);
+  for (const auto& variant : progress.variants) out += fmt::format("- It passes {}.\n", variant);
+  if (progress.rate)
+    out += fmt::format("- Flaky: it failed in {} of {} runs\n", progress.rate->failures,
+                       progress.rate->runs);
   if (!result.users_line.empty())
     out += fmt::format("- In the program: {}{}\n", markdown_code(shorten(result.users_line, 300)),
                        result.rank.empty() ? "" : ", on rank " + result.rank);
@@ -97,7 +95,7 @@ std::string findings_section(const Result& result) {
     out += fmt::format("- Workaround: {}\n", markdown_code(result.workaround.what));
   for (const auto& note : result.notes) out += fmt::format("- {}\n", note);
   out += fmt::format("- Signature: {} (search for it to find duplicates)\n",
-                     markdown_code(standing.verdict.signature));
+                     markdown_code(progress.verdict.signature));
   for (const auto& [folder, verdict] : result.other_failures)
     out += fmt::format("- Another failure, in {}: {}\n", markdown_code(folder),
                        markdown_code(verdict.summary()));
@@ -119,13 +117,13 @@ std::string told_stack(const std::string& stack) {
 }
 
 std::string logs_section(const Result& result) {
-  const Verdict& verdict = result.standing.verdict;
+  Verdict verdict = result.progress.verdict;
+  // The script that a trial ran had no comments or blank lines, so its numbers would mislead.
+  for (Frame& frame : verdict.frames) frame.line = frame.file == "repro.py" ? 0 : frame.line;
   const auto heading = verdict.signal + verdict.exception;
-  auto detail = told_stack(verdict.stack) + heading +
+  auto detail = told_stack(verdict.stack()) + heading +
                 (heading.empty() || verdict.message.empty() ? "" : ": ") +
                 shorten(without_paths(verdict.message), 3000);
-  // The script that a trial ran had no comments or blank lines, so its numbers would mislead.
-  detail = boost::regex_replace(detail, boost::regex(R"((File "repro\.py"), line \d+)"), "$1");
   auto out =
       "\n### Error logs\n\n" + markdown_block(result.findings.empty() ? detail : result.findings);
   if (!result.stale_reads.empty())

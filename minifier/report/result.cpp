@@ -5,12 +5,33 @@
 
 namespace fxr {
 
+void add_to(Result& result, const Result& addition) {
+  result.notes.insert(result.notes.end(), addition.notes.begin(), addition.notes.end());
+  result.fields.update(addition.fields);
+  if (addition.step) result.step = addition.step;
+  if (!addition.users_line.empty()) result.users_line = addition.users_line;
+  if (!addition.rank.empty()) result.rank = addition.rank;
+  if (!addition.workaround.patch.empty() || !addition.workaround.why_none.empty())
+    result.workaround = addition.workaround;
+  if (addition.stale_reads.empty()) return;
+  result.stale_reads = addition.stale_reads;
+  // No stage is at fault for an error that the program's own stale read has earned.
+  if (is_stale_read(result.progress.verdict)) result.stage.clear();
+}
+
 Json encode(const Result& result) {
-  const Standing& standing = result.standing;
-  Json json = encode(standing.verdict);
+  const Progress& progress = result.progress;
+  Json json = encode(progress.verdict);
   Json others = Json::array();
   for (const auto& [folder, verdict] : result.other_failures)
     others.push_back({{"folder", folder}, {"signature", verdict.signature}});
+  Json steps = Json::array();
+  for (const auto& [step, why, outcome, detail, seconds] : result.steps)
+    steps.push_back({{"step", step},
+                     {"why", why},
+                     {"outcome", outcome},
+                     {"detail", detail},
+                     {"seconds", seconds}});
   Json backends = Json::object();
   for (const auto& [name, verdict] : result.diagnosis.by_backend)
     backends[name] = to_string(verdict.outcome);
@@ -22,10 +43,10 @@ Json encode(const Result& result) {
                {"lines", result.reduced ? Json(result.lines) : Json()},
                {"trials", result.trials},
                {"seconds", result.seconds},
-               {"verified", standing.verified},
+               {"verified", progress.verified},
                {"seconds_to_verified",
-                standing.seconds_to_verified ? Json(*standing.seconds_to_verified) : Json()},
-               {"complete", standing.complete},
+                progress.seconds_to_verified ? Json(*progress.seconds_to_verified) : Json()},
+               {"complete", progress.complete},
                {"after", nullptr},
                {"stage", result.stage},
                {"step", result.step ? Json(*result.step) : Json()},
@@ -42,11 +63,16 @@ Json encode(const Result& result) {
                {"workarounds_tried", found.tried},
                {"guard_memory", false},
                {"unsupported_code", false},
-               {"failure_rate", standing.rate ? Json(standing.rate->value()) : Json()},
-               {"passes", standing.variants},
+               {"failure_rate", progress.rate ? Json(progress.rate->value()) : Json()},
+               {"passes", progress.variants},
                {"notes", result.notes},
+               {"steps", std::move(steps)},
                {"other_failures", std::move(others)}});
   json.update(result.fields);
+  // A scenario's report has notes of its own, which come first.
+  for (const auto& note : result.notes) {
+    if (std::ranges::count(json["notes"], Json(note)) == 0) json["notes"].push_back(note);
+  }
   return json;
 }
 

@@ -19,11 +19,21 @@ struct Workaround {
   std::string why_none{};
 };
 
+/// One step that `minify` has taken, in words.
+struct StepRecord {
+  std::string step;
+  std::string why;
+  std::string outcome;
+  std::string detail{};
+  double seconds = 0;
+};
+
 /// All that `minify` has found out so far, in terms that fit every subject.
 struct Result {
   std::string subject = "graph";
-  Standing standing{};
-  bool reduced = false;  ///< a failure was found, and a repro written
+  Progress progress{};
+  bool reduced = false;      ///< a failure was found, and a repro written
+  bool interrupted = false;  ///< the user ended the program before anything had failed
   std::size_t lines = 0;
   std::size_t trials = 0;
   double seconds = 0;
@@ -37,6 +47,8 @@ struct Result {
   std::vector<std::string> notes{};
   std::vector<std::pair<std::string, Verdict>> other_failures{};  ///< by their folder
   Json facts = Json::object();
+  Repro repro{};
+  std::vector<StepRecord> steps{};
 
   // The subject gives these.
   std::string findings{};      ///< shown in place of the verdict, where that says too little
@@ -48,6 +60,9 @@ struct Result {
   NewCase as_case{};
   Json fields = Json::object();  ///< for --json
 };
+
+/// Gives `result` what a later step has found out about the same failure.
+void add_to(Result& result, const Result& addition);
 
 /// The `--json` form.
 Json encode(const Result& result);

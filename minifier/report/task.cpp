@@ -11,8 +11,9 @@ namespace fxr {
 namespace {
 
 std::vector<std::string> names_written(std::vector<std::string> names) {
-  names.insert(names.begin(), {"repro.py", "report.md", "case.yaml", kPatchName,
-                               "generated/kernel.cpp", "generated/kernel.py", kJournalName});
+  names.insert(names.begin(),
+               {"repro.py", "report.md", "case.yaml", kPatchName, "generated/kernel.cpp",
+                "generated/kernel.py", kJournalName, kVariablesName});
   return names;
 }
 
@@ -38,7 +39,7 @@ Task::Task(TaskOptions options, Installation& used)
   used.pool().on_tick = [this] {
     if (quiet_ || since_status_.seconds() < 0.2) return;
     since_status_ = {};
-    show_status(status_line(result.standing, rules));
+    show_status(status_line(draft.progress, rules));
   };
 }
 
@@ -49,7 +50,7 @@ Task::~Task() {
 
 void Task::begin() {
   if (std::exchange(begun_, true)) return;
-  folder.set_aside(resumes() ? std::set<std::string>{kJournalName, "bundle"}
+  folder.set_aside(resumes() ? std::set<std::string>{kJournalName, kVariablesName, "bundle"}
                              : std::set<std::string>{});
 }
 
@@ -67,38 +68,51 @@ void Task::open_journal(const std::string& setup) {
   if (!resumes()) open();
 }
 
-void Task::save(const Repro& repro) {
-  saved_ = repro;
-  result.reduced = true;
-  result.lines = code_lines(repro.script);
-  folder.write_repro(repro);
-  folder.write("report.md", render_report(result, repro));
+void Task::write_files(const Result& result) {
+  folder.write_repro(result.repro);
+  folder.write("report.md", render_report(result, result.repro));
   folder.write("case.yaml", case_text(result.as_case));
   folder.remove(kEarlierResult);
+}
+
+void Task::remove_files() {
+  if (!std::exchange(shown_.reduced, false)) return;
+  folder.write_repro({});
+  for (const auto* name :
+       {"repro.py", "report.md", "case.yaml", "scenario.yaml", "generated", "aten", "other"})
+    folder.remove(name);
+}
+
+void Task::save(const Repro& repro) {
+  // The files of an earlier step's repro are not about this one.
+  if (!std::exchange(draft.reduced, true)) remove_files();
+  draft.repro = repro;
+  draft.lines = code_lines(repro.script);
+  write_files(shown_ = draft);
 }
 
 void Task::explain(Probe& probe, bool under_inductor, bool on_cpu, bool is_generated) {
   const double left = settings.budget.value_or(INFINITY) - rules.clock.seconds();
   const double seconds = settings.reduce ? std::min(settings.explain_budget, left) : 0;
   if (seconds <= 0) return;
-  result.standing.doing = "finding what is at fault";
-  Diagnosis& diagnosis = result.diagnosis = {};
+  draft.progress.doing = "finding what is at fault";
+  Diagnosis& diagnosis = draft.diagnosis = {};
   folder.remove("generated");
-  diagnose({.verdict = result.standing.verdict,
+  diagnose({.verdict = draft.progress.verdict,
             .filter = rules.filter,
             .under_inductor = under_inductor,
-            .under_trees = result.stage == trees_backend().stage && !under_inductor,
-            .steady = !result.standing.rate,
+            .under_trees = draft.stage == trees_backend().stage && !under_inductor,
+            .steady = !draft.progress.rate,
             .vectorised = on_cpu && !installation.toolchain_facts().value("isa", "").empty(),
             .seconds = seconds,
             .notes = installation.workspace().new_folder("notes")},
            probe, diagnosis);
-  auto& variants = result.standing.variants;
+  auto& variants = draft.progress.variants;
   if (diagnosis.needs_vector_kernels && std::ranges::count(variants, scalar_kernels().name) == 0)
     variants.push_back(scalar_kernels().name);
   for (const auto& [name, code] : diagnosis.kernels) folder.write("generated/" + name, code);
   if (is_generated)
-    diagnosis.sanitizer = ask_sanitizer(saved_, result.standing.verdict, installation);
+    diagnosis.sanitizer = ask_sanitizer(draft.repro, draft.progress.verdict, installation);
 }
 
 void Task::keep_other_failure(const Verdict& verdict, const std::function<Repro()>& repro) {
@@ -107,11 +121,11 @@ void Task::keep_other_failure(const Verdict& verdict, const std::function<Repro(
   // Where eager is under test, a malformed candidate raises too.
   if (verdict.outcome == Outcome::Timeout ||
       (verdict.outcome == Outcome::Exception && verdict.phase == "eager") ||
-      Target(result.standing.verdict).hit_by(verdict))
+      Target(draft.progress.verdict).hit_by(verdict))
     return;
   const auto name = fmt::format("other/{}-{}", to_string(verdict.outcome),
                                 digest(without_site(verdict.signature)).substr(0, 8));
-  auto& kept = result.other_failures;
+  auto& kept = draft.other_failures;
   if (kept.size() >= kMostKept ||
       std::ranges::any_of(kept, [&](const auto& other) { return other.first == name; }))
     return;
@@ -120,9 +134,9 @@ void Task::keep_other_failure(const Verdict& verdict, const std::function<Repro(
 }
 
 NewCase Task::case_for_result(Case::Kind kind, double hang_limit) const {
-  const Verdict& verdict = result.standing.verdict;
+  const Verdict& verdict = draft.progress.verdict;
   NewCase fresh{.kind = kind,
-                .expect = {.torch = ">=" + release_of(result.facts.value("torch", "")),
+                .expect = {.torch = ">=" + release_of(draft.facts.value("torch", "")),
                            .outcome = std::string(to_string(verdict.outcome)),
                            .signatures = {verdict.signature}}};
   if (verdict.outcome == Outcome::Timeout)
@@ -132,21 +146,22 @@ NewCase Task::case_for_result(Case::Kind kind, double hang_limit) const {
   return fresh;
 }
 
-void Task::retract() {
-  if (result.reduced) folder.write_repro({});
-  for (const auto* name :
-       {"repro.py", "report.md", "case.yaml", "scenario.yaml", "generated", "aten", "other"})
-    folder.remove(name);
-  result = {};
+Result Task::take_draft() { return std::exchange(draft, {}); }
+
+void Task::publish(const Result& result) {
+  if (!result.reduced || result.repro.script != shown_.repro.script) remove_files();
+  shown_ = result;
+  if (!result.reduced) return;
+  write_files(result);
+  for (const auto& [name, code] : result.diagnosis.kernels) folder.write("generated/" + name, code);
+  if (!result.workaround.patch.empty()) folder.write(kPatchName, result.workaround.patch);
 }
 
-const Result& Task::finish() {
+Result Task::finish(Result result) {
   result.trials = journal_.trials();
   result.seconds = rules.clock.seconds();
-  if (result.reduced) {
-    folder.write("report.md", render_report(result, saved_));
-    return result;
-  }
+  publish(result);
+  if (result.reduced) return result;
   if (judge_ && !judge_->complaint().empty()) result.notes.push_back(judge_->complaint());
   for (const fs::path inside : {"", kEarlierResult}) {
     if (folder.holds(inside / "repro.py")) {

@@ -7,6 +7,9 @@
 
 namespace fxr {
 
+/// Holds the variables of the program's launcher, for --resume. Only the user can read it.
+inline constexpr const char* kVariablesName = ".private-variables.json";
+
 struct TaskOptions {
   fs::path folder;
   std::vector<fs::path> inputs{};    ///< whatever may name a file that the input is made of
@@ -15,7 +18,7 @@ struct TaskOptions {
   std::string test_command{};
 };
 
-/// One `minify`: its rules, its folder, and the result, which is kept up to date there.
+/// One `minify`: its rules, and its folder, which always shows the best that is known.
 class Task {
  public:
   /// While one lives there is no status line, since the terminal is the user's program's.
@@ -44,16 +47,19 @@ class Task {
   [[nodiscard]] bool has_begun() const { return begun_; }
   [[nodiscard]] bool resumes() const { return options_.resume; }
 
-  /// Replaces repro.py, report.md and case.yaml, each in one step.
+  /// Shows the draft with this repro: replaces repro.py, report.md and case.yaml, each in one step.
   void save(const Repro& repro);
-  [[nodiscard]] const Repro& saved() const { return saved_; }
   /// Diagnoses the saved repro, which `probe` runs, within the time for that. `is_generated` says
   /// that it holds none of the user's code, and so may run unconfined.
   void explain(Probe& probe, bool under_inductor, bool on_cpu, bool is_generated);
-  /// Takes back what has been saved, since it is not the failure that was asked for.
-  void retract();
-  /// Completes the result, and its report.
-  const Result& finish();
+  /// Ends a step's work on the draft, and leaves a blank one for the next.
+  Result take_draft();
+  /// Makes the folder show `result`, whatever a draft has put there.
+  void publish(const Result& result);
+  /// Publishes the last result, with the totals of the whole task.
+  Result finish(Result result);
+  /// For a task that is cut short: the draft if it has been saved, or else what was published.
+  [[nodiscard]] const Result& best_so_far() const { return draft.reduced ? draft : shown_; }
 
   /// Has a reduction save each of its results, once `describe` has added what the subject knows.
   template <typename T>
@@ -75,17 +81,19 @@ class Task {
   Installation& installation;
   const Settings& settings;
   OutputFolder folder;
-  Result result;
+  Result draft;  ///< of the step that is under way
 
  private:
   TaskOptions options_;
   JournalFile journal_;
   std::optional<TestCommand> judge_;
   Stopwatch since_status_;
-  Repro saved_;
+  Result shown_;
   bool begun_ = false;
   bool quiet_ = false;
 
+  void write_files(const Result& result);
+  void remove_files();
   /// Saves a failure that is not the one being minified, unless one like it is saved already.
   void keep_other_failure(const Verdict& verdict, const std::function<Repro()>& repro);
 

@@ -64,8 +64,7 @@ bool Names::only_defines(const Syntax& binder) const {
   if (binder.is_statement())
     return binder.first("decorator_list") == nullptr || binder.is("ClassDef");
   if (!binder.parent->is("Assign") || binder.parent->children.size() != 2 ||
-      binder.name.starts_with("__") ||
-      contains_any(tree_.text_of(*binder.parent), {"compile", "export"}))
+      binder.name.starts_with("__") || uses_compiler(*binder.parent))
     return false;
   bool harmless = true;
   binder.parent->walk([&](const Syntax& node) {
@@ -190,6 +189,10 @@ std::optional<std::string> Edit::result() {
   }
   auto text = applied(0, tree_.text.size());
   return text == tree_.text ? std::nullopt : std::optional(std::move(text));
+}
+
+bool uses_compiler(const Syntax& node) {
+  return node.mentions({"compile", "compiler", "optimize", "export", "aoti_compile_and_package"});
 }
 
 std::string as_operand(const Tree& tree, const Syntax& node) {

@@ -72,6 +72,8 @@ class Edit {
   std::set<std::string> unbound_;
 };
 
+bool uses_compiler(const Syntax& node);
+
 /// The text of `node`, in brackets unless it can stand anywhere without them.
 std::string as_operand(const Tree& tree, const Syntax& node);
 /// Statements of one block as text that can take the place of `at`.

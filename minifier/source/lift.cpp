@@ -7,27 +7,39 @@ namespace fxr {
 Surveys survey(const Source& source, SourceRequest compiling, ProgramJobs& jobs, double timeout,
                const std::function<void(const Verdict&)>& meanwhile) {
   compiling.purpose = SourceRequest::Purpose::Survey;
+  constexpr double kLeastGrace = 10;
   const Ticket uncompiled = jobs.start(
-      source, {.purpose = compiling.purpose, .backend = SourceRequest::kUncompiled}, timeout);
+      source,
+      {.purpose = compiling.purpose, .backend = SourceRequest::kUncompiled, .seed = compiling.seed},
+      timeout);
   const Ticket compiled = jobs.start(source, compiling, timeout);
-  auto first = jobs.wait({&uncompiled, 1}).second;
-  meanwhile(first.verdict);
-  return {std::move(first), jobs.wait({&compiled, 1}).second};
+  const std::array both{uncompiled, compiled};
+  auto [ticket, first] = jobs.finish(both);
+  if (ticket == uncompiled) {
+    meanwhile(first.verdict);
+    return {std::move(first), jobs.finish({&compiled, 1}).second};
+  }
+  if (first.verdict.failed())
+    jobs.hurry(uncompiled, std::max(kLeastGrace, 2 * first.verdict.seconds));
+  auto second = jobs.finish({&uncompiled, 1}).second;
+  meanwhile(second.verdict);
+  return {std::move(second), std::move(first)};
 }
 
-Proposals<Source> propose_lifted(const Source& source, const Surveys& surveys, bool boldly,
+Proposals<Source> propose_lifted(const Source& source, const Surveys& surveys, bool minimal,
                                  ProgramJobs& jobs, double timeout) {
   const SourceRequest request{
       .purpose = SourceRequest::Purpose::Lift,
       .backend = SourceRequest::kUncompiled,
       .surveys = {surveys.uncompiled.folder / "found.json", surveys.compiled.folder / "found.json"},
-      .boldly = boldly};
+      .minimal = minimal};
   if (!std::ranges::all_of(request.surveys, is_file)) return {};
   const auto folder = jobs.run(source, request, timeout).folder;
   if (!is_file(folder / "found.json")) return {};
   std::multimap<std::tuple<bool, bool, std::size_t>, Source> ordered;
   for (const Json& found : Json::parse(read_file(folder / "found.json"))) {
-    Source lifted{.text = found.at("text"), .files = source.files, .lifts = source.lifts + 1};
+    Source lifted = source.with_text(found.at("text"));
+    ++lifted.lifts;
     for (const std::string name : found.at("files")) lifted.files[name] = folder / name;
     const auto lines = code_lines(lifted.text);
     ordered.emplace(

@@ -6,67 +6,37 @@
 #include "minifier/source/passes/passes.hpp"
 
 namespace fxr {
-
 namespace {
 
-/// A script is tried as a program is, but with the backend that it names itself.
-class OtherScripts : public ScriptJudge {
- public:
-  OtherScripts(SourceRunner runner, ProgramJobs& jobs, double limit)
-      : runner_(std::move(runner)), jobs_(jobs), limit_(limit) {
-    runner_.recipe.backend = nullptr;
-  }
-
-  Ticket start(const Repro& repro, const TrialOptions& options) override {
-    return runner_.start({repro.script}, options);
-  }
-  std::pair<Ticket, Verdict> wait(std::span<const Ticket> tickets) override {
-    return runner_.wait(tickets);
-  }
-  void cancel(Ticket ticket) override { runner_.cancel(ticket); }
-  [[nodiscard]] std::size_t width() const override { return runner_.width(); }
-  std::pair<Verdict, Verdict> run_fresh(const Repro& repro) override {
-    return jobs_.run_fresh(repro, limit_);
-  }
-  [[nodiscard]] const Verdict& failure() const override { return runner_.recipe.failure; }
-
- private:
-  SourceRunner runner_;
-  ProgramJobs& jobs_;
-  double limit_;
-};
-
-}  // namespace
-
-std::unique_ptr<ScriptJudge> SourceReduction::judge() {
-  return std::make_unique<OtherScripts>(subject_.runner(), jobs_, limit());
-}
-
-SourceReduction::SourceReduction(const ProgramEnd& end, Task& task)
-    : end_(end),
-      task_(task),
-      invocation_(invocation_of(end)),
-      parser_(task.installation.python(), {invocation_.root}, task.installation.pool()),
-      source_{starting_text(invocation_, end, parser_)},
-      lines_before_(code_lines(source_.text)),
-      has_libraries_(!parser_.parse(source_.text)->libraries.empty()),
-      jobs_(*parser_.parse(source_.text), end, task.installation),
-      subject_(parser_, jobs_, task.rules, task.installation) {}
-
-void SourceReduction::describe(const Failing<Source>& best) {
-  Result& result = task_.result;
-  result.as_case = task_.case_for_result(Case::Kind::Program, task_.rules.hang_limit);
-  result.holds_library_code = best.candidate.lifts > 0 && has_libraries_;
-  result.holds_data = best.candidate.lifts > 0 && contains(best.candidate.text, "torch.tensor(");
-  result.as_case.needs_gpu = jobs_.uses_gpu();
-  result.as_case.needs_vector_isa = cure() && cure()->name == scalar_kernels().name;
-  if (const auto printed = subject_.as_a_case(best.candidate))
+void describe(const Failing<Source>& best, ConfinedProgram& program) {
+  Task& task = program.task;
+  Result& result = task.draft;
+  const auto& cure = program.criteria().cure;
+  const bool lifted = best.candidate.lifts > 0;
+  result.as_case = task.case_for_result(Case::Kind::Program, task.rules.hang_limit);
+  result.holds_library_code = lifted && program.has_libraries;
+  result.holds_data = lifted && program.parser.parse(best.candidate.text)->calls({"torch.tensor"});
+  result.as_case.needs_gpu = program.jobs.uses_gpu();
+  result.as_case.needs_vector_isa = cure && cure->name == scalar_kernels().name;
+  if (const auto printed = program.subject.as_a_case(best.candidate))
     result.as_case.expect.signatures = {printed->signature};
 }
 
-void SourceReduction::add_notes(const Failing<Source>& best) {
-  auto& notes = task_.result.notes;
-  const TreePtr tree = parser_.parse(best.candidate.text);
+void note_variables(const Tree& tree, const Environment& variables, Result& result) {
+  std::vector<std::string> named;
+  for (const auto& variable : variables) {
+    if (std::ranges::count(tree.nodes, variable.first, &Syntax::value) > 0)
+      named.push_back(variable.first);
+  }
+  result.notes.push_back(fmt::format(
+      "The repro needs variables that the program's launcher set{}{}. Their values are left out.",
+      named.empty() ? "" : ": ", join(named, ", ")));
+}
+
+void add_notes(const Source& best, ConfinedProgram& program) {
+  Result& result = program.task.draft;
+  auto& notes = result.notes;
+  const TreePtr tree = program.parser.parse(best.text);
   std::set<std::string> kept(tree->modules.begin(), tree->modules.end());
   for (const auto& statement : tree->libraries)
     kept.emplace(split(split(statement, ' ').at(1), '.')[0]);
@@ -75,58 +45,93 @@ void SourceReduction::add_notes(const Failing<Source>& best) {
         fmt::format("The repro still imports {}, whose code could not be lifted into it.",
                     fmt::join(kept, ", ")));
   }
-  if (contains_any(tree->text, {"os.chdir(", "sys.path.insert("}))
+  if (tree->calls({"os.chdir", "sys.path.insert"}))
     notes.emplace_back("The repro still needs files of your project, and names their folder.");
+  if (best.has_variables) note_variables(*tree, private_variables(program.real), result);
   if (std::ranges::any_of(tree->nodes, is_destructive)) {
     notes.emplace_back(
         "The repro still removes files or runs commands, and lines around those are gone. Read it "
         "before you run it.");
   }
-  auto& variants = task_.result.standing.variants;
-  if (cure() && std::ranges::count(variants, cure()->name) == 0) variants.push_back(cure()->name);
+  const auto& cure = program.criteria().cure;
+  auto& variants = result.progress.variants;
+  if (cure && std::ranges::count(variants, cure->name) == 0) variants.push_back(cure->name);
 }
 
-void SourceReduction::run() {
-  const Verdict failure = subject_.runner().recipe.failure;
-  Result& result = task_.result = {
+Result first_result(ConfinedProgram& program, bool unsupported) {
+  const Task& task = program.task;
+  Result result{
       .subject = "source",
-      .standing = {.before = {lines_before_, "line"}},
-      .stage = stage_,
-      .facts = task_.installation.facts(jobs_.uses_gpu() ? any_gpu_graph() : Runnable{})};
-  const bool unsupported = is_unsupported_code(failure) || !jobs_.epilogue.empty();
+      .progress = {.before = {program.lines_before, "line"}},
+      .stage = unsupported ? "" : program.stage,
+      .facts = task.installation.facts(program.jobs.uses_gpu() ? any_gpu_graph() : Runnable{})};
   result.fields["unsupported_code"] = unsupported;
   if (unsupported) {
-    result.stage.clear();
     result.notes.emplace_back(
         "This is unsupported code, not a compiler bug: the compiler cannot trace it, and says so.");
   }
-  if (task_.rules.judge == nullptr)
-    result.confirmation =
-        "The script failed in the same way in a fresh interpreter. It passes uncompiled.";
-  task_.open_journal("torch " + result.facts.value("torch", ""));
-  const auto events = task_.saving<Source>(subject_, [this](const auto& best) { describe(best); });
-  Reduction<Source> reduction(subject_, task_.rules, result.standing, events);
-  const Verdict first = task_.rules.judge == nullptr ? failure : reduction.runner().run(source_);
-  if (!first.failed() || !task_.rules.filter.accepts(first)) {
-    result.standing = {.verdict = failure};
-    result.notes = {"The failure is not the one that --test, --match or --check-str asks for."};
-    return;
+  if (const auto& error = program.criteria().uncompiled_error) {
+    result.notes.push_back(
+        "Uncompiled, the program has another error, which is not the one reduced here: " +
+        error->summary());
   }
-  say(fmt::format("{}: {}", plural(subject_.size(source_).count, "line"), failure.summary()));
-  reduction.start({source_, first}, flaky_);
-  reduction.shrink();
-  reduction.finish([&](const Failing<Source>& /*found*/) {
-    if (!unsupported && task_.rules.judge == nullptr) explain(false);
-  });
-  add_notes(reduction.shown());
-  events.save(reduction.shown());
+  if (task.rules.judge == nullptr) {
+    result.confirmation = "The script failed in the same way in a fresh interpreter. It " +
+                          program.subject.claim_about_eager() + ".";
+  }
+  return result;
 }
 
-void SourceReduction::explain(bool is_generated) {
-  if (only_exports_) return;
-  ProgramProbe probe(saved_source(task_.saved(), task_.folder.path()), jobs_, limit());
-  task_.explain(probe, !contains(task_.saved().script, "backend="), !jobs_.uses_gpu(),
-                is_generated);
+}  // namespace
+
+Result minify_source(ConfinedProgram& program) {
+  Task& task = program.task;
+  const Verdict failure = program.criteria().failure;
+  const bool unsupported = is_unsupported_code(failure) || !program.jobs.epilogue.empty();
+  Result& result = task.draft = first_result(program, unsupported);
+  task.open_journal("torch " + result.facts.value("torch", ""));
+  const auto events =
+      task.saving<Source>(program.subject, [&](const auto& best) { describe(best, program); });
+  Reduction<Source> reduction(program.subject, task.rules, result.progress, events);
+  const Verdict first =
+      task.rules.judge == nullptr ? failure : reduction.runner().run(program.source);
+  if (!first.failed() || !task.rules.filter.accepts(first)) return task.take_draft();
+  say(fmt::format("{}: {}", plural(program.subject.size(program.source).count, "line"),
+                  failure.summary()));
+  reduction.start({program.source, first}, program.flaky);
+  reduction.shrink();
+  reduction.finish([&](const Failing<Source>& /*found*/) {
+    if (!unsupported && task.rules.judge == nullptr) explain_script(program, false);
+  });
+  add_notes(reduction.shown().candidate, program);
+  events.save(reduction.shown());
+  return task.take_draft();
+}
+
+ScriptJudge judge_for(ConfinedProgram& program) {
+  // A script is tried as the program is, but with the backend that it names itself.
+  const auto runner = std::make_shared<SourceRunner>(program.subject.runner());
+  runner->criteria.backend = nullptr;
+  return {.trials = {*runner,
+                     [runner](const Repro& repro, const TrialOptions& options) {
+                       return runner->start({.text = repro.script, .runs_to_end = true}, options);
+                     }},
+          .run_fresh =
+              [&program](const Repro& repro) {
+                return program.jobs.run_fresh(repro, false, program.limit());
+              },
+          .failure = runner->criteria.failure};
+}
+
+void explain_script(ConfinedProgram& program, bool is_generated) {
+  if (program.only_exports) return;
+  Task& task = program.task;
+  const Repro& repro = task.draft.repro;
+  const TreePtr tree = program.parser.parse(repro.script);
+  const bool names_backend = std::ranges::any_of(
+      tree->nodes, [](const Syntax& node) { return node.is("keyword") && node.name == "backend"; });
+  auto probe = program.jobs.probe(saved_source(repro, task.folder.path()), program.limit());
+  task.explain(probe, !names_backend, !program.jobs.uses_gpu(), is_generated);
 }
 
 }  // namespace fxr

@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <set>
-
 #include "harness/base/text.hpp"
 #include "harness/verdict/classify.hpp"
 #include "harness/verdict/signature.hpp"
@@ -15,27 +13,16 @@ Verdict turned_down(const std::string& why) {
   return {.outcome = Outcome::Invalid, .message = why};
 }
 
-/// The words of a message, even those that a signature masks, such as the name of a class.
-std::set<std::string> words_of(const Verdict& verdict) {
-  std::string line(first_line(verdict.message));
-  std::ranges::replace_if(
-      line, [](char c) { return !is_word(c); }, ' ');
-  std::set<std::string> words;
-  for (const auto word : split(line, ' ')) {
-    if (!word.empty() && std::ranges::none_of(word, is_digit)) words.emplace(word);
-  }
-  return words;
-}
-
 }  // namespace
 
-bool Recipe::is_a_check() const {
-  return failure.outcome == Outcome::Exception && !is_from_compiler(failure);
+bool Criteria::counts_as_pass(const Verdict& verdict) const {
+  return verdict.outcome == Outcome::Pass ||
+         (uncompiled_error && same_failure(*uncompiled_error, verdict));
 }
 
-bool Recipe::screen_suffices() const { return screens_on_cpu && is_from_compiler(failure); }
+bool Criteria::screen_suffices() const { return screens_on_cpu && is_from_compiler(failure); }
 
-std::string Recipe::key() const {
+std::string Criteria::key() const {
   return fmt::format("{} {} {} {}", failure.signature, backend == nullptr ? "" : backend->name,
                      cure ? cure->name : "", poison);
 }
@@ -44,21 +31,21 @@ double SourceRunner::uncompiled_limit() const {
   constexpr double kTimeFactor = 4;
   // On a GPU it may have to wait for its context.
   const double least = jobs_.uses_gpu() ? 15 : 5;
-  return std::max(least, kTimeFactor * recipe.uncompiled_seconds);
+  return std::max(least, kTimeFactor * criteria.uncompiled_seconds);
 }
 
 SourceRequest SourceRunner::request_for(Trial::Step step) const {
-  if (step == Trial::Step::Cured) return request_with(recipe.cure.value());
+  if (step == Trial::Step::Cured) return request_with(criteria.cure.value());
   if (step == Trial::Step::Compiled)
-    return recipe.backend == nullptr ? SourceRequest{}
-                                     : request_with(cheaper_backend(*recipe.backend));
+    return criteria.backend == nullptr ? SourceRequest{}
+                                       : request_with(cheaper_backend(*criteria.backend));
   return {.backend = SourceRequest::kUncompiled,
-          .poison = recipe.poison,
+          .poison = criteria.poison,
           .on_cpu = step == Trial::Step::Screened};
 }
 
 Ticket SourceRunner::start(const Source& source, const TrialOptions& options) {
-  const auto step = recipe.screens_on_cpu ? Trial::Step::Screened : Trial::Step::Uncompiled;
+  const auto step = criteria.screens_on_cpu ? Trial::Step::Screened : Trial::Step::Uncompiled;
   SourceRequest request = request_for(step);
   request.seed = options.attempt;
   trials_[next_] = {.source = source,
@@ -79,15 +66,15 @@ std::optional<Verdict> SourceRunner::advance(Trial& trial, Verdict verdict) {
     return std::nullopt;
   };
   if (trial.step != Compiled) {
-    if (verdict.outcome != Outcome::Pass)
+    if (!criteria.counts_as_pass(verdict))
       return turned_down((trial.step == Cured ? "not cured: " : "uncompiled: ") +
                          verdict.signature);
     if (!trial.compiled.failed()) {
       trial.uncompiled_seconds = verdict.seconds;
       return run(Compiled);
     }
-  } else if (!same_failure(verdict, recipe.failure) ||
-             (recipe.is_a_check() && words_of(verdict) != words_of(recipe.failure))) {
+  } else if (!same_failure(criteria.failure, verdict,
+                           is_check(criteria.failure) ? Match::Wording : Match::Signature)) {
     // Only a failure inside the compiler is worth telling the user about.
     const bool noteworthy =
         verdict.outcome != Outcome::Exception ||
@@ -95,11 +82,11 @@ std::optional<Verdict> SourceRunner::advance(Trial& trial, Verdict verdict) {
     return noteworthy ? verdict : Verdict{.message = verdict.signature, .seconds = verdict.seconds};
   } else {
     trial.compiled = std::move(verdict);
-    trial.compiled.signature = recipe.failure.signature;
-    if (recipe.screens_on_cpu && !recipe.screen_suffices()) return run(Uncompiled);
+    trial.compiled.signature = criteria.failure.signature;
+    if (criteria.screens_on_cpu && !criteria.screen_suffices()) return run(Uncompiled);
   }
-  if (recipe.cure && trial.step != Cured) return run(Cured);
-  recipe.uncompiled_seconds = trial.uncompiled_seconds;
+  if (criteria.cure && trial.step != Cured) return run(Cured);
+  criteria.uncompiled_seconds = trial.uncompiled_seconds;
   return trial.compiled;
 }
 
@@ -107,9 +94,9 @@ std::pair<Ticket, Verdict> SourceRunner::wait(std::span<const Ticket> tickets) {
   while (true) {
     std::vector<Ticket> running;
     for (const Ticket ticket : tickets) running.push_back(trials_.at(ticket).job);
-    auto [job, finished] = jobs_.wait(running);
+    auto [job, ended] = jobs_.wait(running);
     const Ticket ticket = tickets[std::ranges::find(running, job) - running.begin()];
-    if (auto verdict = advance(trials_.at(ticket), std::move(finished.verdict))) {
+    if (auto verdict = advance(trials_.at(ticket), std::move(ended))) {
       trials_.erase(ticket);
       return {ticket, std::move(*verdict)};
     }

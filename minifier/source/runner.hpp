@@ -6,7 +6,7 @@
 namespace fxr {
 
 /// How a program's failure is brought out, and told from others like it.
-struct Recipe {
+struct Criteria {
   Verdict failure{};
   const Backend* backend = nullptr;  ///< the cheapest that shows it; null: as the program says
   std::optional<Cure> cure{};        ///< under which the program must pass
@@ -14,9 +14,11 @@ struct Recipe {
   /// It uses a GPU, but also passes uncompiled on the CPU, where a run needs no CUDA context.
   bool screens_on_cpu = false;
   double uncompiled_seconds = 0;
+  /// Another error that the program has uncompiled, where the failure would be or later.
+  std::optional<Verdict> uncompiled_error{};
 
-  /// Whether the program raises the failure itself, having looked at what compiled code did.
-  [[nodiscard]] bool is_a_check() const;
+  /// For a run that must not have the failure.
+  [[nodiscard]] bool counts_as_pass(const Verdict& verdict) const;
   /// Whether only a repro, and not each candidate, must pass uncompiled on the GPU too. No
   /// uncompiled run can raise an error of the compiler's.
   [[nodiscard]] bool screen_suffices() const;
@@ -25,7 +27,7 @@ struct Recipe {
 };
 
 /// Tries a program in up to three runs. It must pass uncompiled, which rules out most candidates
-/// quickly. Then it is compiled. If it fails as the recipe says, the cure must still cure it.
+/// quickly. Then it is compiled. If it fails as the criteria say, the cure must still cure it.
 /// A program that is screened on the CPU has its uncompiled run on the GPU only after it has
 /// failed.
 class SourceRunner : public Runner<Source> {
@@ -41,7 +43,7 @@ class SourceRunner : public Runner<Source> {
   /// For a run with no compiler. A candidate that takes far longer than the last one is stuck.
   [[nodiscard]] double uncompiled_limit() const;
 
-  Recipe recipe;
+  Criteria criteria;
 
  private:
   struct Trial {

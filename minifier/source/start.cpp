@@ -5,12 +5,13 @@
 #include "harness/base/error.hpp"
 #include "harness/base/text.hpp"
 #include "harness/graph/allow.hpp"
+#include "harness/trial/watching.hpp"
 
 namespace fxr {
 namespace {
 
 void run_as_module(const std::string& module, Invocation& invocation) {
-  const auto path = invocation.root / replace_all(module, ".", "/");
+  const auto path = fs::path(invocation.roots[0]) / replace_all(module, ".", "/");
   if (is_file(path / "__main__.py")) {
     invocation.file = path / "__main__.py";
     invocation.package = module;
@@ -25,15 +26,31 @@ void run_as_module(const std::string& module, Invocation& invocation) {
 }
 
 bool is_of_no_concern(const std::string& name) {
-  return name.starts_with("FXREDUCE_") ||
-         one_of(name, {"PYTHONPATH", "PWD", "OLDPWD", "SHLVL", "_", "LC_CTYPE",
-                       "TORCHINDUCTOR_AUTOGRAD_CACHE"}) ||
-         contains_any(name, {"TOKEN", "KEY", "SECRET", "PASSWORD", "CREDENTIAL"});
+  return Confiner::sets(name) || one_of(name, {"PYTHONPATH", "TORCH_LOGS_OUT", "TORCH_TRACE"});
+}
+
+bool is_public(const std::string& name, const std::string& value) {
+  constexpr std::size_t kLongestSetting = 32;
+  return env_permission(name, value) == Permission::Allowed ||
+         (environment(name) != value && steers_torch(name) && value.size() <= kLongestSetting &&
+          !contains(value, "/"));
+}
+
+/// The folders that a launcher has put on PYTHONPATH.
+std::vector<std::string> added_paths(const ProgramRun& end) {
+  std::vector<std::string> added;
+  if (!end.env.contains("PYTHONPATH")) return added;
+  const auto inherited = watching({}).at("PYTHONPATH");
+  for (const auto path : split(end.env.at("PYTHONPATH"), ':')) {
+    if (!path.empty() && std::ranges::count(split(inherited, ':'), path) == 0)
+      added.push_back(fs::weakly_canonical(end.cwd / path));
+  }
+  return added;
 }
 
 }  // namespace
 
-Invocation invocation_of(const ProgramEnd& end) {
+Invocation invocation_of(const ProgramRun& end) {
   if (end.env.contains("WORLD_SIZE") && end.env.at("WORLD_SIZE") != "1")
     throw Unavailable("it is one rank of several, which cannot run alone");
   const auto& words = end.argv;
@@ -48,7 +65,7 @@ Invocation invocation_of(const ProgramEnd& end) {
     at += one_of(words[at], {"-W", "-X"}) ? 2 : 1;
   if (at >= words.size() || words[at] == "-")
     throw Unavailable("it was not started as a Python script or module");
-  Invocation invocation{.root = end.cwd};
+  Invocation invocation{.roots = {end.cwd}};
   const auto& word = words[at++];
   std::string named = word;
   if (word.starts_with('-')) {
@@ -59,33 +76,48 @@ Invocation invocation_of(const ProgramEnd& end) {
   } else {
     invocation.file = fs::weakly_canonical(end.cwd / word);
     if (is_folder(invocation.file)) invocation.file /= "__main__.py";
-    invocation.root = invocation.file.parent_path();
+    invocation.roots[0] = invocation.file.parent_path();
   }
+  std::ranges::copy(added_paths(end), std::back_inserter(invocation.roots));
   invocation.argv = {named};
   invocation.argv.insert(invocation.argv.end(), words.begin() + static_cast<std::ptrdiff_t>(at),
                          words.end());
   return invocation;
 }
 
-Environment variables_of(const ProgramEnd& end) {
-  Environment variables;
-  for (const auto& [name, value] : end.env) {
-    const bool matters =
-        environment(name) != value || env_permission(name, value) == Permission::Allowed;
-    if (matters && !is_of_no_concern(name)) variables[name] = value;
-  }
+bool steers_torch(std::string_view variable) {
+  return std::ranges::any_of(
+             std::array{"TORCH", "PYTORCH_", "ATEN_", "OMP_", "MKL_", "CUDA_", "TRITON_"},
+             [&](const char* start) { return variable.starts_with(start); }) &&
+         !variable.ends_with("_DIR");
+}
+
+Environment public_variables(const ProgramRun& end) {
+  Environment variables = end.env;
+  std::erase_if(variables, [](const auto& entry) {
+    return is_of_no_concern(entry.first) || !is_public(entry.first, entry.second);
+  });
+  return variables;
+}
+
+Environment private_variables(const ProgramRun& end) {
+  Environment variables = launchers_variables(end);
+  std::erase_if(variables, [](const auto& entry) {
+    return is_of_no_concern(entry.first) || is_public(entry.first, entry.second);
+  });
   return variables;
 }
 
 namespace {
 
-std::string setting_up(const Invocation& invocation, const ProgramEnd& end) {
+std::string setting_up(const Invocation& invocation, const ProgramRun& end) {
   std::string out;
   out += "import os\nimport sys\n";
-  for (const auto& [name, value] : variables_of(end))
+  for (const auto& [name, value] : public_variables(end))
     out += fmt::format("os.environ[{}] = {}\n", python_string(name), python_string(value));
-  out += fmt::format("os.chdir({})\nsys.path.insert(0, {})\n", python_string(end.cwd.native()),
-                     python_string(invocation.root.native()));
+  out += fmt::format("os.chdir({})\n", python_string(end.cwd.native()));
+  for (auto root = invocation.roots.rbegin(); root != invocation.roots.rend(); ++root)
+    out += fmt::format("sys.path.insert(0, {})\n", python_string(*root));
   if (invocation.argv.size() > 1) {
     Arg words = Arg::of(Arg::Kind::List, {});
     for (const auto& word : invocation.argv) words.items.push_back(Arg::string(word));
@@ -98,7 +130,7 @@ std::string setting_up(const Invocation& invocation, const ProgramEnd& end) {
 
 }  // namespace
 
-std::string running_text(const Invocation& invocation, const ProgramEnd& end) {
+std::string running_text(const Invocation& invocation, const ProgramRun& end) {
   const auto start = setting_up(invocation, end);
   if (invocation.file.empty()) return start + "exec(" + python_string(invocation.code) + ")\n";
   return fmt::format(
@@ -107,16 +139,15 @@ std::string running_text(const Invocation& invocation, const ProgramEnd& end) {
       start, python_string(invocation.file.native()));
 }
 
-std::string starting_text(const Invocation& invocation, const ProgramEnd& end, Parser& parser) {
-  const auto own =
-      (invocation.file.empty() ? parser.parse(invocation.code) : parser.read(invocation.file))
-          ->text;
+std::string starting_text(const Invocation& invocation, const ProgramRun& end, Parser& parser) {
+  const TreePtr own =
+      invocation.file.empty() ? parser.parse(invocation.code) : parser.read(invocation.file);
   std::string first;
   std::string rest;
-  for (const auto line : lines(own))
+  for (const auto line : lines(own->text))
     (line.starts_with("from __future__ ") ? first : rest).append(line).push_back('\n');
   first += setting_up(invocation, end);
-  if (contains(own, "__file__"))
+  if (own->mentions({"__file__"}))
     first += "__file__ = " + python_string(invocation.file.native()) + "\n";
   return parser.parse(first + rest)->text;
 }

@@ -5,6 +5,7 @@
 #include "harness/base/error.hpp"
 #include "harness/base/hash.hpp"
 #include "harness/base/text.hpp"
+#include "harness/verdict/classify.hpp"
 #include "minifier/report/privacy.hpp"
 #include "minifier/source/passes/passes.hpp"
 
@@ -16,10 +17,17 @@ constexpr int kMostLifts = 3;
 /// A program this long is worth starting from the function that fails.
 constexpr std::size_t kLongProgram = 60;
 
+Proposals<Source> without_variables(const Failing<Source>& best) {
+  Source source = best.candidate;
+  if (!std::exchange(source.has_variables, false)) return {};
+  return {{.make = [source] { return source; }}};
+}
+
 }  // namespace
 
 std::string SourceSubject::key(const Source& source) {
-  return digest(source.text + jobs_.epilogue + runner_.recipe.key());
+  return digest(source.text + jobs_.epilogue + runner_.criteria.key() +
+                (source.has_variables ? " with variables" : ""));
 }
 
 Size SourceSubject::size(const Source& source) {
@@ -28,7 +36,7 @@ Size SourceSubject::size(const Source& source) {
 
 std::shared_ptr<const Parsed> SourceSubject::parse(const Source& source) {
   return std::make_shared<Parsed>(source, parser_.parse(source.text),
-                                  runner_.recipe.is_a_check() && jobs_.epilogue.empty());
+                                  is_check(runner_.criteria.failure) && jobs_.epilogue.empty());
 }
 
 std::vector<Pass<Source>> SourceSubject::passes() {
@@ -40,14 +48,14 @@ std::vector<Pass<Source>> SourceSubject::passes() {
         [this, propose](const Failing<Source>& best) { return (this->*propose)(best.candidate); };
   };
   const auto naming_backend = [this](const Failing<Source>& best) {
-    const Backend* backend = runner_.recipe.backend;
+    const Backend* backend = runner_.criteria.backend;
     return backend == nullptr ? SourceProposals{}
                               : propose_backend(*parse(best.candidate), backend->torch_name);
   };
   constexpr Stage kShrink = Stage::Shrink;
   return {
       {"own modules", kShrink, Then::FirstPass, running(&SourceSubject::propose_merged)},
-      {"lifting", kShrink, Then::FirstPass, running(&SourceSubject::propose_bold_lifts)},
+      {"lifting", kShrink, Then::FirstPass, running(&SourceSubject::propose_minimal_lifts)},
       {"careful lifting", kShrink, Then::FirstPass, running(&SourceSubject::propose_careful_lifts)},
       {"backend", kShrink, Then::NextProposal, naming_backend},
       {"slices", kShrink, Then::NextProposal, editing(propose_slices)},
@@ -60,6 +68,7 @@ std::vector<Pass<Source>> SourceSubject::passes() {
       {"values", kShrink, Then::NextProposal, running(&SourceSubject::propose_values)},
       {"classes", kShrink, Then::NextProposal, editing(propose_functions)},
       {"inlining", kShrink, Then::NextProposal, editing(propose_inlined)},
+      {"variables", kShrink, Then::NextProposal, without_variables},
       {"lifting data", Stage::Polish, Then::FirstPass,
        running(&SourceSubject::propose_lifted_data)},
   };
@@ -71,36 +80,35 @@ void SourceSubject::remember(const Source& source, Surveys surveys) {
 
 Proposals<Source> SourceSubject::quickened(const Source& source) {
   const auto& survey = surveys_.at(digest(source.text)).uncompiled;
-  if (!is_file(survey.folder / "found.json")) return {};
-  const Json seconds = Json::parse(read_file(survey.folder / "found.json")).at("seconds");
+  const Json seconds = survey.found().value("seconds", Json::object());
   return propose_quicker(*parse(source), seconds.value("", Json::object()),
                          survey.verdict.seconds / 2);
 }
 
-Proposals<Source> SourceSubject::lifted(const Source& source, bool boldly) {
+Proposals<Source> SourceSubject::lifted(const Source& source, bool minimal) {
   const auto id = digest(source.text);
   if (source.lifts >= kMostLifts || rules_.out_of_time()) return {};
-  const Recipe& recipe = runner_.recipe;
-  const double limit = rules_.candidate_limit(recipe.failure) + runner_.uncompiled_limit();
+  const Criteria& criteria = runner_.criteria;
+  const double limit = rules_.candidate_limit(criteria.failure) + runner_.uncompiled_limit();
   if (!surveys_.contains(id)) {
     remember(source,
              survey(source,
-                    recipe.backend == nullptr ? SourceRequest{}
-                                              : request_with(cheaper_backend(*recipe.backend)),
+                    criteria.backend == nullptr ? SourceRequest{}
+                                                : request_with(cheaper_backend(*criteria.backend)),
                     jobs_, limit));
   }
-  if (!lifts_.contains({id, boldly}))
-    lifts_[{id, boldly}] = propose_lifted(source, surveys_.at(id), boldly, jobs_, limit);
-  return lifts_[{id, boldly}];
+  if (!lifts_.contains({id, minimal}))
+    lifts_[{id, minimal}] = propose_lifted(source, surveys_.at(id), minimal, jobs_, limit);
+  return lifts_[{id, minimal}];
 }
 
 bool SourceSubject::needs_other_code(const Source& source) {
   const TreePtr tree = parser_.parse(source.text);
   return !tree->libraries.empty() || !tree->modules.empty() ||
-         contains_any(source.text, {"runpy.", "import_module("});
+         tree->mentions({"runpy", "import_module"});
 }
 
-Proposals<Source> SourceSubject::propose_bold_lifts(const Source& source) {
+Proposals<Source> SourceSubject::propose_minimal_lifts(const Source& source) {
   if (needs_other_code(source)) return lifted(source, true);
   const auto lines = code_lines(source.text);
   if (source.lifts > 0 || lines <= kLongProgram) return {};
@@ -116,8 +124,10 @@ Proposals<Source> SourceSubject::propose_careful_lifts(const Source& source) {
 }
 
 Proposals<Source> SourceSubject::propose_lifted_data(const Source& source) {
-  const bool reads_files = contains_any(source.text, {"os.chdir(", "load(", "open("});
-  if (!reads_files || contains(source.text, "with_name('input-")) return {};
+  const TreePtr tree = parser_.parse(source.text);
+  const bool has_own_data =
+      tree->nodes[0].has([&](const Syntax& node) { return source.files.contains(node.value); });
+  if (!tree->calls({"os.chdir", "load", "open"}) || has_own_data) return {};
   auto proposals = lifted(source, true);
   std::ranges::copy(lifted(source, false), std::back_inserter(proposals));
   return proposals;
@@ -128,7 +138,7 @@ Proposals<Source> SourceSubject::propose_merged(const Source& source) {
   try {
     const TreePtr merged = parser_.merged(source.text);
     if (!merged->modules.empty()) return {};
-    return {{.make = [=] { return Source{merged->text, source.files, source.lifts}; }}};
+    return {{.make = [=] { return source.with_text(merged->text); }}};
   } catch (const InputError&) {
     return {};
   }
@@ -141,12 +151,12 @@ Proposals<Source> SourceSubject::propose_values(const Source& source) {
                               .backend = SourceRequest::kUncompiled};
   return propose_constants(
       *parsed,
-      jobs_.run({parsed->tree.text, source.files}, request, runner_.uncompiled_limit()).answer);
+      jobs_.run(source.with_text(parsed->tree.text), request, runner_.uncompiled_limit()).answer);
 }
 
 std::string SourceSubject::script(const Failing<Source>& failing) {
   std::string text = failing.candidate.text + jobs_.epilogue;
-  if (runner_.recipe.failure.outcome == Outcome::Timeout) {
+  if (runner_.criteria.failure.outcome == Outcome::Timeout) {
     // Importing torch and a first compile are no part of the hang.
     constexpr double kStartSeconds = 20;
     text = fmt::format("import faulthandler\nfaulthandler.dump_traceback_later({}, exit=True)\n{}",
@@ -159,22 +169,29 @@ std::string SourceSubject::script(const Failing<Source>& failing) {
   }
 }
 
+std::string SourceSubject::claim_about_eager() const {
+  if (runner_.criteria.uncompiled_error) return "does not have that failure uncompiled";
+  return jobs_.stop ? "gets past that call uncompiled" : "passes uncompiled";
+}
+
 Repro SourceSubject::repro(const Failing<Source>& failing) {
   return with_files(
-      fmt::format("# {}\n# This script fails in that way, and passes uncompiled.\n{}",
+      fmt::format("# {}\n# This script fails in that way, and {}.\n{}",
                   shorten(without_paths(printable(first_line(failing.verdict.summary()))), 110),
-                  script(failing)),
+                  claim_about_eager(), script(failing)),
       failing.candidate);
 }
 
 Verdict SourceSubject::run_repro(const Failing<Source>& failing) {
   // A script also has to import torch, and may have to build what a trial found built.
   constexpr double kStartSeconds = 120;
-  if (runner_.recipe.screen_suffices() &&
-      jobs_.run(failing.candidate, {.backend = SourceRequest::kUncompiled}, kStartSeconds)
-              .verdict.outcome != Outcome::Pass)
+  if (runner_.criteria.screen_suffices() &&
+      !runner_.criteria.counts_as_pass(
+          jobs_.run(failing.candidate, {.backend = SourceRequest::kUncompiled}, kStartSeconds)
+              .verdict))
     return {.outcome = Outcome::Invalid};
-  auto [verdict, printed] = jobs_.run_fresh(repro(failing), rules_.time_limit + kStartSeconds);
+  auto [verdict, printed] = jobs_.run_fresh(repro(failing), failing.candidate.has_variables,
+                                            rules_.time_limit + kStartSeconds);
   if (printed.failed()) as_cases_[digest(failing.candidate.text)] = std::move(printed);
   return verdict;
 }

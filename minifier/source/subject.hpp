@@ -23,11 +23,14 @@ class SourceSubject : public Subject<Source> {
   Repro repro(const Failing<Source>& failing) override;
   Verdict run_repro(const Failing<Source>& failing) override;
 
+  [[nodiscard]] const Criteria& criteria() const { return runner_.criteria; }
   /// Saves a lift of `source` the runs that have been made of it already.
   void remember(const Source& source, Surveys surveys);
   /// `source`, which has been remembered, without the statement that takes most of its time.
   Proposals<Source> quickened(const Source& source);
-  Proposals<Source> lifted(const Source& source, bool boldly);
+  Proposals<Source> lifted(const Source& source, bool minimal);
+  /// What has been checked of each candidate without the compiler, as in "it passes uncompiled".
+  [[nodiscard]] std::string claim_about_eager() const;
   /// The verdict that the suite will give on the repro, once that has been run.
   [[nodiscard]] std::optional<Verdict> as_a_case(const Source& source) const;
 
@@ -35,7 +38,7 @@ class SourceSubject : public Subject<Source> {
   std::shared_ptr<const Parsed> parse(const Source& source);
   [[nodiscard]] std::string script(const Failing<Source>& failing);
   bool needs_other_code(const Source& source);
-  Proposals<Source> propose_bold_lifts(const Source& source);
+  Proposals<Source> propose_minimal_lifts(const Source& source);
   Proposals<Source> propose_careful_lifts(const Source& source);
   Proposals<Source> propose_lifted_data(const Source& source);
   Proposals<Source> propose_merged(const Source& source);

@@ -46,15 +46,59 @@ const Syntax* Syntax::root() const {
   return is("Name") ? this : nullptr;
 }
 
+std::string Syntax::dotted() const {
+  if (!is("Attribute")) return is("Name") ? name : "";
+  const auto before = first("value")->dotted();
+  return before.empty() ? "" : before + "." + name;
+}
+
+bool Syntax::has(const std::function<bool(const Syntax&)>& test) const {
+  return test(*this) ||
+         std::ranges::any_of(children, [&](const Syntax* child) { return child->has(test); });
+}
+
+bool Syntax::has_call() const {
+  return has([](const Syntax& node) { return node.is("Call"); });
+}
+
+bool Syntax::mentions(std::initializer_list<std::string_view> names) const {
+  return has([&](const Syntax& node) {
+    return (node.is("Name") || node.is("Attribute")) && one_of(node.name, names);
+  });
+}
+
+bool Syntax::calls(std::initializer_list<std::string_view> functions) const {
+  return has([&](const Syntax& node) {
+    return node.field == "func" &&
+           (one_of(node.name, functions) || one_of(node.dotted(), functions));
+  });
+}
+
+bool Syntax::imports(std::string_view package) const {
+  return has([&](const Syntax& node) {
+    const bool names_module =
+        node.is("ImportFrom") || (node.is("alias") && node.parent->is("Import"));
+    return names_module && split(node.value, '.')[0] == package;
+  });
+}
+
 void Syntax::walk(const std::function<void(const Syntax&)>& visit) const {
   visit(*this);
   for (const Syntax* child : children) child->walk(visit);
 }
 
 TreePtr Parser::parse(const std::string& text) {
-  if (!last_ || (text != last_text_ && text != last_->text)) last_ = ask({{"text", text}});
-  last_text_ = text;
-  return last_;
+  // As many as there can be candidates in flight, unless they are long.
+  constexpr std::size_t kMostKept = 32;
+  constexpr std::size_t kMostNodes = 50'000;
+  for (const auto& [asked, tree] : recent_) {
+    if (text == asked || text == tree->text) return tree;
+  }
+  TreePtr tree = ask({{"text", text}});
+  recent_.emplace_front(text, tree);
+  while (recent_.size() > std::clamp<std::size_t>(kMostNodes / tree->nodes.size(), 1, kMostKept))
+    recent_.pop_back();
+  return tree;
 }
 
 TreePtr Parser::read(const fs::path& file) { return ask({{"file", file}}); }
@@ -73,7 +117,7 @@ Json Parser::answer_to(Json question) {
   constexpr double kSeconds = 120;
   question["roots"] = roots_;
   const auto folder = pool_.workspace().new_folder("syntax");
-  const Ended ended =
+  const FinishedJob ended =
       pool_.run({.launch = {.command = {python_, unpacked_workers() / "python/syntax.py"}},
                  .request = question,
                  .timeout = kSeconds,
@@ -98,7 +142,8 @@ TreePtr Parser::ask(Json question) {
   nodes.reserve(answer.at("nodes").size());
   for (const Json& row : answer.at("nodes")) {
     Syntax* parent = nodes.empty() ? nullptr : &nodes.at(row.at(2));
-    nodes.push_back({row.at(0), row.at(1), parent, row.at(3), row.at(4), row.at(5), row.at(6)});
+    nodes.push_back(
+        {row.at(0), row.at(1), parent, row.at(3), row.at(4), row.at(5), row.at(6), row.at(7)});
     if (parent != nullptr) parent->children.push_back(&nodes.back());
   }
   return tree;

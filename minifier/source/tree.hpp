@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <memory>
 
 #include "harness/pool/pool.hpp"
@@ -13,8 +14,9 @@ struct Syntax {
   const Syntax* parent = nullptr;
   std::size_t start = 0;
   std::size_t end = 0;
-  std::string name;    ///< its identifier, attribute or keyword; also text that could be a name
-  bool binds = false;  ///< it gives that name a value
+  std::string name;     ///< its identifier, attribute or keyword; also text that could be a name
+  bool binds = false;   ///< it gives that name a value
+  std::string value{};  ///< of a string, or the module that it imports
   std::vector<const Syntax*> children{};
 
   [[nodiscard]] bool is(std::string_view kind) const { return type == kind; }
@@ -31,6 +33,17 @@ struct Syntax {
   [[nodiscard]] const Syntax& scope() const;
   /// The name at the start of a chain such as `a.b(c)[0].d`, or null.
   [[nodiscard]] const Syntax* root() const;
+  /// `a.b.c` for such a chain of names, and otherwise "".
+  [[nodiscard]] std::string dotted() const;
+  /// Whether `test` holds for it or for anything inside it.
+  [[nodiscard]] bool has(const std::function<bool(const Syntax&)>& test) const;
+  [[nodiscard]] bool has_call() const;
+  /// Whether it holds a variable or an attribute of one of these names.
+  [[nodiscard]] bool mentions(std::initializer_list<std::string_view> names) const;
+  /// Whether it calls one of these functions. A name with no dot stands for any that ends in it.
+  [[nodiscard]] bool calls(std::initializer_list<std::string_view> functions) const;
+  /// Whether it imports this package or a part of it.
+  [[nodiscard]] bool imports(std::string_view package) const;
   /// Calls `visit` on it and on everything inside it.
   void walk(const std::function<void(const Syntax&)>& visit) const;
 };
@@ -44,6 +57,12 @@ struct Tree {
   std::vector<std::string> modules{};    ///< the user's own, which it imports directly or not
   std::vector<std::size_t> first_lines{};  ///< of a file: where each line of `text` stood in it
 
+  [[nodiscard]] bool mentions(std::initializer_list<std::string_view> names) const {
+    return !nodes.empty() && nodes[0].mentions(names);
+  }
+  [[nodiscard]] bool calls(std::initializer_list<std::string_view> functions) const {
+    return !nodes.empty() && nodes[0].calls(functions);
+  }
   [[nodiscard]] std::string_view text_of(const Syntax& node) const {
     return std::string_view(text).substr(node.start, node.end - node.start);
   }
@@ -75,8 +94,7 @@ class Parser {
   std::string python_;
   std::vector<std::string> roots_;
   Pool& pool_;
-  std::string last_text_;
-  TreePtr last_;
+  std::deque<std::pair<std::string, TreePtr>> recent_;  ///< the latest first
 };
 
 }  // namespace fxr

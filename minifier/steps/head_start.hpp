@@ -1,8 +1,8 @@
 #pragma once
 
 #include "harness/process/cooperation.hpp"
-#include "harness/trial/installation.hpp"
-#include "minifier/graph/culprit.hpp"
+#include "minifier/plan/plan.hpp"
+#include "minifier/steps/real_run.hpp"
 
 /// Work that begins before it is known to be needed. None of it changes a result.
 namespace fxr {
@@ -12,24 +12,22 @@ namespace fxr {
 void start_workers_for(const std::vector<std::string>& command, const fs::path& cwd,
                        Installation& installation);
 
-/// Looks for the failing graph while its program is still being diagnosed.
+/// On spare cores, tries the program's graphs while it is being diagnosed. That only fills the
+/// journal.
 class GraphsAhead {
  public:
-  /// `reduce` returns whether there is now a verified repro.
-  GraphsAhead(Suspicion suspicion, std::function<bool(const Suspicion&)> reduce);
+  GraphsAhead(const Observed& real, const plan::ProgramFacts& facts, const plan::Request& request,
+              Task& task)
+      : real_(real), facts_(facts), request_(request), task_(task) {}
 
-  /// Runs `reduce` in the background, as far as the point at which it asks for the cure.
-  void begin();
-  /// Runs the rest of it, or all of it if it has not begun.
-  bool finish(std::optional<Cure> cure);
-  void abandon() { flow_.reset(); }
+  /// Begins that work, waits for it or gives it up, as suits the step that comes next.
+  void before(plan::Step step, std::vector<plan::Attempt> history);
 
  private:
-  Suspicion suspicion_;
-  std::function<bool(const Suspicion&)> reduce_;
-  std::optional<Cure> cure_;
-  bool diagnosed_ = false;
-  bool reduced_ = false;
+  const Observed& real_;
+  const plan::ProgramFacts& facts_;
+  const plan::Request& request_;
+  Task& task_;
   std::optional<Flow> flow_;
 };
 

@@ -1,30 +1,39 @@
 #include "minifier/steps/minify.hpp"
 
-#include "harness/cudagraph/program.hpp"
 #include "harness/formats/read.hpp"
 #include "minifier/calls/reduce.hpp"
 #include "minifier/calls/subject.hpp"
 #include "minifier/graph/reduce.hpp"
 #include "minifier/steps/program.hpp"
-#include "minifier/steps/stale_reads.hpp"
+#include "minifier/steps/step.hpp"
 
 namespace fxr {
 namespace {
 
-void minify_pasted(const fs::path& file, const std::string& program, Task& task) {
+Result minify_pasted(const MinifyInput& pasted, const std::string& program, Task& task) {
+  const fs::path file = pasted.file;
   // A script runs where it is, with its modules. Code from a report gets a folder of its own.
-  MinifyInput input{.command = {task.installation.python(), file}};
+  MinifyInput input{.command = {task.installation.python(), file}, .verbose = pasted.verbose};
   if (!is_file(file) || read_file(file) != program) {
     input.cwd = task.installation.workspace().new_folder("pasted");
     input.command[1] = "pasted.py";
     write_file(input.cwd / input.command[1], program);
   }
-  minify_program(input, task);
+  return minify_program(input, task);
 }
 
-void minify_file(const MinifyInput& input, Task& task) {
+/// A file leaves nothing to plan.
+Result with_its_step(Result result, const MinifyInput& input) {
+  result.steps = {{result.subject, "that is what the file holds",
+                   result.reduced ? "reduced" : "not reproduced"}};
+  if (input.verbose) say("step: " + result.subject + ": " + result.steps[0].outcome);
+  return result;
+}
+
+Result minify_file(const MinifyInput& input, Task& task) {
   TensorStore& store = task.installation.store();
-  if (is_scenario_file(input.file)) return minify_scenario(read_scenario(input.file, store), task);
+  if (is_scenario_file(input.file))
+    return with_its_step(minify_scenario(read_scenario(input.file, store), task), input);
   Loaded loaded;
   try {
     loaded = read_input(input.file, {.store = store,
@@ -32,11 +41,17 @@ void minify_file(const MinifyInput& input, Task& task) {
                                      .allow_code = task.settings.allow_code});
   } catch (const IsAProgram& found) {
     if (!task.settings.allow_code) throw;
-    return minify_pasted(input.file, found.program, task);
+    return minify_pasted(input, found.program, task);
   }
   keep_only_graph(input.graph, input.file, loaded);
   for (const auto& warning : loaded.warnings) warn(warning);
-  minify_graphs(loaded, {}, task);
+  return with_its_step(minify_graphs(loaded, {}, task), input);
+}
+
+Result minify_input(const MinifyInput& input, Task& task) {
+  if (input.command.empty()) return minify_file(input, task);
+  Result stale_read = input.check ? minify_first_stale_read(input, task) : Result{};
+  return stale_read.reduced ? stale_read : minify_program(input, task);
 }
 
 }  // namespace
@@ -50,16 +65,12 @@ Result minify(const MinifyInput& input, const MinifyOptions& options, Installati
   asked.names = {input.check || is_scenario_file(input.file) ? kScenarioName : "aten/repro.py"};
   Task task(std::move(asked), installation);
   try {
-    if (input.command.empty()) {
-      minify_file(input, task);
-    } else if (!input.check || !minify_stale_read(check_input(input, task), task)) {
-      minify_program(input, task);
-    }
+    return task.finish(minify_input(input, task));
   } catch (const Interrupted&) {
-    if (task.finish().reduced) say("the best result so far is in " + options.folder.string());
+    if (task.finish(task.best_so_far()).reduced)
+      say("the best result so far is in " + options.folder.string());
     throw;
   }
-  return task.finish();
 }
 
 }  // namespace fxr

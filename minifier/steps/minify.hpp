@@ -12,6 +12,10 @@ struct MinifyInput {
   std::vector<std::string> command{};
   fs::path cwd{};      ///< where the command runs; empty: here
   bool check = false;  ///< the command's failure is its first stale read, as `check` finds it
+  /// If this is not empty, the command has had its real run, and so runs only confined. These are
+  /// the exceptions of that run, or `crash`, with commas between them.
+  std::string already_raised{};
+  bool verbose = false;  ///< each step is told of
 };
 
 struct MinifyOptions {

@@ -5,8 +5,7 @@
 
 namespace fxr {
 
-/// Runs the input's command, and reduces the failure that ends it: as a graph if one shows the same
-/// failure, and otherwise as source.
-void minify_program(const MinifyInput& input, Task& task);
+/// Runs the input's command once, and then takes the steps that the plan chooses.
+Result minify_program(const MinifyInput& input, Task& task);
 
 }  // namespace fxr

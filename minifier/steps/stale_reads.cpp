@@ -1,39 +1,57 @@
-#include "minifier/steps/stale_reads.hpp"
-
+#include "harness/cudagraph/program.hpp"
 #include "minifier/calls/reduce.hpp"
 #include "minifier/calls/subject.hpp"
+#include "minifier/steps/step.hpp"
 
 namespace fxr {
+namespace {
 
-CheckedProgram check_input(const MinifyInput& input, Task& task) {
-  Workspace& workspace = task.installation.workspace();
-  say("running the program under `check`, to look for a stale read");
-  return check_program({.command = input.command,
-                        .bundle = {},
-                        .timeout = task.installation.timeout() + 2 * task.rules.clock.seconds(),
-                        .cwd = input.cwd,
-                        .log = workspace.new_folder("program") / "log"},
-                       workspace);
+CheckedProgram check_confined(const MinifyInput& input, const ProgramRun& real, Task& task) {
+  const Confiner confiner(task.installation, real.cuda);
+  say("running the program confined, under `check`, to look for a stale read");
+  Command command = confined_command(input, confiner, task);
+  command.limit = limit_for_rerun(real, task.rules);
+  return check_program(command, task.installation.workspace());
 }
 
-bool minify_stale_read(const CheckedProgram& checked, Task& task) {
-  if (checked.scenario.empty()) return false;
-  minify_scenario(parse_scenario(checked.scenario, kScenarioName, task.installation.store()), task);
-  add_findings(checked.report, task.result);
-  return true;
+/// The program's findings and their remedies, as an addition to a result.
+Result findings_of(CheckReport report) {
+  report.invariants.clear();
+  report.notes.clear();
+  return {.stale_reads = render_text(report),
+          .notes = {"The program reads an output of a CUDA graph after a later call has taken its "
+                    "memory. In the program:"},
+          .fields = {{"findings", encode(report).at("findings")}}};
 }
 
-void add_findings(const CheckReport& report, Result& result) {
-  if (report.findings.empty()) return;
-  CheckReport alone = report;
-  alone.invariants.clear();
-  alone.notes.clear();
-  result.stale_reads = render_text(alone);
-  result.fields["findings"] = encode(report).at("findings");
-  result.notes.emplace_back(
-      "The program reads an output of a CUDA graph after a later call has taken its memory. In the "
-      "program:");
-  if (result.fields.contains("notes")) result.fields["notes"].push_back(result.notes.back());
+/// Reduces the first of them, on stand-in graphs.
+Result minify_finding(const CheckedProgram& checked, Task& task) {
+  if (checked.scenario.empty()) return {};
+  Result result = minify_scenario(
+      parse_scenario(checked.scenario, kScenarioName, task.installation.store()), task);
+  add_to(result, findings_of(checked.report));
+  return result;
+}
+
+}  // namespace
+
+/// Runs the program under `check`. A stale read is reduced if nothing else shows it, and otherwise
+/// only told of.
+StepResult find_stale_reads(const StepInput& in) {
+  const CheckedProgram checked = check_confined(in.input, in.real.run, in.task);
+  const bool ended_well = in.facts.end == plan::RunEnd::Well;
+  if (checked.report.findings.empty() && checked.exit.ok() != ended_well)
+    return {
+        plan::CannotRun{"it does not end in the same way when it is run confined, under `check`"}};
+  if (checked.report.findings.empty()) return {plan::NotReproduced{}};
+  const bool is_wanted = ended_well || in.facts.end == plan::RunEnd::StaleRead;
+  if (is_wanted && !in.best.reduced && !checked.scenario.empty())
+    return of_reduction(minify_finding(checked, in.task));
+  return {plan::Noted{}, findings_of(checked.report)};
+}
+
+Result minify_first_stale_read(const MinifyInput& input, Task& task) {
+  return minify_finding(check_confined(input, {}, task), task);
 }
 
 }  // namespace fxr

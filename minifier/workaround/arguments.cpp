@@ -21,9 +21,9 @@ std::string with_keyword(const Syntax& callee, const std::string& keyword,
 /// The same change to each call of `function` in the user's files.
 void change_calls(std::string_view function, const std::string& keyword,
                   std::initializer_list<std::string_view> dropped, Amendment change,
-                  const Scene& scene, Amendments& changes) {
-  for (const fs::path& path : scene.own) {
-    const SourceFile* file = scene.files.find(path);
+                  const Locations& locations, Amendments& changes) {
+  for (const fs::path& path : locations.own) {
+    const SourceFile* file = locations.files.find(path);
     if (file == nullptr) continue;
     std::vector<std::pair<const Syntax*, std::string>> edits;
     for (const Syntax& node : file->tree().nodes) {
@@ -41,28 +41,28 @@ void change_calls(std::string_view function, const std::string& keyword,
 
 }  // namespace
 
-Amendments compile_otherwise(const Scene& scene) {
+Amendments compile_otherwise(const Locations& locations) {
   Amendments changes;
   for (const std::string strict : {"strict=True", "strict=False"})
     change_calls("torch.export.export", strict, {},
-                 {"export with " + strict, "the model is traced in another way", {}}, scene,
+                 {"export with " + strict, "the model is traced in another way", {}}, locations,
                  changes);
-  if (scene.cuda_graphs)
+  if (locations.cuda_graphs)
     change_calls("torch.compile", "", {"mode"},
-                 {"compile without CUDA graphs", "each kernel is launched from Python", {}}, scene,
-                 changes);
-  const SourceFile* script = scene.files.find(scene.script);
+                 {"compile without CUDA graphs", "each kernel is launched from Python", {}},
+                 locations, changes);
+  const SourceFile* script = locations.files.find(locations.script);
   for (const std::string backend : {"aot_eager", "eager"}) {
     const Amendment cheaper{"compile with the backend " + backend,
                             "Inductor is not used, so it runs no faster than eager",
                             {}};
     change_calls("torch.compile", "backend=" + python_string(backend), {"mode", "options"}, cheaper,
-                 scene, changes);
+                 locations, changes);
     // The call may be a library's.
     if (script == nullptr) continue;
     changes.push_back(cheaper);
     changes.back().what = "force the backend " + backend;
-    changes.back().files[scene.script] = script->with_opening(
+    changes.back().files[locations.script] = script->with_opening(
         {"import torch.compiler",
          "torch.compiler.set_stance(force_backend=" + python_string(backend) + ")"});
   }

@@ -15,7 +15,7 @@ struct Amendment {
 using Amendments = std::vector<Amendment>;
 
 /// What is known about a program and where it meets its bug.
-struct Scene {
+struct Locations {
   SourceFiles& files;
   fs::path script{};            ///< the user's file that runs first
   std::vector<Place> guilty{};  ///< lines of compiled code, the likeliest first, libraries' too
@@ -37,18 +37,18 @@ struct Setting {
 
 /// Those that may help, the mildest first. With `below_dynamo`, Inductor's are among them.
 std::vector<Setting> known_settings(bool below_dynamo, bool on_gpu);
-Amendments change_setting(const Setting& setting, const Scene& scene);
+Amendments change_setting(const Setting& setting, const Locations& locations);
 
 /// The pass that is at fault switched off, or its op left to eager in place of its lowering.
-Amendments do_without(const Part& part, const Scene& scene);
+Amendments do_without(const Part& part, const Locations& locations);
 
 /// A guilty expression or function run outside the graph, or the graph broken before it.
-Amendments leave_the_graph(const Scene& scene);
+Amendments leave_the_graph(const Locations& locations);
 /// `clone()` or `contiguous()`, on what is passed to and from compiled code and on guilty values.
-Amendments copy_tensors(const Scene& scene);
-Amendments mark_steps(const Scene& scene);
+Amendments copy_tensors(const Locations& locations);
+Amendments mark_steps(const Locations& locations);
 /// Other arguments to torch.export.export and torch.compile, a cheaper backend last.
-Amendments compile_otherwise(const Scene& scene);
+Amendments compile_otherwise(const Locations& locations);
 
 /// `app.py:12`.
 std::string short_name(const Place& place);

@@ -1,12 +1,12 @@
 #include "minifier/workaround/files.hpp"
 
 #include "harness/base/text.hpp"
-#include "harness/trial/program_end.hpp"
+#include "harness/verdict/frames.hpp"
 
 namespace fxr {
 
 bool is_users_file(const fs::path& file) {
-  return file.extension() == ".py" && is_file(file) && !is_not_the_users(file);
+  return file.extension() == ".py" && is_file(file) && is_users(file);
 }
 
 SourceFile::SourceFile(TreePtr tree)
@@ -69,7 +69,7 @@ std::string SourceFile::with_opening(const std::vector<std::string>& added) cons
     return statement->is("Import") || statement->is("ImportFrom");
   };
   auto at = std::ranges::find_if(body, [&](const Syntax* statement) {
-    return is_import(statement) && contains(text_of(*statement), " torch");
+    return is_import(statement) && statement->imports("torch");
   });
   if (at == body.end()) at = std::ranges::find_if(body, is_import);
   if (at == body.end()) return body.empty() ? tree_->text : with_before(*body.back(), added);

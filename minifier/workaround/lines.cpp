@@ -10,11 +10,11 @@ namespace {
 
 /// Calls `visit` with the statement at each of these places that is the user's, once for each.
 void each_statement(
-    const std::vector<Place>& places, const Scene& scene,
+    const std::vector<Place>& places, const Locations& locations,
     const std::function<void(const Place&, const SourceFile&, const Syntax&)>& visit) {
   std::set<const Syntax*> seen;
   for (const Place& place : places) {
-    const SourceFile* file = is_users_file(place.file) ? scene.files.find(place.file) : nullptr;
+    const SourceFile* file = is_users_file(place.file) ? locations.files.find(place.file) : nullptr;
     const Syntax* statement = file == nullptr ? nullptr : file->statement_at(place.line);
     if (statement != nullptr && seen.insert(statement).second) visit(place, *file, *statement);
   }
@@ -63,10 +63,10 @@ std::string module_of(const fs::path& file) {
 }
 
 /// A library is never edited, so its function is replaced from the user's script.
-void disable_library_function(const Place& place, const Scene& scene, Amendments& changes) {
+void disable_library_function(const Place& place, const Locations& locations, Amendments& changes) {
   const auto module = module_of(place.file);
-  const SourceFile* library = module.empty() ? nullptr : scene.files.find(place.file);
-  const SourceFile* script = scene.files.find(scene.script);
+  const SourceFile* library = module.empty() ? nullptr : locations.files.find(place.file);
+  const SourceFile* script = locations.files.find(locations.script);
   const Syntax* statement = library == nullptr ? nullptr : library->statement_at(place.line);
   if (script == nullptr || statement == nullptr) return;
   std::string name;
@@ -77,7 +77,7 @@ void disable_library_function(const Place& place, const Scene& scene, Amendments
   changes.push_back(
       {"run " + name + " outside the graph",
        "that function runs in eager mode",
-       {{scene.script,
+       {{locations.script,
          script->with_opening(
              {"import " + module, fmt::format("{0} = torch.compiler.disable({0})", name)})}},
        place});
@@ -128,10 +128,10 @@ void copy_arguments(const Place& place, const SourceFile& file, const Syntax& st
 }
 
 /// Inserted code names torch, which a file may have imported only parts of.
-void import_torch(Amendments& changes, const Scene& scene) {
+void import_torch(Amendments& changes, const Locations& locations) {
   for (Amendment& change : changes) {
     for (auto& [path, text] : change.files) {
-      const SourceFile& file = *scene.files.find(path);
+      const SourceFile& file = *locations.files.find(path);
       const auto binds_torch = [](const Syntax& node) {
         return node.is("alias") && node.name == "torch" && node.scope().parent == nullptr;
       };
@@ -151,13 +151,13 @@ std::string short_name(const Place& place) {
   return fmt::format("{}:{}", place.file.filename().native(), place.line);
 }
 
-Amendments leave_the_graph(const Scene& scene) {
-  if (scene.fullgraph) return {};
+Amendments leave_the_graph(const Locations& locations) {
+  if (locations.fullgraph) return {};
   Amendments changes;
   Amendments coarser;
   std::set<const Syntax*> functions;
   each_statement(
-      scene.guilty, scene,
+      locations.guilty, locations,
       [&](const Place& place, const SourceFile& file, const Syntax& statement) {
         const Syntax& function = statement.scope();
         if (!function.is("FunctionDef")) return;
@@ -167,7 +167,7 @@ Amendments leave_the_graph(const Scene& scene) {
         const Syntax* call = movable_value(statement);
         // The arguments may be most of the graph.
         if (call != nullptr && call->is("Call") &&
-            contains(file.text_of(*call).substr(call->children[0]->end - call->start + 1), "(")) {
+            std::ranges::any_of(call->all({"args", "keywords"}), &Syntax::has_call)) {
           const auto callee = file.text_of(*call->children[0]);
           add(changes,
               fmt::format("call {} at {} outside the graph", shorten(first_line(callee), 60),
@@ -191,23 +191,23 @@ Amendments leave_the_graph(const Scene& scene) {
               "that function runs in eager mode",
               file.with_before(function, {"@torch.compiler.disable"}));
       });
-  for (const Place& place : scene.guilty) {
-    if (!is_users_file(place.file)) disable_library_function(place, scene, coarser);
+  for (const Place& place : locations.guilty) {
+    if (!is_users_file(place.file)) disable_library_function(place, locations, coarser);
   }
   changes.insert(changes.end(), coarser.begin(), coarser.end());
-  import_torch(changes, scene);
+  import_torch(changes, locations);
   return changes;
 }
 
-Amendments copy_tensors(const Scene& scene) {
+Amendments copy_tensors(const Locations& locations) {
   Amendments changes;
-  each_statement(scene.calls, scene,
+  each_statement(locations.calls, locations,
                  [&](const Place& place, const SourceFile& file, const Syntax& statement) {
-                   if (scene.cuda_graphs) copy_results(place, file, statement, changes);
+                   if (locations.cuda_graphs) copy_results(place, file, statement, changes);
                    copy_arguments(place, file, statement, changes);
                  });
   each_statement(
-      scene.guilty, scene,
+      locations.guilty, locations,
       [&](const Place& place, const SourceFile& file, const Syntax& statement) {
         const Syntax* value = statement.is("Assign") ? statement.first("value") : nullptr;
         if (value == nullptr || value->is("Tuple") || !statement.scope().is("FunctionDef")) return;
@@ -218,14 +218,14 @@ Amendments copy_tensors(const Scene& scene) {
                {{place.file, file.replacing({{value, bracketed(*value, file) + "." + method}})}},
                place});
       });
-  import_torch(changes, scene);
+  import_torch(changes, locations);
   return changes;
 }
 
-Amendments mark_steps(const Scene& scene) {
+Amendments mark_steps(const Locations& locations) {
   Amendments changes;
   each_statement(
-      scene.cuda_graphs ? scene.calls : std::vector<Place>{}, scene,
+      locations.cuda_graphs ? locations.calls : std::vector<Place>{}, locations,
       [&](const Place& place, const SourceFile& file, const Syntax& statement) {
         // A mark that runs only once keeps every later output alive.
         const Syntax* first = &statement;
@@ -239,7 +239,7 @@ Amendments mark_steps(const Scene& scene) {
              {{place.file, file.with_before(*first->parent->first("body"),
                                             {"torch.compiler.cudagraph_mark_step_begin()"})}}});
       });
-  import_torch(changes, scene);
+  import_torch(changes, locations);
   return changes;
 }
 

@@ -35,34 +35,34 @@ std::vector<Setting> known_settings(bool below_dynamo, bool on_gpu) {
   return all;
 }
 
-Amendments change_setting(const Setting& setting, const Scene& scene) {
-  const SourceFile* script = scene.files.find(scene.script);
+Amendments change_setting(const Setting& setting, const Locations& locations) {
+  const SourceFile* script = locations.files.find(locations.script);
   if (script == nullptr) return {};
   const auto statement = setting.key + " = " + to_python(setting.value);
   const auto module = setting.key.substr(0, setting.key.find(".config.")) + ".config";
   return {{"set " + statement,
            setting.cost,
-           {{scene.script, script->with_opening({"import " + module, statement})}}}};
+           {{locations.script, script->with_opening({"import " + module, statement})}}}};
 }
 
-Amendments do_without(const Part& part, const Scene& scene) {
+Amendments do_without(const Part& part, const Locations& locations) {
   if (part.kind == "pass")
     return change_setting({"torch._inductor.config.disabled_passes", Arg::string(part.name),
                            "that one pass does not run"},
-                          scene);
-  const SourceFile* script = scene.files.find(scene.script);
+                          locations);
+  const SourceFile* script = locations.files.find(locations.script);
   if (part.kind != "lowering" || script == nullptr || !allowed_target("torch.ops." + part.name))
     return {};
   // The lowerings are no part of a cache key, so without the tag a wrong kernel would be found
   // again.
-  return {
-      {"have Inductor call eager's kernel for " + part.name,
-       "that op is not fused with others",
-       {{scene.script, script->with_opening({"import torch._inductor.lowering",
-                                             "torch._inductor.lowering.make_fallback(torch.ops." +
-                                                 part.name + ", warn=False)",
-                                             "torch.compiler.config.cache_key_tag += " +
-                                                 python_string("without " + part.name)})}}}};
+  return {{"have Inductor call eager's kernel for " + part.name,
+           "that op is not fused with others",
+           {{locations.script,
+             script->with_opening(
+                 {"import torch._inductor.lowering",
+                  "torch._inductor.lowering.make_fallback(torch.ops." + part.name + ", warn=False)",
+                  "torch.compiler.config.cache_key_tag += " +
+                      python_string("without " + part.name)})}}}};
 }
 
 }  // namespace fxr

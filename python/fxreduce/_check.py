@@ -3,7 +3,6 @@
 import contextlib
 import dataclasses
 import html
-import importlib
 import json
 import subprocess
 import sys
@@ -56,15 +55,6 @@ class Check:
         return f"<pre>{html.escape(repr(self))}</pre>"
 
 
-def _load_hooks(folder: str) -> Any:
-    """They come with the executable."""
-    sys.path.insert(0, folder)
-    try:
-        return importlib.import_module("fxreduce_worker.hooks.block")
-    finally:
-        sys.path.remove(folder)
-
-
 @contextlib.contextmanager
 def check(*, show: bool = True) -> Iterator[Check]:
     """Finds reads of overwritten CUDA graph outputs in the block. It needs no GPU.
@@ -84,7 +74,7 @@ def check(*, show: bool = True) -> Iterator[Check]:
         if not first.rstrip().endswith(b"}"):
             _executable.answer(first + judge.stdout.read(), judge.wait())
         places = json.loads(first)
-        hooks = _load_hooks(places["workers"])
+        hooks = _executable.worker_module("hooks.block")
         try:
             hooks.prepare(places["scratch"])
         except RuntimeError as error:

@@ -1,11 +1,11 @@
 """Finds and runs the executable."""
 
 import contextlib
+import importlib
 import importlib.metadata
 import json
 import os
 import shutil
-import signal
 import subprocess
 import sys
 import tempfile
@@ -31,6 +31,16 @@ def find() -> str:
     for place in filter(None, map(shutil.which, places)):
         return os.path.abspath(place)
     raise Error("the fxreduce executable is not installed beside this package, or on PATH", 125)
+
+
+def worker_module(name: str) -> Any:
+    """Imports a module of the worker, which comes with the executable."""
+    folder = os.fsdecode(subprocess.check_output([find(), "--workers"]))
+    sys.path.insert(0, folder)
+    try:
+        return importlib.import_module(f"fxreduce_worker.{name}")
+    finally:
+        sys.path.remove(folder)
 
 
 def answer(printed: str | bytes, status: int) -> dict[str, Any]:
@@ -72,7 +82,7 @@ def run(
                 if progress:
                     print(line, end="", file=sys.stderr, flush=True)
         except BaseException:
-            process.send_signal(signal.SIGINT)
+            process.terminate()
             process.communicate()
             raise
         status = process.wait()

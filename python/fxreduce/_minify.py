@@ -64,8 +64,9 @@ def minify(
         raise
     result = reduce(call.write_compiled(backward), "--accuracy")
     if result.outcome == "pass" and "--no-accuracy" not in flags:
-        # Graphs that agree with eager may still have been traced wrongly.
-        traced = reduce(call.write_traced())
+        # Graphs that agree with eager may still have been traced wrongly. The call has had its one
+        # real run, so this one is confined.
+        traced = reduce(call.write_traced(), "--already-raised", "AssertionError")
         result = traced if traced.repro else result
     if not result.repro:
         shutil.rmtree(home)

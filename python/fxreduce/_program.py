@@ -3,18 +3,14 @@
 import ast
 import contextlib
 import inspect
-import sys
 import textwrap
-import warnings
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import torch
 
-from . import _saving
-
-_CONFIGS = ("torch._dynamo.config", "torch._functorch.config", "torch._inductor.config")
+from . import _executable, _saving
 
 
 def _is_literal(text: str) -> bool:
@@ -24,36 +20,14 @@ def _is_literal(text: str) -> bool:
     return False
 
 
-def _settings() -> list[str]:
-    lines = []
-    for name in filter(sys.modules.__contains__, _CONFIGS):
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            changed = sys.modules[name].codegen_config().splitlines()
-        kept = [line for line in changed if _is_literal(line.partition(" = ")[2])]
-        lines += [f"import {name}", *kept] if kept else []
-    if torch.get_default_dtype() != torch.float32:
-        lines.append(f"torch.set_default_dtype({torch.get_default_dtype()})")
-    if (device := torch.get_default_device()).type != "cpu":
-        lines.append(f"torch.set_default_device({str(device)!r})")
-    with contextlib.suppress(RuntimeError):  # There is no one answer if each backend has its own.
-        if (precision := torch.get_float32_matmul_precision()) != "highest":
-            lines.append(f"torch.set_float32_matmul_precision({precision!r})")
-    if torch.are_deterministic_algorithms_enabled():
-        lenient = torch.is_deterministic_algorithms_warn_only_enabled()
-        lines.append(f"torch.use_deterministic_algorithms(True, warn_only={lenient})")
-    return lines
+def _written(value: Any) -> str | None:
+    return repr(value) if _is_literal(repr(value)) or isinstance(value, torch.dtype) else None
 
 
-def _modes() -> list[str]:
-    modes = [
-        f"torch.autocast({device!r}, {torch.get_autocast_dtype(device)})"
-        for device in ("cpu", "cuda")
-        if torch.is_autocast_enabled(device)
-    ]
-    if torch.is_inference_mode_enabled():
-        return [*modes, "torch.inference_mode()"]
-    return modes if torch.is_grad_enabled() else [*modes, "torch.no_grad()"]
+def _state() -> list[str]:
+    lines = _executable.worker_module("capture.modes").statements(_written, {})
+    # A setting's module is imported with the compiler.
+    return ["import torch._inductor.compile_fx", *lines] if lines else []
 
 
 class Call:
@@ -82,11 +56,9 @@ class Call:
     def _loading(self, names: str) -> str:
         return f"{names} = torch.load({str(self._home / 'call.pt')!r}, weights_only=False)"
 
-    def _write(self, name: str, opening: list[str], calls: list[str]) -> Path:
-        if modes := _modes():
-            calls = [f"with {', '.join(modes)}:", textwrap.indent("\n".join(calls), "    ")]
+    def _write(self, name: str, copies: list[str], calls: list[str]) -> Path:
         loading = self._loading("model, args, kwargs, options")
-        lines = ["import torch", "", *_settings(), loading, *opening, *calls, ""]
+        lines = ["import torch", "", loading, *copies, *_state(), *calls, ""]
         (self._home / name).write_text("\n".join(lines), encoding="utf-8")
         return self._home / name
 
@@ -108,7 +80,7 @@ class Call:
             body = textwrap.indent("\n".join(calls), "    ")
             calls = ["for _ in range(3):  # warm-up, recording and replay", body]
         opening = [f"compiled = {self._compile(self._options)}", "torch.manual_seed(0)"]
-        return self._write("program.py", opening, calls)
+        return self._write("program.py", [], [*opening, *calls])
 
     def write_traced(self) -> Path:
         """With eager's own kernels, neither rounding nor random numbers can differ."""

@@ -11,7 +11,7 @@ from typing import Any
 
 import pytest
 
-from ._reruns import Reruns
+from ._reruns import CRASH, Reruns
 
 # With these, running a test again would replace the session's own reports, or wait for input.
 _OFF_IN_A_RERUN = {
@@ -49,19 +49,29 @@ def _has_compiled() -> bool:
     return bool(frames) or "torch.export._trace" in sys.modules
 
 
+def _names_of(error: BaseException | None) -> list[str]:
+    """Its type, and those of the exceptions that it carries."""
+    chain: list[BaseException] = []
+    while error and error not in chain:
+        chain.append(error)
+        error = getattr(error, "inner_exception", None) or error.__cause__ or error.__context__
+    return [type(link).__name__ for link in chain]
+
+
 class _Marker:
     """Runs where the tests do, which under pytest-xdist is another process."""
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_runtest_makereport(self, call: Any) -> Generator[None, Any, None]:
         report = (yield).get_result()
-        report.fxreduce_suspect = call.excinfo is not None and _has_compiled()
+        is_suspect = call.excinfo is not None and _has_compiled()
+        report.fxreduce_raised = ",".join(_names_of(call.excinfo.value)) if is_suspect else ""
 
 
 class _Session:
     def __init__(self, config: pytest.Config) -> None:
         self._config = config
-        self._failed: list[str] = []
+        self._failed: dict[str, str] = {}
         self._said: list[str] = []
         self._cache = tempfile.TemporaryDirectory(prefix="fxreduce-pytest-")
         here = config.invocation_params.dir
@@ -95,10 +105,10 @@ class _Session:
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         # pytest-xdist makes the report itself for a test whose process has died.
-        suspect = getattr(report, "fxreduce_suspect", True)
-        if report.failed and suspect and report.nodeid not in self._failed:
-            self._failed.append(report.nodeid)
-            self._tell(failed=report.nodeid)
+        raised = getattr(report, "fxreduce_raised", CRASH)
+        if report.failed and raised and report.nodeid not in self._failed:
+            self._failed[report.nodeid] = raised
+            self._tell(failed=report.nodeid, raised=raised)
 
     @pytest.hookimpl(trylast=True)
     def pytest_sessionfinish(self, exitstatus: int) -> None:

@@ -1,9 +1,11 @@
 """Source reduction of programs that use the GPU, with each candidate confined."""
 
+import json
+import subprocess
 import sys
 import textwrap
 
-from support import FIXTURES, fxreduce, write
+from support import ENV, FIXTURES, UNDER_LANDLOCK_1, command, fxreduce, write
 
 
 def test_a_library_on_the_gpu_is_lifted_into_a_case(tmp_path):
@@ -23,3 +25,44 @@ def test_a_library_on_the_gpu_is_lifted_into_a_case(tmp_path):
     print(script)
     assert (ran["subject"], ran["verified"]) == ("source", True) and "layers" not in script
     assert fxreduce("suite", tmp_path / "out", "--require", "gpu")["counts"] == {"XFAIL": 1}
+
+
+def test_a_lowering_bug_is_reduced_though_eager_has_another_error(tmp_path):
+    """https://github.com/pytorch/pytorch/issues/145208"""
+    program = """
+        import torch
+        from torch.nn.attention.flex_attention import flex_attention
+        sharpness = torch.tensor(1.0, device="cuda", requires_grad=True)
+        def attend(q):
+            return flex_attention(q, q, q, score_mod=lambda s, b, h, i, j: s * sharpness)
+        q = torch.randn(1, 2, 128, 64, device="cuda", requires_grad=True)
+        torch.compile(attend)(q).sum().backward()
+    """
+    app = write(tmp_path / "app.py", textwrap.dedent(program))
+    ran = fxreduce(
+        "minify", "-o", tmp_path / "out", "-j", 4, "--budget", 120, "--", sys.executable, app
+    )
+    print(ran["summary"], ran["steps"])
+    assert (ran.code, ran["verified"], ran["stage"]) == (0, True, "Inductor")
+    assert "Uncompiled, the program has another error" in str(ran["notes"])
+
+
+def test_triton_builds_new_kernels_under_the_first_landlock(tmp_path):
+    """INJECTED FAULT: a check that fails under any backend. Each run needs a new kernel."""
+    program = """
+        import random, torch
+        scale = random.SystemRandom().random()
+        def f(x):
+            return x * scale + torch.compiler.is_dynamo_compiling()
+        assert torch.compile(f)(torch.zeros(4, device="cuda")).sum() == 0
+    """
+    app = write(tmp_path / "app.py", textwrap.dedent(program))
+    flags = ["-o", tmp_path / "out", "--sandbox", "landlock", "--reduce", "false"]
+    words = [*UNDER_LANDLOCK_1, *command("minify", *flags, "--", sys.executable, app)]
+    env = ENV | {"TORCHINDUCTOR_CACHE_DIR": str(tmp_path / "cache")}
+    # The real run is not confined, so it is made outside the emulation.
+    subprocess.run(command("minify", *flags, "--", sys.executable, app), env=env, check=True)
+    result = json.loads(
+        subprocess.run([*words[:-3], "--resume", *words[-3:]], env=env, stdout=-1).stdout
+    )
+    assert (result["subject"], result["verified"]) == ("source", True), result

@@ -8,7 +8,7 @@ from importlib.metadata import distribution
 from pathlib import Path
 
 import pytest
-from support import fxreduce, snapshot, write, write_case
+from support import contents_of, fxreduce, write, write_case
 
 APP = "import torch, users_library\ntorch.compile()\n"
 BUG = "raise IndexError('the fake bug')"
@@ -84,14 +84,14 @@ def test_releases_are_installed_once_and_beside_the_users(tmp_path, installer):
     python = fake_python(tmp_path / "user", "2.6.0+cpu", compiled=BUG)
     for version in ("2.4.0", "2.6.0", "2.7.0", "2.8.0.dev20250601"):
         fake_wheel(tmp_path / "index", version, BUG if version < "2.8" else "pass")
-    before = snapshot(tmp_path / "user")
+    before = contents_of(tmp_path / "user")
     flags = ["--python", python, "--install", "--installer", installer]
 
     ran = bisect(tmp_path, *flags, "--pre", "--", "python", "app.py")
     assert (ran.code, ran["first_fixed"], ran["first_bad"]) == (0, "2.8.0.dev20250601", None)
     assert ran.stderr.index("GB to download") < ran.stderr.index("installing torch")
     assert cached(tmp_path) == {"2.7.0", "2.8.0.dev20250601"}
-    assert snapshot(tmp_path / "user") == before
+    assert contents_of(tmp_path / "user") == before
 
     ran = bisect(tmp_path, *flags, "--", "python", "app.py")
     assert statuses(ran) == {"2.6.0+cpu": "bad", "2.7.0": "bad"}

@@ -7,7 +7,17 @@ import sys
 import time
 
 import pytest
-from support import CASES, ENV, FIXTURES, FXREDUCE, command, fxreduce, snapshot, write, write_case
+from support import (
+    CASES,
+    ENV,
+    FIXTURES,
+    FXREDUCE,
+    command,
+    contents_of,
+    fxreduce,
+    write,
+    write_case,
+)
 
 SAM2 = CASES / "cudagraph/scenarios/sam2.yaml"
 FIXED = CASES / "cudagraph/scenarios/sam2_fixed.yaml"
@@ -39,18 +49,18 @@ def earlier(tmp_path):
 def test_a_users_file_is_refused_by_name_before_any_work(name, words, tmp_path):
     write(tmp_path / name, RUNS)
     write_case(tmp_path, "app", program=write(tmp_path / "app.py", RUNS))
-    before = snapshot(tmp_path)
+    before = contents_of(tmp_path)
     ran = fxreduce(*words, cwd=tmp_path)
     assert ran.code == 2 and name in ran["error"]
-    assert snapshot(tmp_path) == before
+    assert contents_of(tmp_path) == before
 
 
 def test_an_input_is_not_overwritten_even_if_it_is_ours(earlier):
-    before = snapshot(earlier)
+    before = contents_of(earlier)
     for words in (["repro.py"], ["--", sys.executable, "-m", "repro"]):
         ran = fxreduce("minify", "-o", ".", *words, cwd=earlier)
         assert ran.code == 2 and "repro.py: is an input" in ran["error"]
-    assert snapshot(earlier) == before
+    assert contents_of(earlier) == before
 
 
 def test_a_second_run_on_one_folder_is_refused(tmp_path):
@@ -80,31 +90,31 @@ def test_a_second_run_on_one_folder_is_refused(tmp_path):
     ],
 )
 def test_a_mistyped_command_leaves_an_earlier_result_whole(words, earlier):
-    before = snapshot(earlier)
+    before = contents_of(earlier)
     assert fxreduce(words[0], "-o", earlier, *words[1:]).code in (1, 2)
-    assert snapshot(earlier) == before
+    assert contents_of(earlier) == before
 
 
 def test_a_mistyped_capture_leaves_an_earlier_bundle_whole(earlier):
-    before = snapshot(earlier)
+    before = contents_of(earlier)
     ran = fxreduce("capture", "-o", earlier / "bundle", "--", sys.executable, "no-such-app.py")
-    assert "earlier run" in ran["warnings"][0] and snapshot(earlier) == before
+    assert "earlier run" in ran["warnings"][0] and contents_of(earlier) == before
 
 
 @pytest.mark.parametrize("words", [[FIXED, *MODEL], ["--", sys.executable, "-c", "pass"]])
 def test_a_run_that_finds_nothing_sets_the_earlier_result_aside(words, earlier):
-    before = snapshot(earlier)
+    before = contents_of(earlier)
     for _ in range(2):
         assert fxreduce("minify", "-o", earlier, *words).code == 1
         assert not any((earlier / name).exists() for name in ("repro.py", "report.md", "case.yaml"))
-        assert snapshot(earlier / "earlier-result").items() >= before.items()
+        assert contents_of(earlier / "earlier-result").items() >= before.items()
     assert fxreduce("suite", earlier).code == 2
 
 
 def test_a_new_result_leaves_nothing_of_the_old_but_the_users_files(earlier):
     write(earlier / "other/notes.txt", "mine")
     assert fxreduce("minify", SAM2, "-o", earlier, *MODEL, "--test", "true").code == 0
-    assert {name for name in snapshot(earlier) if not name.startswith(".")} == {
+    assert {name for name in contents_of(earlier) if not name.startswith(".")} == {
         *("repro.py", "report.md", "case.yaml", "scenario.yaml", "journal.jsonl", "other/notes.txt")
     }
 

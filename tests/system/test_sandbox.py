@@ -1,14 +1,16 @@
 """Only the user's real run touches their files, servers and processes. All are the test's own."""
 
 import contextlib
+import json
 import socket
 import subprocess
 import sys
 import tempfile
 import textwrap
+from pathlib import Path
 
 import pytest
-from support import fxreduce, write
+from support import ENV, UNDER_LANDLOCK_1, command, fxreduce, write
 
 # A graph break under fullgraph=True, which no release of torch will mend.
 BUG = """import torch
@@ -70,7 +72,9 @@ def servers():
         yield made
 
 
-@pytest.mark.parametrize("method", ["bubblewrap", "landlock"])
+@pytest.mark.parametrize(
+    "method", ["auto", pytest.param("bubblewrap", marks=pytest.mark.slow), "landlock"]
+)
 def test_no_candidate_touches_files_servers_or_processes(method, servers, tmp_path):
     write(tmp_path / "runs/last/weights", "")
     write(tmp_path / "runs/best/weights", "precious")
@@ -107,3 +111,50 @@ def test_with_nothing_to_confine_it_the_search_stops_and_names_the_flag(tmp_path
         -1
     ]
     assert (check["name"], check["status"], check["found"]) == ("sandbox", "warning", "none")
+
+
+def unchanged_by_confinement(folder, statements, *flags, launcher=(), env=None):
+    """The statements must run in the real run, in a confined one, and in the fresh repro."""
+    app = write(folder / "app.py", textwrap.dedent(statements) + BUG)
+    words = command("minify", "-o", "out", "--reduce", "false", *flags, "--", sys.executable, app)
+    done = subprocess.run(
+        [*launcher, *words], cwd=folder, env=ENV | (env or {}), capture_output=True
+    )
+    if b"nothing here can keep" in done.stdout:
+        pytest.skip("that method does not work here")
+    assert json.loads(done.stdout)["verified"] and b"leaving out" not in done.stderr, done.stderr
+
+
+def test_landlock_alone_allows_locks_touching_and_even_at_first_renames(tmp_path):
+    program = """
+        import multiprocessing, os, pathlib, tempfile
+        lock, queue = multiprocessing.Lock(), multiprocessing.Queue()
+        with lock:
+            child = multiprocessing.Process(target=lambda: queue.put(lock.acquire(False)))
+            child.start()
+            assert queue.get() is False
+        for folder in (".", tempfile.mkdtemp()):
+            (touched := pathlib.Path(folder, str(os.getpid()))).touch()
+            assert touched.exists()
+        if "FXREDUCE_CONFINED" in os.environ:
+            os.replace(touched, os.path.join(tempfile.mkdtemp(), "as Triton does"))
+    """
+    unchanged_by_confinement(tmp_path, program, "--sandbox", "landlock", launcher=UNDER_LANDLOCK_1)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("method", ["auto", "bubblewrap", "landlock"])
+def test_data_in_shared_memory_is_read_and_kept_and_a_cache_may_be_a_link(method, tmp_path):
+    (tmp_path / "cache").mkdir()
+    (tmp_path / "link").symlink_to(tmp_path / "cache")
+    with tempfile.TemporaryDirectory(dir="/dev/shm") as staged:
+        data = write(Path(staged, "data"), "staged")
+        program = f"""
+            import os
+            assert open("{data}").read() == "staged"
+            if "FXREDUCE_CONFINED" in os.environ:
+                os.system("rm -rf {staged}")
+        """
+        env = {"TORCHINDUCTOR_CACHE_DIR": str(tmp_path / "link")}
+        unchanged_by_confinement(tmp_path, program, "--sandbox", method, env=env)
+        assert data.read_text() == "staged"

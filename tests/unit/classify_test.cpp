@@ -2,7 +2,7 @@
 
 #include <csignal>
 
-#include "harness/trial/program_end.hpp"
+#include "harness/trial/program_run.hpp"
 #include "harness/verdict/signature.hpp"
 #include "support.hpp"
 
@@ -11,11 +11,12 @@ namespace {
 
 fs::path recorded(const std::string& name) { return repository() / "tests/fixtures/logs" / name; }
 
-Ended died(int signal, const std::string& log, const std::string& phase) {
+FinishedJob died(int signal, const std::string& log, const std::string& phase) {
   return {.exit = {.signal = signal}, .log = read_file(recorded(log)), .phase = phase};
 }
 
-Ended raised(const std::string& exception, const std::string& message, const std::string& phase) {
+FinishedJob raised(const std::string& exception, const std::string& message,
+                   const std::string& phase) {
   return {.result = JobResult{.exception = exception, .message = message}, .phase = phase};
 }
 
@@ -25,7 +26,7 @@ TEST_CASE("a crash is known by its signal, and outside a kernel by its place too
   CHECK(classify(died(SIGSEGV, "segfault.log", "run"), false).signature == "SIGSEGV in run");
   const Verdict early = classify(died(SIGSEGV, "segfault.log", "lowering"), false);
   CHECK(early.signature == "SIGSEGV in lowering @ string_at < lower");
-  CHECK_CONTAINS(early.stack, "in string_at");
+  CHECK_CONTAINS(early.stack(), "in string_at");
   CHECK(classify(died(SIGABRT, "damaged_heap.log", "run"), false).signature ==
         "SIGABRT in run: damaged heap");
 }
@@ -35,7 +36,7 @@ TEST_CASE("an exception is known by the innermost one, and is the same in a scri
   const Verdict trial = classify({.result = result, .phase = "passes"}, false);
   CHECK(trial.signature == "IndexError in passes: tuple index out of range @ repl < <lambda>");
   CHECK(same_failure(trial, classify_repro({.exit = {.code = 1}, .result = result})));
-  Ended other = raised("IndexError", "list index out of range", "");
+  FinishedJob other = raised("IndexError", "list index out of range", "");
   other.exit.code = 1;
   CHECK(!same_failure(trial, classify_repro(other)));
 }
@@ -84,11 +85,11 @@ TEST_CASE("the stack of a crash is read as Python 3.14 prints it") {
 TEST_CASE("a fault of the machine is no failure of the compiler") {
   const auto verdict = [](const std::string& exception, const std::string& message,
                           const std::string& file) {
-    Ended ended = raised(exception, message, "build");
+    FinishedJob ended = raised(exception, message, "build");
     ended.result.value().frames = {Frame{.file = file, .function = "f"}};
     return classify(ended, false);
   };
-  const std::string inductor = "/lib/torch/_inductor/codecache.py";
+  const std::string inductor = "/site-packages/torch/_inductor/codecache.py";
   const auto building = [&](const std::string& output) {
     return verdict("CppCompileError", "C++ compile error\n\nOutput:\n" + output, inductor);
   };
@@ -122,7 +123,7 @@ TEST_CASE("a repro shows a hang only by its own limit, and a wrong result only b
   const Verdict wrong =
       classify({.result = JobResult{.mismatch = said}, .phase = "compare"}, false);
   const auto script = [](const std::string& message) {
-    Ended ended = raised("AssertionError", message, "");
+    FinishedJob ended = raised("AssertionError", message, "");
     ended.exit.code = 1;
     return classify_repro(ended);
   };
@@ -132,11 +133,18 @@ TEST_CASE("a repro shows a hang only by its own limit, and a wrong result only b
 
 TEST_CASE("generated code is never the user's line, wherever Inductor's cache is") {
   const Verdict verdict{
-      .stack =
-          "  File \"/project/app.py\", line 7, in <module>\n    step(x)\n"
-          "  File \"/cache/5g/c5g2u7ab3mrttb4oopro6jydltmdo4z5floltpqht24zk5xztxtg.py\", "
-          "line 988, in call\n    kernel(buf0)\n"};
+      .frames = {
+          {"/project/app.py", 7, "<module>", "step(x)"},
+          {"/cache/5g/c5g2u7ab3mrttb4oopro6jydltmdo4z5floltpqht24zk5xztxtg.py", 988, "call"}}};
   CHECK(users_line(verdict) == "/project/app.py:7: step(x)");
+}
+
+TEST_CASE("a user's folder may be named like one of torch or of a Python") {
+  for (const auto* file : {"/home/torch/project/app.py", "/my-packages/app.py",
+                           "/torchinductor_tests/a.py", "/torch/_dynamo/a.py"})
+    CHECK(is_users(file));
+  CHECK(path_in_torch("/home/torch/env/site-packages/torch/nn/a.py") == "nn/a.py");
+  CHECK(!is_users("/usr/lib/python3.11/json/decoder.py"));
 }
 
 }  // namespace fxr

@@ -2,7 +2,7 @@
 #include <random>
 
 #include "harness/base/hash.hpp"
-#include "harness/verdict/in_order.hpp"
+#include "harness/verdict/run_in_order.hpp"
 #include "minifier/engine/reduction.hpp"
 #include "support.hpp"
 
@@ -111,13 +111,13 @@ Property erratic(unsigned seed, int count) {
 struct ToyRun {
   ToyRun(Toy& toy, const Numbers& start, const Rules& rules) {
     Reduction<Numbers> reduction(
-        toy, rules, standing, {.save = [&](const auto& best) { saved.push_back(best.candidate); }});
+        toy, rules, progress, {.save = [&](const auto& best) { saved.push_back(best.candidate); }});
     reduction.start({start, toy_failure()});
     reduction.shrink();
     reduction.finish([&](const auto& found) { explained.push_back(found.candidate); });
   }
 
-  Standing standing;
+  Progress progress;
   std::vector<Numbers> explained;
   std::vector<Numbers> saved;
 };
@@ -187,7 +187,7 @@ TEST_CASE("a candidate that failed only by luck is given up, and the failure is 
   const ToyRun run(toy, {3, 80, 5, 1}, {.journal = journal, .time_limit = 9});
   CHECK(!lucky);
   CHECK(run.saved.back() == Numbers{40});
-  CHECK((run.standing.verified && !run.standing.rate));
+  CHECK((run.progress.verified && !run.progress.rate));
   CHECK(journal.trials() < 30);
 }
 
@@ -221,9 +221,9 @@ TEST_CASE("the steps end on the simplest candidate whose repro fails") {
   SECTION("polished, with what passes") {
     const ToyRun run(toy, start, rules);
     CHECK(run.saved.back() == Numbers{10});
-    CHECK((run.standing.verified && run.standing.complete));
-    CHECK(run.standing.before.count == 4);
-    CHECK(run.standing.variants == std::vector<std::string>{"with [5]"});
+    CHECK((run.progress.verified && run.progress.complete));
+    CHECK(run.progress.before.count == 4);
+    CHECK(run.progress.variants == std::vector<std::string>{"with [5]"});
     CHECK(std::ranges::all_of(run.saved, large));
     CHECK(run.explained == std::vector<Numbers>{{10}});
   }
@@ -233,7 +233,7 @@ TEST_CASE("the steps end on the simplest candidate whose repro fails") {
       slow.takes_time = true;
       JournalFile empty;
       const ToyRun run(slow, start, {.journal = empty, .time_limit = 9});
-      CHECK((run.saved.back() == Numbers{10} && run.standing.verified));
+      CHECK((run.saved.back() == Numbers{10} && run.progress.verified));
       CHECK((slow.trials_beside_repros > 0) == (width > 1));
     }
   }
@@ -242,25 +242,25 @@ TEST_CASE("the steps end on the simplest candidate whose repro fails") {
     const ToyRun run(toy, start, rules);
     CHECK(run.saved.back() == Numbers{80});
     CHECK(run.explained.back() == Numbers{80});
-    CHECK(run.standing.verified);
+    CHECK(run.progress.verified);
   }
   SECTION("an earlier one, if shrinking does") {
     toy.repro_fails = [](const Numbers& numbers) { return numbers.size() > 1; };
     const ToyRun run(toy, start, rules);
     CHECK(run.saved.back() == Numbers{3, 80});
-    CHECK(run.standing.verified);
+    CHECK(run.progress.verified);
   }
   SECTION("the smallest, and not verified, if no repro fails") {
     toy.repro_fails = [](const Numbers&) { return false; };
     const ToyRun run(toy, start, rules);
     CHECK(run.saved.back() == Numbers{10});
-    CHECK(!run.standing.verified);
+    CHECK(!run.progress.verified);
   }
   SECTION("the input, verified but not complete, once the budget is spent") {
     rules.budget = 0;
     const ToyRun run(toy, start, rules);
     CHECK(run.saved.back() == start);
-    CHECK((run.standing.verified && !run.standing.complete));
+    CHECK((run.progress.verified && !run.progress.complete));
   }
   SECTION("by the test command, if there is one") {
     Workspace workspace;
@@ -268,13 +268,13 @@ TEST_CASE("the steps end on the simplest candidate whose repro fails") {
     TestCommand command("grep -q 5 repro.py", {}, pool, 2, 60);
     rules.judge = &command;
     const Verdict first = command.run({"[3,80,5,1]"});
-    Standing standing;
-    Reduction<Numbers> reduction(toy, rules, standing, {});
+    Progress progress;
+    Reduction<Numbers> reduction(toy, rules, progress, {});
     reduction.start({start, first});
     reduction.shrink();
     reduction.finish();
     CHECK(reduction.shown().candidate == Numbers{5});
-    CHECK(standing.verified);
+    CHECK(progress.verified);
   }
 }
 
@@ -287,12 +287,13 @@ TEST_CASE("jobs run side by side are judged in order, and the rest are cancelled
       ++started;
       return toy.start({static_cast<int>(at)}, {});
     };
-    run_in_order(toy, 10, start, [&](std::size_t at, const Verdict& verdict) {
+    const auto settles = [&](std::size_t at, const Verdict& verdict) {
       judged.push_back(at);
       return verdict.failed();
-    });
+    };
+    CHECK(run_in_order(toy, {10, start, settles}) == 4);
     CHECK(judged == std::vector<std::size_t>{0, 1, 2, 3, 4});
-    CHECK(started == std::min<std::size_t>(4 + width, 10));
+    CHECK((width == 1 ? started == 5 : started > 5));
     CHECK(toy.idle());
   }
 }

@@ -23,11 +23,10 @@ Runnable three_ops(Scratch& scratch) {
 
 /// Writes it, checks that it is read back as the same trial, and returns the script.
 std::string round_trip(const Runnable& runnable, const std::string& shown_in, Scratch& scratch) {
-  const Repro repro = plain_repro(runnable,
-                                  {.message = "wrong\nassert_close shows it in the " + shown_in +
-                                              " at tolerance 0.001"},
-                                  scratch.store)
-                          .value();
+  const Repro repro =
+      plain_repro(runnable, {.message = "wrong", .fair_test = FairTest{shown_in, 0.001}},
+                  scratch.store)
+          .value();
   CAPTURE(repro.script);
   const auto folder = scratch.folder.path() / "out";
   make_directory(folder);

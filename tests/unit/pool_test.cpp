@@ -33,7 +33,7 @@ struct FakePool {
 }  // namespace
 
 TEST_CASE_METHOD(FakePool, "a job's death is its own") {
-  const Ended ended = pool.run(job("segfault"));
+  const FinishedJob ended = pool.run(job("segfault"));
   CHECK(ended.exit.signal == SIGSEGV);
   CHECK(ended.phase == "run");
   CHECK(!ended.result);
@@ -41,7 +41,7 @@ TEST_CASE_METHOD(FakePool, "a job's death is its own") {
 }
 
 TEST_CASE_METHOD(FakePool, "a hang ends at its limit, or when it is cancelled") {
-  const Ended ended = pool.run(job("hang", 0.1));
+  const FinishedJob ended = pool.run(job("hang", 0.1));
   CHECK((ended.timed_out && ended.exit.signal == SIGKILL));
   pool.cancel(pool.start(job("hang", 600)));
   CHECK(still_works());
@@ -65,7 +65,7 @@ TEST_CASE_METHOD(FakePool, "garbage is no message and no result") {
 }
 
 TEST_CASE_METHOD(FakePool, "of a flood of output only the end is kept") {
-  const Ended ended = pool.run(job("flood"));
+  const FinishedJob ended = pool.run(job("flood"));
   CHECK(ended.answer() == "flood");
   CHECK((ended.log.ends_with("the end") && ended.log.size() < 100000));
 }

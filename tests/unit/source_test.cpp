@@ -4,7 +4,7 @@
 #include "harness/formats/script/paste.hpp"
 #include "harness/verdict/classify.hpp"
 #include "minifier/source/start.hpp"
-#include "minifier/steps/suspicion.hpp"
+#include "minifier/steps/step.hpp"
 #include "support.hpp"
 
 namespace fxr {
@@ -127,22 +127,26 @@ TEST_CASE("a command's script, module or code is found behind the interpreter's 
 TEST_CASE("a graph counts only if it fails as its program did") {
   const auto raised = [](const std::string& type, const std::string& file,
                          const std::string& phase) {
-    const Ended ended{.exit = {.code = 1},
-                      .result = JobResult{.exception = type,
-                                          .message = "no",
-                                          .frames = std::vector<Frame>{{file, 1, "f"}}},
-                      .phase = phase};
+    const FinishedJob ended{.exit = {.code = 1},
+                            .result = JobResult{.exception = type,
+                                                .message = "no",
+                                                .frames = std::vector<Frame>{{file, 1, "f"}}},
+                            .phase = phase};
     return phase.empty() ? classify_source(ended) : classify(ended, false);
   };
-  const std::string inductor = "/torch/_inductor/a.py";
+  const auto explaining = [](plan::Step step, const Verdict& failure) {
+    return wanted_by(step, {.run = {.verdict = failure}, .bundle = {}}, nullptr).explains;
+  };
+  const std::string inductor = "/site-packages/torch/_inductor/a.py";
   const Verdict wrong{.outcome = Outcome::Mismatch};
-  const auto of_compiler = suspicion_of(raised("KeyError", inductor, "")).explains;
+  const auto of_compiler = explaining(plan::Step::FailingGraph, raised("KeyError", inductor, ""));
   CHECK(of_compiler(raised("KeyError", inductor, "lowering")));
   CHECK(!of_compiler(raised("IndexError", inductor, "lowering")));
   CHECK(!of_compiler(wrong));
-  const auto of_check = suspicion_of(raised("AssertionError", "app.py", "")).explains;
+  const auto of_check = explaining(plan::Step::WrongGraph, raised("AssertionError", "app.py", ""));
   CHECK((of_check(wrong) && !of_check(raised("AssertionError", inductor, "run"))));
-  const auto of_crash = suspicion_of({.outcome = Outcome::Crash, .signal = "SIGFPE"}).explains;
+  const auto of_crash =
+      explaining(plan::Step::FailingGraph, {.outcome = Outcome::Crash, .signal = "SIGFPE"});
   CHECK(!of_crash({.outcome = Outcome::Crash, .signal = "SIGSEGV"}));
 }
 

@@ -8,11 +8,11 @@ namespace {
 struct Project {
   Project(const std::string& text, std::size_t guilty, std::size_t call)
       : file(scratch.write("app.py", text)),
-        scene{.files = files,
-              .script = file,
-              .guilty = {{file, guilty}},
-              .calls = {{file, call}},
-              .own = {file}} {}
+        locations{.files = files,
+                  .script = file,
+                  .guilty = {{file, guilty}},
+                  .calls = {{file, call}},
+                  .own = {file}} {}
 
   /// The new text under the first change whose description holds `what`.
   [[nodiscard]] std::string after(const Amendments& changes, std::string_view what) const {
@@ -27,7 +27,7 @@ struct Project {
   Parser parser{FXREDUCE_PYTHON, {}, pool};
   SourceFiles files{parser};
   fs::path file;
-  Scene scene;
+  Locations locations;
 };
 
 constexpr const char* kUsersProgram = R"("""Trains."""
@@ -48,24 +48,24 @@ for _ in range(3):
 
 TEST_CASE("changes keep the layout of the user's file, and import torch where it is missing") {
   Project project(kUsersProgram, 6, 12);
-  project.scene.cuda_graphs = true;
-  const auto outside = project.after(leave_the_graph(project.scene), "x %");
+  project.locations.cuda_graphs = true;
+  const auto outside = project.after(leave_the_graph(project.locations), "x %");
   CHECK_CONTAINS(outside, "compile\nimport torch\n\ndef");
   CHECK_CONTAINS(outside, "y = (torch.compiler.disable(lambda: x %\n\t\ty)())  # naïve\n");
-  CHECK_CONTAINS(project.after(leave_the_graph(project.scene), "break"),
+  CHECK_CONTAINS(project.after(leave_the_graph(project.locations), "break"),
                  "if x.dim(): torch._dynamo.graph_break(); y = (");
-  CHECK_CONTAINS(project.after(copy_tensors(project.scene), "a and b"),
+  CHECK_CONTAINS(project.after(copy_tensors(project.locations), "a and b"),
                  "g(x)  # two\n    a = a.clone()\n    b = b.clone()\n");
-  CHECK_CONTAINS(project.after(mark_steps(project.scene), "mark"),
+  CHECK_CONTAINS(project.after(mark_steps(project.locations), "mark"),
                  "(3):\n    torch.compiler.cudagraph_mark_step_begin()\n    a, b");
-  CHECK_CONTAINS(project.after(compile_otherwise(project.scene), "aot_eager"),
+  CHECK_CONTAINS(project.after(compile_otherwise(project.locations), "aot_eager"),
                  "@torch.compile(fullgraph=False, backend=\"aot_eager\")\n");
 }
 
 TEST_CASE("fullgraph rules out every graph break") {
   Project project(kUsersProgram, 6, 12);
-  project.scene.fullgraph = true;
-  CHECK(leave_the_graph(project.scene).empty());
+  project.locations.fullgraph = true;
+  CHECK(leave_the_graph(project.locations).empty());
 }
 
 TEST_CASE("a guilty line of a library is got round in the user's script") {
@@ -73,8 +73,8 @@ TEST_CASE("a guilty line of a library is got round in the user's script") {
   make_directory(project.scratch.folder.path() / "site-packages/lib");
   const auto library = project.scratch.write(
       "site-packages/lib/net.py", "class Net:\n    def forward(self, x):\n        return x % 2\n");
-  project.scene.guilty = {{library, 3}};
-  const Amendments changes = leave_the_graph(project.scene);
+  project.locations.guilty = {{library, 3}};
+  const Amendments changes = leave_the_graph(project.locations);
   REQUIRE(changes.size() == 1);
   CHECK(changes[0].files.size() == 1);
   CHECK_CONTAINS(project.after(changes, "lib.net"),
@@ -84,7 +84,7 @@ TEST_CASE("a guilty line of a library is got round in the user's script") {
 TEST_CASE("a patch keeps the file's encoding, line ends and missing last newline") {
   Project project("# coding: latin-1\r\nimport torch\r\nname = '\xe9'", 1, 1);
   const auto text = project.after(
-      change_setting({"torch._inductor.config.a", Arg::number(1), ""}, project.scene), "set");
+      change_setting({"torch._inductor.config.a", Arg::number(1), ""}, project.locations), "set");
   const auto folder = project.parser.write_edits(
       Json::array({{{"file", project.file}, {"name", "my app.py"}, {"text", text}}}));
   CHECK(read_file(folder / "0.py") ==

@@ -9,7 +9,7 @@ import sys
 import textwrap
 
 from fxreduce_worker.source import layout, outline
-from support import ENV, ROOT, snapshot, write
+from support import ENV, ROOT, contents_of, write
 
 
 def random_expression(rng, depth):
@@ -45,7 +45,7 @@ def test_a_program_sees_its_own_changes_to_files_that_stay_as_they_were(tmp_path
     mine = tmp_path / "mine"
     write(mine / "log.txt", "old\n")
     write(mine / "runs/1/weights", "w")
-    before = snapshot(mine)
+    before = contents_of(mine)
     program = """
         import os, pathlib, shutil
         with open("log.txt", "a") as log:
@@ -65,4 +65,4 @@ def test_a_program_sees_its_own_changes_to_files_that_stay_as_they_were(tmp_path
         "FXREDUCE_WRITABLE": json.dumps([str(tmp_path / "own")]),
     }
     subprocess.run([sys.executable, "-c", textwrap.dedent(program)], cwd=mine, env=env, check=True)
-    assert snapshot(mine) == before and sorted(os.listdir(mine)) == ["log.txt", "runs"]
+    assert contents_of(mine) == before and sorted(os.listdir(mine)) == ["log.txt", "runs"]

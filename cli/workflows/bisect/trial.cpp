@@ -5,7 +5,8 @@
 #include "harness/case/versions.hpp"
 #include "harness/cudagraph/scenario.hpp"
 #include "harness/formats/read.hpp"
-#include "harness/trial/capture.hpp"
+#include "harness/trial/program_run.hpp"
+#include "harness/trial/watching.hpp"
 #include "harness/verdict/classify.hpp"
 #include "minifier/graph/culprit.hpp"
 
@@ -21,26 +22,26 @@ std::optional<Case> case_named_by(const fs::path& input) {
   return read;
 }
 
-struct ProgramRun {
-  Ended ended;
-  ProgramEnd end;
+struct JobAndRun {
+  FinishedJob ended;
+  ProgramRun end;
 };
 
-ProgramRun run_to_its_end(Launch launch, Installation& installation) {
+JobAndRun run_to_its_end(Launch launch, Installation& installation) {
   const auto endings = installation.workspace().new_folder("endings");
   launch.env["FXREDUCE_ENDING"] = endings;
   launch.env = watching(launch.env);
-  Ended ended = installation.pool().run({.launch = std::move(launch),
-                                         .timeout = installation.timeout(),
-                                         .memory = installation.memory_limit()});
-  ProgramEnd end = read_program_end(endings, ended);
+  FinishedJob ended = installation.pool().run({.launch = std::move(launch),
+                                               .timeout = installation.timeout(),
+                                               .memory = installation.memory_limit()});
+  ProgramRun end = read_program_run(endings, ended);
   return {std::move(ended), std::move(end)};
 }
 
 /// Switching Dynamo off stops neither an export nor the ops that compile themselves.
-bool failed_in_spite_of_switch(const ProgramEnd& end) {
+bool failed_in_spite_of_switch(const ProgramRun& end) {
   return is_from_compiler(end.verdict) ||
-         contains_any(end.verdict.stack, {"/torch/export/", "/torch/_inductor/"}) ||
+         passes_through(end.verdict.frames, {"export/", "_inductor/"}) ||
          (end.verdict.outcome == Outcome::Exception && end.compiled);
 }
 
@@ -110,7 +111,7 @@ Verdict BisectInput::run_program(Installation& installation) const {
   }
   if (end.compiled) {
     launch.env["TORCHDYNAMO_DISABLE"] = "1";
-    const ProgramEnd uncompiled = run_to_its_end(launch, installation).end;
+    const ProgramRun uncompiled = run_to_its_end(launch, installation).end;
     if (!uncompiled.verdict.failed() || failed_in_spite_of_switch(uncompiled)) return verdict;
     verdict = uncompiled.verdict;
   } else if (is_from_compiler(end.verdict)) {

@@ -20,6 +20,7 @@ Json minify_case(const Case& subject, const fs::path& folder, Installation& inst
     input.cwd = fs::absolute(subject.file).parent_path();
   }
   const Result result = minify(input, {.folder = folder}, installation);
+  if (result.interrupted) throw Interrupted();
   if (!result.reduced) return nullptr;
   const auto script = folder / "repro.py";
   Json graph;

@@ -72,12 +72,9 @@ Observed run_program_case(const Case& subject, Installation& installation) {
                                                   .timeout = installation.timeout(),
                                                   .memory = installation.memory_limit()})));
   const auto log = installation.workspace().new_folder("program") / "log";
-  const auto checked = check_program({.command = command,
-                                      .bundle = {},
-                                      .timeout = installation.timeout(),
-                                      .cwd = folder,
-                                      .log = log},
-                                     installation.workspace());
+  const auto checked =
+      check_program({.words = command, .cwd = folder, .log = log, .limit = installation.timeout()},
+                    installation.workspace());
   if (checked.exit.ok() && !checked.report.checked_anything()) throw Unavailable(kNothingChecked);
   if (checked.exit.ok() || !checked.report.findings.empty()) return observed(checked.report);
   return observed(classify_program(

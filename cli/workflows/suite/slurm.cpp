@@ -85,9 +85,9 @@ std::vector<fs::path> run_on_slurm(const SuiteOptions& options, OutputFolder& fo
   const auto work = pool.workspace().new_folder("sbatch");
   say(fmt::format("submitting {}", plural(options.shards, "shard")));
   try {
-    const Ended ended = pool.run({.launch = {.command = command, .cwd = fs::current_path()},
-                                  .timeout = INFINITY,
-                                  .folder = work});
+    const FinishedJob ended = pool.run({.launch = {.command = command, .cwd = fs::current_path()},
+                                        .timeout = INFINITY,
+                                        .folder = work});
     if (job_id(work / "log").empty())
       throw Unavailable("sbatch refused the job: " + last_lines(ended.log, 5));
   } catch (const Interrupted&) {

@@ -38,7 +38,7 @@ class RawScenario {
 
   struct Held {
     at::Tensor tensor;
-    at::Tensor snapshot;
+    at::Tensor expected;
     at::Tensor base{};  ///< the output that an alias came from
   };
 
@@ -58,7 +58,7 @@ class RawScenario {
 
   static void check(const Held& held, Json& seen) {
     if (held.base.defined()) seen["base_raises"] = raises(held.base);
-    if (!held.tensor.clone().allclose(held.snapshot, 0, 0, true)) seen["status"] = "overwritten";
+    if (!held.tensor.clone().allclose(held.expected, 0, 0, true)) seen["status"] = "overwritten";
   }
 
   static at::Tensor alias(const at::Tensor& tensor, const std::string& how) {
@@ -82,7 +82,7 @@ class RawScenario {
       if (kind == "keep") held_[op.at("outs").at(0)] = held;
       if (kind == "copy") held_[op.at("outs").at(0)] = {held.tensor.clone(), held.tensor.clone()};
       if (kind == "alias")
-        held_[op.at("outs").at(0)] = {alias(held.tensor, op.at("how")), held.snapshot,
+        held_[op.at("outs").at(0)] = {alias(held.tensor, op.at("how")), held.expected,
                                       held.base.defined() ? held.base : held.tensor};
     }
   }

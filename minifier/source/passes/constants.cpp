@@ -15,13 +15,13 @@ bool is_simpler(const Syntax& node, const std::string& value, const Parsed& pars
       statement.is("Assert") ||
       (node.parent->is("Call") && node.parent->first("func")->name.starts_with("assert"));
   if (checks || node.parent->is("Expr") || node.field == "func" || is_destructive(node) ||
-      contains_any(text, {"compile", "export"}))
+      uses_compiler(node))
     return false;
   // A function reads better, and fails more often, with its tensors as arguments.
   const bool tensor = contains(value, "torch.") && contains(value, "(");
   if (tensor && !node.parent->is("Assign") && node.scope().parent != nullptr) return false;
   if (node.is("Name")) return !tensor && value.size() <= kLongestForAName;
-  bool depends = contains(text, "load(");
+  bool depends = node.calls({"load"});
   int calls = 0;
   node.walk([&](const Syntax& part) {
     calls += part.is("Call") ? 1 : 0;
@@ -58,11 +58,13 @@ SourceProposals propose_backend(const Parsed& parsed, std::string_view backend) 
   const auto option = "backend=" + std::string("'") + std::string(backend) + "'";
   return {parsed.editing([&parsed, option](Edit& edit) {
     for (const Syntax* name : parsed.find({"Attribute"})) {
-      if (parsed.text_of(*name) != "torch.compile") continue;
+      if (name->dotted() != "torch.compile") continue;
       const Syntax& call = *name->parent;
       if (name->field == "decorator_list")
         edit.replace_span(name->end, name->end, "(" + option + ")");
-      if (name->field != "func" || contains(parsed.text_of(call), "backend=")) continue;
+      if (name->field != "func" ||
+          std::ranges::count(call.all({"keywords"}), "backend", &Syntax::name) > 0)
+        continue;
       edit.replace_span(call.end - 1, call.end - 1,
                         (call.children.size() > 1 ? ", " : "") + option);
     }

@@ -23,7 +23,7 @@ Proposal<Source> Parsed::editing(std::function<void(Edit&)> change) const {
         change(edit);
         auto text = edit.result();
         if (!text) return std::nullopt;
-        return Source{std::move(*text), self->source.files, self->source.lifts};
+        return self->source.with_text(std::move(*text));
       }};
 }
 

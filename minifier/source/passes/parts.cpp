@@ -12,8 +12,7 @@ std::vector<const Syntax*> stand_ins(const Syntax& node, const Parsed& parsed) {
     if (one_of(callee.name, {"compile", "export"})) return {};
     parts = node.all({"args"});
     const Syntax* object = callee.is("Attribute") ? callee.first("value") : nullptr;
-    if (object != nullptr &&
-        !(parsed.names.is_imported(object->root()) && !contains(parsed.text_of(*object), "(")))
+    if (object != nullptr && !(parsed.names.is_imported(object->root()) && !object->has_call()))
       parts.insert(parts.begin(), object);
   } else if (!node.is("Attribute") ||
              (node.field != "func" && !parsed.names.is_imported(node.root()))) {
@@ -81,7 +80,7 @@ SourceProposals propose_parts(const Parsed& parsed) {
         proposals.push_back(parsed.editing([=, name = parsed.text_of(*target)](Edit& edit) {
           edit.replace(*node, name + " = " + text, {target, value});
         }));
-      } else if (node->is("Assign") && contains(text, "(")) {
+      } else if (node->is("Assign") && value->has_call()) {
         proposals.push_back(
             parsed.editing([=](Edit& edit) { edit.replace(*node, text, {value}); }));
       }

@@ -8,9 +8,13 @@ using Block = std::vector<const Syntax*>;
 
 /// With no seed, a check that compares values would come to fail only by chance.
 bool must_stay(const Syntax& statement, const Parsed& parsed) {
+  const auto draws = [](const Syntax& node) {
+    return (node.is("Attribute") && node.name.starts_with("rand")) ||
+           one_of(node.name, {"nn", "normal", "normal_", "uniform", "uniform_"});
+  };
   return statement.is("Pass") ||
-         (parsed.checks_itself && parsed.text_of(statement).starts_with("torch.manual_seed(") &&
-          contains_any(parsed.tree.text, {".rand", "nn.", ".normal", ".uniform"}));
+         (parsed.checks_itself && statement.is("Expr") && statement.calls({"torch.manual_seed"}) &&
+          parsed.tree.nodes[0].has(draws));
 }
 
 /// Definitions go with their last use. Outer blocks come first.

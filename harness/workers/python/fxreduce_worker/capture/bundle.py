@@ -6,6 +6,7 @@ import functools
 import hashlib
 import json
 import os
+import threading
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -19,7 +20,7 @@ from ..server.protocol import Json
 from ..trial import tensors
 from . import calls
 from .encode import Provenance
-from .saved import SavedGraph, publish
+from .saved import SavedGraph, publish, steers_control
 
 _ACTIVITY_BYTES = 1024
 _MOST_RAISED = 8
@@ -51,10 +52,23 @@ class Capture:
         self._file: int | None = None
         self._latest: SavedGraph | None = None  # Of the torch-level graphs.
         self._steps: collections.Counter[Any] = collections.Counter()
+        self._thread = threading.local()
         self._log = calls.CallLog(self.folder / "graphs")
 
     def step_of(self, graph: SavedGraph) -> Json:
         return {"step": self._steps[graph.function] - 1, "time": time.time_ns()}
+
+    @contextlib.contextmanager
+    def calling(self, graph: SavedGraph, inputs: Any) -> Iterator[list[tuple[SavedGraph, Any]]]:
+        """Gives the graph with its inputs, and gathers the ATen graphs that run as part of it."""
+        outer = getattr(self._thread, "calls", None)
+        calls = self._thread.calls = [(graph, inputs)]
+        try:
+            yield calls
+        finally:
+            self._thread.calls = outer
+            if outer is not None:
+                outer += calls
 
     def note_compared(self, gap: float) -> None:
         self._activity["compared"] += 1
@@ -94,8 +108,7 @@ class Capture:
         try:
             yield
         except Exception as error:
-            # By raising, Dynamo restarts its analysis and a checkpoint ends its recomputation.
-            if not any(word in type(error).__name__ for word in ("Restart", "StopRecomputation")):
+            if not steers_control(error):
                 activity["raised"] = [*activity["raised"][-_MOST_RAISED:], graph.name]
                 graph.note_raised(error)
             raise
@@ -127,7 +140,10 @@ class Capture:
                 self._latest = graph
                 self._steps[graph.function] += 1
                 self._log.before_call(graph.name, args)
-                with self._busy_with(graph):
+                first = (
+                    graph.keeper.learning(args) if graph.calls == 1 else contextlib.nullcontext()
+                )
+                with self._busy_with(graph), first:
                     results = graph.run(lambda: compiled(*args, **kwargs), args, ())
                 self._log.after_call(graph.name, results)
                 return results
@@ -135,7 +151,7 @@ class Capture:
             return call
 
     def watch_inductor(self) -> None:
-        from torch._inductor import compile_fx
+        from torch._inductor import compile_fx, utils
 
         graphs: dict[int, SavedGraph] = {}
         parents: dict[Any, SavedGraph | None] = {}
@@ -152,6 +168,10 @@ class Capture:
             graph.function = parent and parent.function
             graph.describe(module, inputs, {"level": "aten", "role": role}, {})
             graph.note_promises(module, options)
+            if role == "backward":
+                graph.keeper.frees_inputs = True
+                donated = getattr(utils, "get_donated_idxs", lambda: range(len(inputs)))()
+                graph.keeper.overwritten.update(donated or ())
             with self._busy_with(graph):
                 compiled = original(module, inputs, *rest, **options)
             graphs[id(compiled)] = graph
@@ -165,4 +185,6 @@ class Capture:
             graph.note_call(inputs, first_is_known=False)
             with self._busy_with(graph):
                 written = compiled.mutated_input_idxs
+                if graph.calls == 1:
+                    graph.keeper.note_overwritten([*written, *graph.keeper.overwritten], inputs)
                 return graph.run(lambda: original(compiled, inputs), inputs, written)

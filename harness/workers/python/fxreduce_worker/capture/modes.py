@@ -1,32 +1,22 @@
-"""The modes of torch that a graph is compiled and run under: how each is read and entered.
+"""Reads and enters the modes of torch that a graph is compiled and run under.
 
-harness/graph/modes.cpp has a row for each of these.
+modes.json has a row for each, which harness/graph/modes.hpp describes.
 """
 
 import contextlib
-import dataclasses
 import functools
-from collections.abc import Callable
+import json
+from collections.abc import Callable, Iterator
+from pathlib import Path
 from typing import Any
 
 import torch
 
 from ..server.protocol import Json
 from ..trial import decode
-from . import encode
+from . import encode, settings
 
-
-@dataclasses.dataclass
-class _Mode:
-    key: str
-    read: Callable[[], Any]
-    usual: Any
-    # A mode with no field of its own in the context is one of its `switches`.
-    field: str = ""
-    # By default `key` names the function to call.
-    enter: Callable[[Any, contextlib.ExitStack], object] | None = None
-    # Below AOTAutograd such a mode is part of the graph.
-    torch_level_only: bool = False
+_MODES: list[Json] = json.loads(Path(__file__).with_suffix(".json").read_bytes())
 
 
 def _matmul_precision() -> str:
@@ -51,77 +41,71 @@ def _autocast() -> dict[str, str]:
     }
 
 
-def _enter_autocast(dtypes: dict[str, str], stack: contextlib.ExitStack) -> None:
-    for device, dtype in dtypes.items():
-        stack.enter_context(torch.autocast(device, getattr(torch, dtype)))
+_READERS = {"matmul_precision": _matmul_precision, "cudnn_tf32": _cudnn_tf32, "autocast": _autocast}
 
 
-def _table() -> list[_Mode]:
-    cuda = torch.backends.cuda
-    return [
-        _Mode(
-            "torch.set_float32_matmul_precision", _matmul_precision, "highest", "matmul_precision"
-        ),
-        _Mode(
-            "torch.backends.cudnn.allow_tf32",
-            _cudnn_tf32,
-            True,
-            "cudnn_tf32",
-            lambda allowed, _: setattr(torch.backends.cudnn, "allow_tf32", allowed),
-        ),
-        _Mode("torch.autocast", _autocast, {}, "autocast", _enter_autocast, torch_level_only=True),
-        _Mode("torch.set_default_dtype", torch.get_default_dtype, torch.float32),
-        # Both counts start as the number of cores, and programs seldom change the second.
-        _Mode("torch.set_num_threads", torch.get_num_threads, torch.get_num_interop_threads()),
-        _Mode("torch.set_deterministic_debug_mode", torch.get_deterministic_debug_mode, 0),
-        _Mode("torch._C._set_mkldnn_enabled", torch._C._get_mkldnn_enabled, True),
-        _Mode("torch._C._set_cudnn_enabled", torch._C._get_cudnn_enabled, True),
-        _Mode("torch.backends.cuda.enable_flash_sdp", cuda.flash_sdp_enabled, True),
-        _Mode("torch.backends.cuda.enable_mem_efficient_sdp", cuda.mem_efficient_sdp_enabled, True),
-        _Mode("torch.backends.cuda.enable_math_sdp", cuda.math_sdp_enabled, True),
-        _Mode("torch.backends.cuda.enable_cudnn_sdp", cuda.cudnn_sdp_enabled, True),
-    ]
+def _named(name: str) -> Any:
+    return _READERS.get(name) or functools.reduce(getattr, name.split(".")[1:], torch)
+
+
+def _unusual() -> Iterator[tuple[Json, Any]]:
+    for mode in _MODES:
+        value = _named(mode["read"])()
+        usual = mode["usual"] if "usual" in mode else _named(mode["read_usual"])()
+        if str(value) != str(usual):
+            yield mode, value
 
 
 def changed(level: str) -> Json:
     """The part of a context that holds the modes which are not as usual now."""
     context: Json = {"switches": {}}
-    for mode in _table():
-        value = mode.read()
-        if value == mode.usual or (mode.torch_level_only and level != "torch"):
-            continue
-        if mode.field:
-            context[mode.field] = value
-        else:
-            context["switches"][mode.key] = encode.argument(value)
+    for mode, value in _unusual():
+        if "field" not in mode:
+            context["switches"][mode["key"]] = encode.argument(value)
+        # Below AOTAutograd, autocast is part of the graph.
+        elif level == "torch" or mode.get("form") != "with":
+            context[mode["field"]] = value
     return context
 
 
 def enter(context: Json, stack: contextlib.ExitStack) -> None:
     switches = context.get("switches", {})
-    for mode in _table():
-        if mode.field and context.get(mode.field, mode.usual) != mode.usual:
-            value = context[mode.field]
-        elif mode.key in switches:
-            value = decode.argument(switches[mode.key])
+    for mode in _MODES:
+        key = mode["key"]
+        if "field" in mode and context.get(mode["field"], mode["usual"]) != mode["usual"]:
+            value = context[mode["field"]]
+        elif key in switches:
+            value = decode.argument(switches[key])
         else:
             continue
-        if mode.enter:
-            mode.enter(value, stack)
+        if mode.get("form") == "with":
+            for device, dtype in value.items():
+                stack.enter_context(_named(key)(device, getattr(torch, dtype)))
+        elif mode.get("form") == "assign":
+            owner, _, name = key.rpartition(".")
+            setattr(_named(owner), name, value)
         else:
-            setter: Any = functools.reduce(getattr, mode.key.split(".")[1:], torch)
-            setter(value)
+            _named(key)(value)
 
 
-def statements(write: Callable[[Any], str | None]) -> list[str]:
-    """Python that enters the modes which are not as usual now. `write` gives a value's form."""
+def statements(write: Callable[[Any], str | None], config_before: Json) -> list[str]:
+    """Python that puts torch in the state that it has now. `write` gives a value's form."""
     lines = []
-    for mode in _table():
-        value = mode.read()
-        if isinstance(value, dict):
-            lines += [f"{mode.key}({on!r}, torch.{to}).__enter__()" for on, to in value.items()]
-        elif value != mode.usual:
-            lines.append(
-                f"{mode.key} = {write(value)}" if mode.enter else f"{mode.key}({write(value)})"
-            )
+    if torch.is_inference_mode_enabled():
+        # The mode ends when nothing refers to it.
+        lines.append("(inference := torch.inference_mode()).__enter__()")
+    elif not torch.is_grad_enabled():
+        lines.append("torch.set_grad_enabled(False)")
+    if (device := torch.get_default_device()).type != "cpu":
+        lines.append(f"torch.set_default_device({str(device)!r})")
+    for mode, value in _unusual():
+        key = mode["key"]
+        if mode.get("form") == "with":
+            lines += [f"{key}({on!r}, torch.{to}).__enter__()" for on, to in value.items()]
+        else:
+            assigns = mode.get("form") == "assign"
+            lines.append(f"{key} = {write(value)}" if assigns else f"{key}({write(value)})")
+    for key, value in settings.changed_config().items():
+        if config_before.get(key, ()) != value and (text := write(value)):
+            lines.append(f"{key} = {text}")
     return lines

@@ -1,6 +1,7 @@
 """One graph's file in a bundle, kept up to date as the graph is compiled and called."""
 
 import contextlib
+import copy
 import json
 import os
 import threading
@@ -14,7 +15,7 @@ from torch.utils._python_dispatch import _disable_current_modes
 
 from ..hooks.errors import innermost
 from ..server.protocol import Json
-from . import encode, modes, settings, steps
+from . import encode, keeping, modes, settings, steps
 
 if TYPE_CHECKING:
     from .bundle import Capture
@@ -24,6 +25,11 @@ def publish(path: Path, data: bytes | memoryview) -> None:
     partial = path.with_name(f".{path.name}.{os.getpid()}.{threading.get_native_id()}")
     partial.write_bytes(data)
     partial.rename(path)
+
+
+def steers_control(error: Exception) -> bool:
+    """By raising, Dynamo restarts its analysis and a checkpoint ends its recomputation."""
+    return any(word in type(error).__name__ for word in ("Restart", "StopRecomputation"))
 
 
 class SavedGraph:
@@ -36,6 +42,7 @@ class SavedGraph:
         self._reference: steps.Reference | None = None
         # The compiled function that it is a part of, whose calls are its steps.
         self.function: Any = None
+        self.keeper = keeping.Keeper()
 
     @contextlib.contextmanager
     def _updating(self) -> Iterator[None]:
@@ -94,7 +101,7 @@ class SavedGraph:
         if "error" not in self._data and wanted and not (first_is_known and self.calls == 1):
             with self._updating():
                 self._set_inputs(inputs)
-        elif self.calls == 2:
+        if self.calls == 2:
             with self._updating():
                 self._data["called_again"] = True
 
@@ -104,41 +111,60 @@ class SavedGraph:
             return call()
         before = self._reference.before_call(inputs) if self._reference else None
         changed = {position: inputs[position] for position in written} if before else {}
-        results = call()
-        problem = (
-            self._reference and before and self._reference.difference(before, results, changed)
-        )
-        if before and self._reference and self._reference.gap is not None:
-            self._capture.note_compared(self._reference.gap)
-        if problem:
-            self._reference = None
-            with self._updating():
-                self._data["wrong"] = self._capture.step_of(self) | {"what": problem}
-                self._set_inputs(before)
+        kept = before or (self.keeper.keep(inputs) if self.calls > 1 else None)
+        with self._capture.calling(self, kept) as calls:
+            try:
+                results = call()
+            except Exception as error:
+                if self.note_raised(error):
+                    self._save_call(kept, {})
+                raise
+        if self._reference and before:
+            self._compare(self._reference, before, results, changed)
         # What a forward graph saves for its backward may hold a NaN that is never used.
         shown = self._data.get("context", {}).get("role", "backward") == "backward"
-        if shown and "gave_nan" not in self._data:
-            self._look_for_nan(results, before)
+        if shown and "gave_nan" not in self._data and steps.seems_to_have_nan(results):
+            for graph, its_inputs in reversed(calls):
+                graph._note_nan(its_inputs)
         return results
 
-    def _look_for_nan(self, results: Any, inputs: list[Any] | None) -> None:
-        """A NaN is worth a comparison with eager, even if the program goes on with it."""
-        found = False
-        with contextlib.suppress(Exception), _disable_current_modes():
-            found = steps.has_nan(results)
-        if not found:
-            return
-        origin = self._reference.own_nan(inputs) if self._reference and inputs else None
+    def _compare(self, reference: steps.Reference, inputs: Any, results: Any, changed: Any) -> None:
+        problem = reference.difference(inputs, results, changed)
+        if reference.gap is not None:
+            self._capture.note_compared(reference.gap)
+        if problem:
+            self._reference = None
+            self._save_call(inputs, {"wrong": self._capture.step_of(self)})
+
+    def _note_nan(self, inputs: list[Any] | None) -> None:
         with self._updating():
             self._data["gave_nan"] = True
-            if origin:
-                self._data["own_nan"] = self._capture.step_of(self) | origin
+        if "wrong" not in self._data:
+            self._save_call(inputs, {"nan": self._capture.step_of(self)})
 
-    def note_raised(self, error: Exception) -> None:
+    def _save_call(self, inputs: list[Any] | None, incident: Json) -> None:
+        """Puts this call's inputs in place of those that were saved, if they could be kept."""
+        if "error" in self._data or (inputs is None and self.calls != self._data.get("saved_call")):
+            return
+        earlier = copy.deepcopy(self._data["graph"]["inputs"])
+        with self._updating():
+            try:
+                if self.calls != self._data.get("saved_call"):
+                    self._set_inputs(inputs)
+                    for outdated in ("nan", "wrong"):
+                        self._data.pop(outdated, None)
+                self._data |= incident
+            except Exception:  # After an error of CUDA's, no tensor can be read.
+                self._data["graph"]["inputs"] = earlier
+
+    def note_raised(self, error: Exception) -> bool:
+        """Returns whether the error is a new one."""
         name = type(innermost(error)).__name__
-        if name != self._data.get("raised"):
-            with self._updating():
-                self._data["raised"] = name
+        if name == self._data.get("raised") or steers_control(error):
+            return False
+        with self._updating():
+            self._data |= {"raised": name, "raised_in_call": self.calls}
+        return True
 
     def _set_inputs(self, values: Any) -> None:
         items = [item for item in self._data["graph"]["inputs"] if item.get("role") != "constant"]
@@ -149,3 +175,4 @@ class SavedGraph:
                     item["role"] = "parameter"
             else:
                 item["scalar"] = encode.argument(encode.hint(value))
+        self._data["saved_call"] = max(self.calls, 1)

@@ -6,6 +6,7 @@ Nothing is kept from one call to the next, so a long run needs no more memory th
 import contextlib
 import copy
 import functools
+import warnings
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -17,16 +18,25 @@ from torch.utils._pytree import tree_leaves
 from ..hooks.patching import around
 from ..repro import comparison
 from ..trial import closeness
-from . import provenance
+
+# The functions of these modules enter and leave levels that outlast a call.
+_KEEP_STATE = ("torch._C._functorch", "torch._functorch.predispatch", "torch.autograd.forward_ad")
 
 
-def _is_plain(value: Any) -> bool:
+def is_plain(value: Any) -> bool:
     return type(value) in (torch.Tensor, torch.nn.Parameter) and value.layout == torch.strided
 
 
 def has_nan(values: Any) -> bool:
-    floats = (x for x in tree_leaves(values) if _is_plain(x) and x.is_floating_point())
+    floats = (x for x in tree_leaves(values) if is_plain(x) and x.is_floating_point())
     return any(bool(x.isnan().any()) for x in floats)
+
+
+def seems_to_have_nan(values: Any) -> bool:
+    """As has_nan(), in the midst of a program, which must never notice."""
+    with contextlib.suppress(Exception), _disable_current_modes(), torch._C.DisableTorchFunction():
+        return has_nan(values)
+    return False
 
 
 def copies(values: Any) -> list[Any]:
@@ -36,7 +46,7 @@ def copies(values: Any) -> list[Any]:
     def one(x: Any) -> Any:
         if not isinstance(x, torch.Tensor) or x._is_zerotensor():
             return x
-        if not _is_plain(x) or x.is_conj() or x.is_neg():
+        if not is_plain(x) or x.is_conj() or x.is_neg():
             raise TypeError("only plain tensors can be copied")
         storage = x.untyped_storage()
         if storage._cdata not in storages:
@@ -56,8 +66,13 @@ def _devices() -> list[int]:
     return [torch.cuda.current_device()] if torch.cuda.is_initialized() else []
 
 
-def _random_state() -> list[Any]:
-    return [s.tolist() for s in (torch.get_rng_state(), *map(torch.cuda.get_rng_state, _devices()))]
+def generators() -> list[Any]:
+    return [torch.default_generator, *(torch.cuda.default_generators[at] for at in _devices())]
+
+
+def random_state() -> list[Any]:
+    with _disable_current_modes(), torch._C._DisableFuncTorch():
+        return [generator.get_state().tolist() for generator in generators()]
 
 
 @contextlib.contextmanager
@@ -69,23 +84,23 @@ def _unnoticed() -> Iterator[None]:
         torch.random.fork_rng(_devices()),
         torch.set_grad_enabled(torch.is_grad_enabled()),
         torch.autograd.graph.saved_tensors_hooks(lambda x: x.detach(), lambda x: x),
+        warnings.catch_warnings(),
     ):
+        warnings.simplefilter("ignore")
         yield
 
 
-class _NanFinder(fx.Interpreter):
-    """Finds the op that makes the NaN which reaches an output."""
-
-    def __init__(self, module: fx.GraphModule) -> None:
-        super().__init__(module)
-        self.makers: dict[fx.Node, fx.Node] = {}
-
-    def run_node(self, n: fx.Node) -> Any:
-        result = super().run_node(n)
-        if has_nan(result):
-            earlier = (self.makers[a] for a in n.all_input_nodes if a in self.makers)
-            self.makers[n] = next(earlier, n)
-        return result
+def _can_run_again(module: fx.GraphModule) -> bool:
+    """Whether the program would not notice one more run of it, even one that stops halfway."""
+    for graph in (m.graph for m in module.modules() if isinstance(m, fx.GraphModule)):
+        for target in (node.target for node in graph.nodes if node.op == "call_function"):
+            home = getattr(target, "__module__", None) or ""
+            # A rank that ran a collective once more than the others would wait for ever.
+            if home.startswith(_KEEP_STATE) or "c10d" in home:
+                return False
+            if getattr(target, "__name__", "") in ("print", "with_effects"):
+                return False
+    return True
 
 
 class Reference:
@@ -94,8 +109,7 @@ class Reference:
     def __init__(self, module: fx.GraphModule, tolerance: float) -> None:
         self._module = fx.GraphModule(module, copy.deepcopy(module.graph))
         self._tolerance = tolerance
-        # A rank that ran a collective once more than the others would wait for ever.
-        self.usable = "c10d" not in self._module.code
+        self.usable = _can_run_again(self._module)
         self.gap: float | None = None  # From eager, if the last call was compared and was right.
 
     def before_call(self, inputs: Any) -> list[Any] | None:
@@ -117,15 +131,16 @@ class Reference:
             return ""
 
     def _difference(self, make_inputs: Callable[[], list[Any]], got: dict[str, Any]) -> str:
-        state = _random_state()
-        eager = comparison.observe(self._module, make_inputs())
-        if _random_state() != state:
+        # Calling the module itself would print a traceback for any error.
+        forward, state = self._module.forward, random_state()
+        eager = comparison.observe(forward, make_inputs())
+        if random_state() != state:
             # Compiled code draws other numbers, so only a NaN tells.
             made_up = has_nan(list(got.values())) and not has_nan(list(eager.values()))
             return "a result holds a NaN" if made_up else ""
-        observed = functools.cache(lambda how: how(self._module, make_inputs, False))
+        observed = functools.cache(lambda how: how(forward, make_inputs, False))
         for name, value in got.items():
-            if _is_plain(value) and _is_plain(eager.get(name)):
+            if is_plain(value) and is_plain(eager.get(name)):
 
                 def again(how: Any, name: str = name) -> Any:
                     return observed(how).get(name)
@@ -136,18 +151,6 @@ class Reference:
                     return f"{name} {problem}"
         self.gap = closeness.largest_difference(got, eager)
         return ""
-
-    def own_nan(self, inputs: list[Any]) -> dict[str, str] | None:
-        """Where eager's NaN comes from, if it gives one. No op is named if it was in an input."""
-        with contextlib.suppress(Exception), _unnoticed():
-            finder = _NanFinder(self._module)
-            finder.run(*copies(inputs))
-            node = finder.makers[next(reversed(self._module.graph.nodes))]
-            if node.op == "placeholder":
-                return {"op": "", "source": provenance.of_node(next(iter(node.users)))[0]}
-            name = getattr(node.target, "__name__", str(node.target)).partition(".")[0]
-            return {"op": name, "source": provenance.of_node(node)[0]}
-        return None
 
 
 def compare_each_call(tolerance: float) -> list[str]:

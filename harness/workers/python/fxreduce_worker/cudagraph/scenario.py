@@ -1,4 +1,4 @@
-"""Runs a cudagraph scenario on the GPU, and compares each read with a snapshot."""
+"""Runs a cudagraph scenario on the GPU, and compares each read with a copy made earlier."""
 
 import dataclasses
 import importlib
@@ -39,7 +39,7 @@ _DERIVED: dict[str, Callable[[torch.Tensor], torch.Tensor]] = {
 @dataclasses.dataclass
 class _Held:
     tensor: torch.Tensor
-    snapshot: torch.Tensor
+    expected: torch.Tensor
     base: torch.Tensor | None = None
 
 
@@ -57,7 +57,7 @@ def _made_up(item: Json) -> torch.Tensor:
     return torch.nn.Parameter(value, not item["below"]) if item["parameter"] else value
 
 
-def _snapshot(tensor: torch.Tensor) -> torch.Tensor:
+def _copy_of(tensor: torch.Tensor) -> torch.Tensor:
     return tensor.detach().clone()
 
 
@@ -67,7 +67,7 @@ def _is_invalidation(error: RuntimeError) -> bool:
 
 def _raises(tensor: torch.Tensor) -> bool:
     try:
-        _snapshot(tensor)
+        _copy_of(tensor)
     except RuntimeError:
         return True
     return False
@@ -92,7 +92,7 @@ class _Player:
         for item in self._inputs:
             if every or item["kind"] == "fresh":
                 value = _made_up(item)
-                self.held[item["name"]] = _Held(value, _snapshot(value))
+                self.held[item["name"]] = _Held(value, _copy_of(value))
 
     def perform(self, op: Json, seen: Json) -> None:
         kind = op["kind"]
@@ -118,16 +118,16 @@ class _Player:
             self.held[op["outs"][0]] = held
         elif kind == "copy":
             copy = _DERIVED[op["how"]](held.tensor)
-            self.held[op["outs"][0]] = _Held(copy, _snapshot(copy))
+            self.held[op["outs"][0]] = _Held(copy, _copy_of(copy))
         elif kind == "alias":
             base = held.tensor if held.base is None else held.base
-            self.held[op["outs"][0]] = _Held(_DERIVED[op["how"]](held.tensor), held.snapshot, base)
+            self.held[op["outs"][0]] = _Held(_DERIVED[op["how"]](held.tensor), held.expected, base)
 
     @staticmethod
     def _check(held: _Held, seen: Json) -> None:
         if held.base is not None:
             seen["base_raises"] = _raises(held.base)
-        if not torch.allclose(_snapshot(held.tensor), held.snapshot, 0, 0, equal_nan=True):
+        if not torch.allclose(_copy_of(held.tensor), held.expected, 0, 0, equal_nan=True):
             seen["status"] = "overwritten"
 
     def _call(self, op: Json, seen: Json) -> None:
@@ -135,12 +135,12 @@ class _Player:
         for held in args:
             self._check(held, seen)
         with torch.no_grad():
-            expected = self.modules[op["graph"]](*(_snapshot(held.tensor) for held in args))
+            expected = self.modules[op["graph"]](*(_copy_of(held.tensor) for held in args))
         function = (self.modules if op["eager"] else self._functions)[op["graph"]]
         outputs = function(*(held.tensor for held in args))
         for name, output, eager in zip(op["outs"], outputs, expected):
-            self.held[name] = _Held(output, _snapshot(output))
-            if not torch.allclose(self.held[name].snapshot, eager, 1e-3, 1e-3, equal_nan=True):
+            self.held[name] = _Held(output, _copy_of(output))
+            if not torch.allclose(self.held[name].expected, eager, 1e-3, 1e-3, equal_nan=True):
                 seen["wrong"] = True
 
 

@@ -46,8 +46,11 @@ def make_atomic() -> None:
         at = words.index("-o") + 1
         target = Path(cwd, words[at])
         partial = target.with_name(f"fxreduce-{os.getpid()}-{target.name}")
-        note = channel.scratch("partial") / partial.name
-        note.write_text(str(partial))
+        try:
+            note = channel.scratch("partial") / partial.name
+            note.write_text(str(partial))
+        except OSError:  # A process that the program has detached can outlive fxreduce.
+            return original(command, cwd)
         words[at] = str(partial)
         words += _faster(words[0])
         linker = _faster_linker(words)
@@ -58,7 +61,7 @@ def make_atomic() -> None:
                 raise
             output = original(shlex.join(words), cwd)
         partial.rename(target)
-        note.unlink()
+        note.unlink(missing_ok=True)
         return output
 
 

@@ -1,6 +1,6 @@
 """Notes how each process of a program ends. It imports no torch, and leaves torch as it is.
 
-harness/trial/program_end.cpp reads the files.
+harness/trial/program_run.cpp reads the files.
 """
 
 import atexit
@@ -33,7 +33,7 @@ def _describe_process(path: Path, start: dict[str, object], ended: bool) -> None
 
 
 def on_failed_test(report: Callable[[BaseException], object]) -> None:
-    """pytest catches what fails a test, and calls this for all but the expected failures."""
+    """A test runner catches what fails a test. `report` gets all but the expected failures."""
 
     def hook(runner: object) -> None:
         @around(runner, "check_interactive_exception")
@@ -43,7 +43,17 @@ def on_failed_test(report: Callable[[BaseException], object]) -> None:
                 report(call.excinfo.value)
             return counts
 
+    def hook_unittest(module: Any) -> None:
+        def add(original: Callable[..., None], *args: Any) -> None:
+            if raised := args[-1]:
+                report(raised[1].with_traceback(raised[2]))
+            original(*args)
+
+        for name in ("addError", "addFailure", "addSubTest"):
+            around(module.TestResult, name)(add)
+
     after_import("_pytest.runner", hook)
+    after_import("unittest.result", hook_unittest)
 
 
 def _result_of(error: BaseException) -> Result:

@@ -37,10 +37,22 @@ def frames_of(places: list[Place]) -> list[Frame]:
     return [(f.filename, f.lineno or 0, f.name, f.line or "") for f in summary]
 
 
+def _is_of_system(error: BaseException | None) -> bool:
+    """Whether a file, a socket or a database is behind it, which confinement may have refused."""
+    seen = set()
+    while error and id(error) not in seen:
+        seen.add(id(error))
+        if isinstance(error, OSError) or type(error).__module__ in ("sqlite3", "subprocess"):
+            return True
+        error = error.__cause__ or error.__context__
+    return False
+
+
 def describe(error: BaseException) -> Result:
     inner = innermost(error)
     return {
         "exception": type(inner).__name__,
         "message": str(inner),
         "frames": frames_of(places_of(error)),
+        "of_system": _is_of_system(inner),
     }

@@ -19,6 +19,11 @@ def _watching(given: Mapping[Any, Any], ours: dict[str, str]) -> dict[str, str]:
     return env | {"PYTHONPATH": ":".join([_STARTUP, *(p for p in paths if p != _STARTUP)])}
 
 
+def pass_on(variables: dict[str, str]) -> None:
+    """Has each Python that this process starts watched, with these variables to say what for."""
+    os.environ.update(_watching(os.environ | variables, {}))
+
+
 def follow_children() -> None:
     ours = {name: value for name, value in os.environ.items() if name.startswith("FXREDUCE_")}
 

@@ -68,6 +68,12 @@ def _warn_of_missing_names() -> None:
         print("fxreduce: warning:", warning, file=sys.stderr)
 
 
+def _choose_backend(backend: str) -> None:
+    from ..source import compilers
+
+    compilers.Compilers(backend).install()
+
+
 def start() -> None:
     launching.follow_children()
     if "FXREDUCE_ENDING" in os.environ:
@@ -78,7 +84,9 @@ def start() -> None:
         from ..source import confined
 
         confined.share_headers()
-        confined.prepare(os.environ["FXREDUCE_CONFINED"])
+        confined.prepare(os.environ["FXREDUCE_CONFINED"], {})
+    if backend := os.environ.get("FXREDUCE_BACKEND"):
+        after_import("torch", lambda _: _choose_backend(backend))
     if "FXREDUCE_CHECK" not in os.environ and "FXREDUCE_CAPTURE" not in os.environ:
         return
     if "FXREDUCE_CHECK" in os.environ:

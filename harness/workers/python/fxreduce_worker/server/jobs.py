@@ -13,7 +13,7 @@ from torch._dynamo import exc
 from ..cudagraph import scenario
 from ..hooks import phases, trivial
 from ..source import program
-from ..trial import failure, record, runnable
+from ..trial import failure, nans, record, runnable
 from ..trial import run as trial
 from . import channel, forks, native, toolchain
 from .protocol import AnyRequest, Result
@@ -66,6 +66,8 @@ def _perform(request: AnyRequest) -> Result:
         graph = runnable.Runnable(request["program"], stack)
         if request["job"] == "trial":
             return trial.run(graph, request)
+        if request["job"] == "nan":
+            return {"answer": nans.origin(graph)}
         record.run(graph, request)
         return {"unknown_config": graph.unknown_config}
 

@@ -1,6 +1,6 @@
 """What fxreduce asks of a job, and what the job answers.
 
-harness/trial/request.hpp and harness/verdict/ended.hpp are the other side of these types.
+harness/trial/request.hpp and harness/verdict/finished_job.hpp are the other side of these types.
 """
 
 import json
@@ -32,6 +32,11 @@ class RecordRequest(Request):
     keep_values: bool
 
 
+class NanRequest(Request):
+    job: Literal["nan"]
+    program: Json
+
+
 class BuildRequest(Request):
     job: Literal["build"]
     cuda: bool
@@ -48,6 +53,11 @@ class ScenarioRequest(Request):
     ops: list[Json]
 
 
+class CallPosition(TypedDict):
+    call: int
+    in_call: bool
+
+
 class SourceRequest(Request):
     job: Literal["source"]
     purpose: Literal["trial", "survey", "lift", "values"]
@@ -62,10 +72,16 @@ class SourceRequest(Request):
     tolerance: float
     log_breaks: bool
     surveys: list[str]
-    boldly: bool
+    minimal: bool
+    stop: CallPosition | None
+    call_seconds: float | None
+    other_numbers: bool
+    real_run: list[int]
 
 
-AnyRequest = TrialRequest | RecordRequest | BuildRequest | ScenarioRequest | SourceRequest
+AnyRequest = (
+    TrialRequest | RecordRequest | NanRequest | BuildRequest | ScenarioRequest | SourceRequest
+)
 
 # File, line, function and code.
 Frame = tuple[str, int, str, str]
@@ -79,6 +95,9 @@ class Result(TypedDict, total=False):
     exception: str
     message: str
     frames: list[Frame]
+    of_system: bool
+    fair_test: Json
+    graphs: int
     blame: list[list[str]]
     unknown_config: list[str]
     answer: Any

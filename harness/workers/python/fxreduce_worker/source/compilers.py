@@ -5,16 +5,25 @@ import dataclasses
 import functools
 import os
 import sys
-from collections.abc import Callable
+import traceback
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
+import torch._dynamo
+import torch._inductor
 
 from ..hooks.patching import around
 
 Fn = Callable[..., Any]
 
 _TORCH = os.path.dirname(torch.__file__) + os.sep
+# These compile on behalf of their caller.
+_FOR_THE_USER = tuple(
+    _TORCH + part for part in ("nn/modules/module.py", "testing/", "_dynamo/test")
+)
+# scan, cond and flex attention need Dynamo even in eager.
+_NEED_DYNAMO = tuple(_TORCH + part for part in ("_higher_order_ops/", "nn/attention/", "export/"))
 
 
 class NothingMoreToCheckError(BaseException):
@@ -74,41 +83,55 @@ class _Unexported:
 
 
 def _is_torchs_own_call() -> bool:
-    """scan, cond and flex attention need Dynamo even in eager."""
     frame = sys._getframe(1)
     while frame.f_back and "fxreduce_worker" in frame.f_code.co_filename:
         frame = frame.f_back
     file = frame.f_code.co_filename
-    return file.startswith(_TORCH) and not file.endswith("nn/modules/module.py")
+    return file.startswith(_TORCH) and not file.startswith(_FOR_THE_USER)
+
+
+def _switch_dynamo_off() -> None:
+    """Stops what was handed to the compiler earlier, as by a library while it was imported."""
+
+    @around(torch._dynamo.convert_frame.CatchErrorsWrapper, "__call__")
+    def _convert(original: Fn, *args: Any, **kwargs: Any) -> Any:
+        stack = traceback.walk_stack(sys._getframe())
+        if any(frame.f_code.co_filename.startswith(_NEED_DYNAMO) for frame, _ in stack):
+            return original(*args, **kwargs)
+        with torch._dynamo.config.patch(disable=True):
+            return original(*args, **kwargs)
 
 
 class Compilers:
-    def __init__(self, backend: str, listener: Listener | None) -> None:
+    def __init__(self, backend: str, listeners: Sequence[Listener] = ()) -> None:
         """`backend` is a name to torch.compile, `off`, or empty to leave the choice alone."""
         self.made: dict[int, tuple[Any, Compilation]] = {}  # By the id of what was returned.
         self._backend = backend
-        self._listener = listener
+        self._listeners = listeners
         self._depth = 0
 
     def install(self) -> None:
-        if self._backend or self._listener:
+        if self._backend or self._listeners:
             around(torch, "compile")(self._compile)
             around(torch._dynamo, "optimize")(self._optimize)
             around(torch.export, "export")(self._export)
         if self._backend == "off":
             self._skip_packaging()
+            _switch_dynamo_off()
 
     def _announcing(self, compilation: Compilation, function: Fn) -> Fn:
         def call(*args: Any, **kwargs: Any) -> Any:
-            if torch.compiler.is_compiling() or self._depth or not self._listener:
+            if torch.compiler.is_compiling() or self._depth or not self._listeners:
                 return function(*args, **kwargs)
-            self._listener.enter(compilation, args, kwargs)
+            for listener in self._listeners:
+                listener.enter(compilation, args, kwargs)
             self._depth += 1
             try:
                 result = function(*args, **kwargs)
             finally:
                 self._depth -= 1
-            self._listener.leave()
+            for listener in self._listeners:
+                listener.leave()
             return result
 
         return call
@@ -131,9 +154,9 @@ class Compilers:
             if self._backend:
                 options = options | {"backend": self._backend, "mode": None, "options": None}
             compiled = original(model, **options)
-            if self._listener and isinstance(compiled, torch.nn.Module):
+            if self._listeners and isinstance(compiled, torch.nn.Module):
                 compiled.forward = self._announcing(compilation, compiled.forward)
-            elif self._listener and not isinstance(compiled, type):
+            elif self._listeners and not isinstance(compiled, type):
                 compiled = functools.wraps(model)(self._announcing(compilation, compiled))
         self.made[id(compiled)] = compiled, compilation
         return compiled
@@ -143,7 +166,9 @@ class Compilers:
             return original(*args, **options)
         if self._backend == "off":
             return lambda model: model
-        return original(**options | {"backend": self._backend})
+        return original(
+            self._backend, *args[1:], **{k: v for k, v in options.items() if k != "backend"}
+        )
 
     def _export(self, original: Fn, mod: Any, args: Any, kwargs: Any = None, **options: Any) -> Any:
         def export(*args: Any, **kwargs: Any) -> Any:

@@ -21,7 +21,7 @@ def can_lift_module(name: str) -> bool:
 
 
 def is_installed(file: str) -> bool:
-    return "site-packages" in file or "dist-packages" in file
+    return not {"site-packages", "dist-packages"}.isdisjoint(file.split(os.sep))
 
 
 @functools.cache

@@ -56,6 +56,17 @@ def _name(node: ast.AST) -> str:
     return next((name for name in names if isinstance(name, str)), "")
 
 
+def _value(node: ast.AST) -> str:
+    match node:
+        case ast.Constant(str(text)):
+            return text.encode(errors="replace").decode()
+        case ast.alias(name):
+            return name
+        case ast.ImportFrom(module, _, level):
+            return "." * level + (module or "")
+    return ""
+
+
 def _children(node: ast.AST) -> Iterator[tuple[str, ast.AST]]:
     """Nodes with no position of their own, such as `arguments`, hand their children up."""
     for field, value in ast.iter_fields(node):
@@ -67,9 +78,11 @@ def _children(node: ast.AST) -> Iterator[tuple[str, ast.AST]]:
 
 
 def _nodes(text: str) -> list[list[Any]]:
-    """Type, field, parent, start, end, name and whether it binds that name; parents come first."""
+    """Type, field, parent, start, end, name, whether it binds that name, and its value, if it is a
+    string or imports a module. Parents come first.
+    """
     offsets = Offsets(text)
-    rows: list[list[Any]] = [["Module", "", 0, 0, len(text.encode()), "", False]]
+    rows: list[list[Any]] = [["Module", "", 0, 0, len(text.encode()), "", False, ""]]
 
     def add(node: ast.AST, parent: int, within: tuple[int, int] | None) -> None:
         for field, child in sorted(_children(node), key=lambda pair: offsets.of(pair[1])):
@@ -78,7 +91,8 @@ def _nodes(text: str) -> list[list[Any]]:
             binds = isinstance(getattr(child, "ctx", None), ast.Store) or isinstance(
                 child, ast.arg | ast.alias | ast.FunctionDef | ast.ClassDef | ast.ExceptHandler
             )
-            rows.append([type(child).__name__, field, parent, *span, _name(child), binds])
+            described = _name(child), binds, _value(child)
+            rows.append([type(child).__name__, field, parent, *span, *described])
             add(child, len(rows) - 1, span if isinstance(child, ast.JoinedStr) else within)
 
     add(ast.parse(text), 0, None)

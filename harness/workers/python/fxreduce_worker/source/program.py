@@ -8,23 +8,42 @@ import sys
 import threading
 import traceback
 import types
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import torch
 
 from ..capture import steps
-from ..hooks import contexts, ending, errors, parts, phases
+from ..hooks import contexts, ending, errors, launching, parts, phases
 from ..repro import portable
-from ..server.protocol import Result, SourceRequest
+from ..server import channel
+from ..server.protocol import CallPosition, Result, SourceRequest
 from ..trial import runnable
-from . import confined, snapshots, survey, values
-from .compilers import Compilers, NothingMoreToCheckError
+from . import allowances, confined, restarts, survey, values
+from .compilers import Compilation, Compilers, Listener, NothingMoreToCheckError
 
 
 def preload(statement: str) -> None:
     """Imports a program's library in the parent. One that fails is left to the program."""
     with contextlib.suppress(Exception, SystemExit):
         exec(statement, {})
+
+
+class _Stop(Listener):
+    """Ends the run once it is past a position."""
+
+    def __init__(self, position: CallPosition, end: Callable[[], object]) -> None:
+        self._position, self._end, self._calls = position, end, 0
+
+    def enter(self, compilation: Compilation, args: Any, kwargs: Any) -> None:
+        self._calls += 1
+        if self._calls > self._position["call"]:
+            self._end()
+
+    def leave(self) -> None:
+        if self._position["in_call"] and self._calls == self._position["call"]:
+            self._end()
 
 
 def _execute(tree: ast.Module, script: Path, names: dict[str, object]) -> BaseException | None:
@@ -42,8 +61,12 @@ def _execute(tree: ast.Module, script: Path, names: dict[str, object]) -> BaseEx
     except NothingMoreToCheckError:
         pass
     except SystemExit as error:
-        if error.code not in (None, 0):
-            return failed_tests[0] if failed_tests else error
+        # As the process would end, which is all that is known of the real run.
+        status = error.code % 256 if isinstance(error.code, int) else int(error.code is not None)
+        plain = SystemExit(status)
+        plain.__context__ = error.__context__
+        if status:
+            return failed_tests[0] if failed_tests else plain
     except BaseException as error:
         return error
     return None
@@ -52,11 +75,18 @@ def _execute(tree: ast.Module, script: Path, names: dict[str, object]) -> BaseEx
 def _set_up(request: SourceRequest) -> None:
     # A program has many graphs, so the phase of one says nothing about how far it has got.
     phases.listen(None)
-    confined.prepare(os.environ["FXREDUCE_JOB"]).replace(request["patched"])
+    folder = os.environ["FXREDUCE_JOB"]
+    try:
+        confined.prepare(folder, request["patched"])
+    except Exception as error:
+        raise channel.UnsupportedError(f"its confinement cannot be set up: {error}") from error
+    launching.pass_on({"FXREDUCE_CONFINED": folder, "FXREDUCE_BACKEND": request["backend"]})
     if request["guard_memory"]:
         portable.guard_memory(reads=False)
     torch.manual_seed(request["seed"])
     random.seed(request["seed"])
+    if numpy := sys.modules.get("numpy"):
+        numpy.random.seed(request["seed"])
     for key, value in request["config"].items():
         runnable.set_config(key, value)
     parts.install(request["env"])
@@ -68,40 +98,54 @@ def _set_up(request: SourceRequest) -> None:
         torch.use_deterministic_algorithms(True, warn_only=True)
 
 
+def _watcher_for(request: SourceRequest, script: Path) -> survey.Watcher | None:
+    if request["purpose"] == "lift":
+        return restarts.Restarts(script, request["surveys"], request["minimal"])
+    if request["purpose"] != "survey":
+        return None
+    if request["backend"] == "off":
+        return survey.Run(script, request["real_run"])
+    return survey.Compiled(script)
+
+
 def run(request: SourceRequest) -> Result:
     script = Path(request["script"])
     os.chdir(script.parent)
     _set_up(request)
     text = script.read_text()
     tree, names = ast.parse(text, script), {}
-    purpose, uncompiled = request["purpose"], request["backend"] == "off"
-    watcher: survey.Watcher | None = None
-    if purpose == "survey":
-        watcher = survey.Run(script) if uncompiled else survey.Compiled(script)
-    elif purpose == "lift":
-        watcher = snapshots.Snapshots(script, request["surveys"], request["boldly"])
-    elif purpose == "values":
+    if request["purpose"] == "values":
         recorder = values.Recorder(text)
         tree, names = recorder.instrumented(tree), recorder.names()
-    compilers = Compilers(request["backend"], watcher)
+    watcher = _watcher_for(request, script)
+    wrong = steps.compare_each_call(request["tolerance"]) if request["tolerance"] else []
+
+    def result_of(error: BaseException | None) -> Result:
+        result: Result = errors.describe(error) if error else {}
+        if wrong and not error:
+            result["mismatch"] = f"differs from eager: {wrong[0]}"
+        if watcher:
+            watcher.finish(error)
+        if error:
+            traceback.print_exception(error)
+        counters = torch._dynamo.utils.counters
+        result["graphs"] = counters["stats"]["unique_graphs"]
+        if request["purpose"] == "values":
+            result["answer"] = recorder.answer()
+        elif request["log_breaks"]:
+            # A break at a branch is never moved from the second counter to the first.
+            result["answer"] = [*counters["graph_break"], *counters["unimplemented"]]
+        return result
+
+    listeners: list[Listener] = [watcher] if watcher else []
+    if request["stop"]:
+        listeners.append(_Stop(request["stop"], lambda: channel.finish(result_of(None))))
+    if request["call_seconds"] is not None:
+        listeners.append(allowances.CallsTake(request["call_seconds"]))
+    if request["other_numbers"]:
+        listeners.append(allowances.OtherNumbers())
+    compilers = Compilers(request["backend"], listeners)
     compilers.install()
     if watcher:
         watcher.start(compilers)
-    wrong = steps.compare_each_call(request["tolerance"]) if request["tolerance"] else []
-    error = _execute(tree, script, names)
-    result: Result = errors.describe(error) if error else {}
-    if wrong and not error:
-        result["mismatch"] = f"differs from eager: {wrong[0]}"
-    if watcher:
-        watcher.finish(error)
-    if error:
-        traceback.print_exception(error)
-    if purpose == "values":
-        result["answer"] = recorder.answer()
-    elif request["log_breaks"]:
-        # A break at a branch is never moved from the second counter to the first.
-        counters = torch._dynamo.utils.counters
-        result["answer"] = [*counters["graph_break"], *counters["unimplemented"]]
-    else:
-        result["answer"] = torch._dynamo.utils.counters["stats"]["unique_graphs"]
-    return result
+    return result_of(_execute(tree, script, names))

@@ -1,4 +1,4 @@
-"""Lets a confined program believe that it changes the user's files.
+"""Lets a confined program believe that it changes the user's files, where it has no view of them.
 
 The kernel is what protects those files. This only sends Python's own writes to private copies, so
 that a program which keeps logs or checkpoints still gets as far as its bug.
@@ -14,7 +14,7 @@ import tokenize
 from collections.abc import Callable
 from typing import Any
 
-from ..hooks.patching import around
+from ..hooks.patching import after_import, around
 
 Fn = Callable[..., Any]
 
@@ -30,7 +30,7 @@ def _identity(path: Any, stat: Fn = os.stat) -> tuple[int, int]:
 class Shadow:
     def __init__(self, folder: str, writable: list[str]) -> None:
         self._folder = folder
-        self._writable = tuple(os.path.join(place, "") for place in [*writable, "/dev", "/proc"])
+        self._writable = tuple(os.path.join(place, "") for place in [*writable, "/proc"])
         self._changed: set[str] = set()  # Paths that, with all under them, are now the copies.
         self._stand_ins: dict[tuple[int, int], str] = {}
 
@@ -40,17 +40,15 @@ class Shadow:
         if relative_to or not isinstance(path, str | bytes | os.PathLike):
             return None
         full = os.path.abspath(os.fsdecode(path))
-        return None if os.path.join(full, "").startswith(self._writable) else full
-
-    def is_writable(self, path: str) -> bool:
-        return self._outside(path, {}) is None
+        is_device = full.startswith("/dev/") and not full.startswith("/dev/shm/")
+        return None if is_device or os.path.join(full, "").startswith(self._writable) else full
 
     def _is_changed(self, full: str) -> bool:
         while full not in self._changed and full != os.sep:
             full = os.path.dirname(full)
         return full in self._changed
 
-    def replace(self, files: dict[str, str]) -> None:
+    def _replace(self, files: dict[str, str]) -> None:
         """From now on each of these source files is read, and imported, from its stand-in."""
         self._stand_ins = {_identity(path): stand_in for path, stand_in in files.items()}
         if not files:
@@ -116,7 +114,7 @@ class Shadow:
         there = {name for name in touched if os.path.lexists(os.path.join(full, name))}
         return [name for name in names if name not in touched] + sorted(there)
 
-    def install(self) -> None:
+    def install(self, stand_ins: dict[str, str]) -> None:
         def open_file(original: Fn, file: Any, mode: str = "r", *rest: Any, **options: Any) -> Any:
             if set(mode) & set("wax+"):
                 return original(self.to_write(file, {}, "w" not in mode), mode, *rest, **options)
@@ -136,7 +134,13 @@ class Shadow:
             return original(moved, self.to_write(dst, options), **options)
 
         def alter(original: Fn, path: Any, *rest: Any, **options: Any) -> Any:
-            return original(self.to_write(path, options, keep=True), *rest, **options)
+            copy = self.to_write(path, options, keep=True)
+            # The kernel's filter reports success for these calls, even on a file that is missing.
+            os.stat(copy, dir_fd=options.get("dir_fd"))
+            return original(copy, *rest, **options)
+
+        def save(original: Fn, obj: Any, f: Any, *rest: Any, **options: Any) -> Any:
+            return original(obj, self.to_write(f, {}), *rest, **options)
 
         hooks: list[tuple[Any, str, Fn]] = [
             (builtins, "open", open_file),
@@ -153,3 +157,5 @@ class Shadow:
         for owner, names, hook in hooks:
             for name in names.split():
                 around(owner, name)(hook)
+        after_import("torch", lambda torch: around(torch, "save")(save))
+        self._replace(stand_ins)

@@ -1,6 +1,7 @@
-"""Watches one run of a program, so that snapshots.py knows which of its code matters."""
+"""Watches one run of a program, so that restarts.py knows which of its code matters."""
 
 import collections
+import contextlib
 import json
 import os
 import sys
@@ -11,8 +12,10 @@ from pathlib import Path
 from types import CodeType, FrameType
 from typing import Any
 
+import torch
 from torch._dynamo.symbolic_convert import InstructionTranslatorBase
 
+from ..capture import steps
 from ..hooks.patching import around
 from ..server.protocol import Json
 from . import origins
@@ -46,16 +49,46 @@ class Watcher(Listener):
 class Run(Watcher):
     """Uncompiled: when each line first and last ran, and how long the user's own lines took."""
 
+    def __init__(self, script: Path, real_run: list[int]) -> None:
+        """`real_run` is when the user's own run began and ended, in nanoseconds."""
+        super().__init__(script)
+        self._real_run = real_run
+        self._changed_input = ""
+        self._in_call = self._draws = False
+
     def start(self, compilers: Compilers) -> None:
         self._tick = 0
         self._first: Json = collections.defaultdict(dict)
         self._last: Json = collections.defaultdict(dict)
         self._seconds: Json = collections.defaultdict(lambda: collections.defaultdict(float))
         self._call_ticks: list[int] = []
+        if self._real_run:
+            sys.addaudithook(self._note_reading)
         sys.settrace(self._trace)
+
+    def _note_reading(self, event: str, args: tuple[Any, ...]) -> None:
+        """A program that reads what its real run wrote does not start where that run did."""
+        if event not in ("open", "os.listdir", "os.scandir") or self._changed_input:
+            return
+        only_writes = event == "open" and args[2] & os.O_WRONLY
+        is_import = sys._getframe(1).f_code.co_filename.startswith("<frozen importlib")
+        if only_writes or is_import or isinstance(args[0], int):
+            return
+        with contextlib.suppress(OSError, TypeError, ValueError):
+            path = os.path.abspath(os.fsdecode(args[0] or "."))
+            began, ended = self._real_run
+            not_data = ("/proc", "/sys", "/dev/pts", *json.loads(os.environ["FXREDUCE_WRITABLE"]))
+            is_data = not path.startswith(not_data) and not path.endswith(".pyc")
+            if is_data and began <= os.stat(path).st_mtime_ns <= ended:
+                self._changed_input = path
 
     def enter(self, compilation: Compilation, args: Any, kwargs: Any) -> None:
         self._call_ticks.append(self._tick)
+        self._in_call, self._random_state = True, steps.random_state()
+
+    def leave(self) -> None:
+        self._in_call = False
+        self._draws |= steps.random_state() != self._random_state
 
     def _trace(self, frame: FrameType, _event: str, _arg: Any) -> Callable[..., Any] | None:
         file = frame.f_code.co_filename
@@ -82,7 +115,8 @@ class Run(Watcher):
     def finish(self, error: BaseException | None) -> None:
         sys.settrace(None)
         ticks = {"first": self._first, "last": self._last, "calls": self._call_ticks}
-        self.save(ticks | {"seconds": self._seconds})
+        found = {"call": len(self._call_ticks), "in_call": self._in_call, "draws": self._draws}
+        self.save(ticks | found | {"seconds": self._seconds, "changed_input": self._changed_input})
 
 
 class Compiled(Watcher):
@@ -93,7 +127,7 @@ class Compiled(Watcher):
         self._entries: collections.Counter[CodeType] = collections.Counter()
         self._active: list[tuple[Any, int]] = []
         self._stopped_in: list[Json] = []
-        self._moved_on = self._in_call = self._fullgraph = False
+        self._moved_on = self._in_call = self._fullgraph = self._packages = False
         self._stacks: dict[str, list[Json]] = {}  # Each different one that a call was made from.
         self._backend: str | None = None  # Of the last call that was not an export.
 
@@ -102,6 +136,12 @@ class Compiled(Watcher):
             self._traced[self.key(tracer.f_code.co_filename)].add(line)
             self._moved_on = True
             return original(tracer, line)
+
+        @around(torch._inductor, "aoti_compile_and_package")
+        def _package(original: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+            self._packages = True
+            self._save(list(traceback.walk_stack(sys._getframe()))[::-1])
+            return original(*args, **kwargs)
 
         around(InstructionTranslatorBase, "run")(self._trace_frame)
 
@@ -153,6 +193,7 @@ class Compiled(Watcher):
             self._stacks.setdefault(str(frames), frames)
         traced = {file: sorted(lines) for file, lines in self._traced.items()}
         found = {"call": self.calls, "in_call": self._in_call, "frames": frames}
+        found["packages"] = self._packages
         found["only_exports"] = self.calls > 0 and self._backend is None
         found["backend"] = "inductor" if self._backend is None else self._backend
         found |= {"fullgraph": self._fullgraph, "stacks": [*self._stacks.values()]}

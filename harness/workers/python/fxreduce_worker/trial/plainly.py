@@ -5,6 +5,7 @@ from typing import Any
 import torch
 
 from ..repro import comparison
+from ..server.protocol import Json
 from .runnable import Runnable
 
 # A larger graph is no result yet.
@@ -30,14 +31,14 @@ def _differ(got: dict[str, Any], eager: dict[str, Any], kind: str, tolerance: fl
     return False
 
 
-def advice(runnable: Runnable, got: dict[str, Any], least: float) -> str:
-    """A last line for the message, which harness/formats/plain_repro.cpp reads, or nothing.
+def fair_test(runnable: Runnable, got: dict[str, Any], least: float) -> Json | None:
+    """The values to compare and the tolerance, as a FairTest of harness/base/repro.hpp.
 
     The test is fair if it fails now, and would pass once the bug is fixed: eager's own rounding is
     well within the tolerance, and it leaves nothing undefined.
     """
     if len(runnable.graph["nodes"]) > _MOST_NODES:
-        return ""
+        return None
     graph = runnable.module, runnable.make_inputs, runnable.context["backward"]
     try:
         inputs = runnable.make_inputs()
@@ -45,7 +46,7 @@ def advice(runnable: Runnable, got: dict[str, Any], least: float) -> str:
         eager = comparison.observe(runnable.module, inputs, graph[2])
         wide, poisoned = comparison.observe_in_fp64(*graph), comparison.observe_poisoned(*graph)
         if poisoned and _differ(poisoned, eager, "", least):
-            return ""
+            return None
         writes = versions != [getattr(x, "_version", 0) for x in inputs]
         for tolerance in (t for t in (least, 0.01, 0.1) if t >= least):
             shown = [
@@ -53,7 +54,7 @@ def advice(runnable: Runnable, got: dict[str, Any], least: float) -> str:
             ]
             if shown and _are_close(eager, wide, tolerance / 3):
                 what = "inputs" if writes or "input" in shown else f"{shown[0]}s"
-                return f"\nassert_close shows it in the {what} at tolerance {tolerance}"
+                return {"what": what, "tolerance": tolerance}
     except Exception:
         pass
-    return ""
+    return None

@@ -144,8 +144,12 @@ def _compare(runnable: Runnable, got: dict[str, Any], accuracy: Json) -> Result:
         wrong = re.findall(r"(output|input|gradient) (\d+) (?:has|is) ", str(error))
         if not wrong:
             raise
-        advice = plainly.advice(runnable, got, accuracy["tolerance"])
-        return {"mismatch": str(error) + advice, "blame": _producers(runnable, wrong)}
+        result: Result = {"mismatch": str(error), "blame": _producers(runnable, wrong)}
+        if alias := re.search(r"output (\d+) is an alias of input (\d+)", str(error)):
+            result["fair_test"] = {"what": "alias", "output": int(alias[1]), "input": int(alias[2])}
+        elif test := plainly.fair_test(runnable, got, accuracy["tolerance"]):
+            result["fair_test"] = test
+        return result
     return {"message": closeness.evidence(got, eager)}
 
 

@@ -1,0 +1,179 @@
+#include "minifier/plan/plan.hpp"
+
+#include <algorithm>
+#include <optional>
+#include <vector>
+
+namespace fxr::plan {
+namespace {
+
+/// A step, and whether it is called for.
+struct Option {
+  bool applies;
+  Step step;
+  const char* why;
+};
+using Options = std::vector<Option>;
+
+class Planner {
+ public:
+  Planner(const ProgramFacts& facts, const Request& request, std::span<const Attempt> history)
+      : facts_(facts), request_(request), history_(history), best_(best_repro(history)) {}
+
+  [[nodiscard]] Decision decide() const {
+    if (facts_.end != RunEnd::CannotRun && facts_.compiled) {
+      for (const Options& options : {ways_to_a_repro(), additions()}) {
+        for (const Option& option : options) {
+          if (option.applies && !tried(option.step)) return {option.step, option.why};
+        }
+      }
+    }
+    const auto all = conclusions();
+    const Option& last = *std::ranges::find_if(all, &Option::applies);
+    return {last.step, last.why};
+  }
+
+ private:
+  template <typename End>
+  [[nodiscard]] const End* ended(Step step) const {
+    const auto found = std::ranges::find(history_, step, &Attempt::step);
+    return found == history_.end() ? nullptr : std::get_if<End>(&found->end);
+  }
+  template <typename End>
+  [[nodiscard]] bool did(Step step) const {
+    return ended<End>(step) != nullptr;
+  }
+  [[nodiscard]] bool tried(Step step) const {
+    return std::ranges::count(history_, step, &Attempt::step) > 0;
+  }
+
+  [[nodiscard]] bool is(RunEnd end) const { return facts_.end == end; }
+  [[nodiscard]] bool failed() const { return !is(RunEnd::Well) && !is(RunEnd::Interrupted); }
+  [[nodiscard]] bool has_the_failure() const { return failed() && facts_.matches; }
+  [[nodiscard]] bool is_check() const { return is(RunEnd::Check) || is(RunEnd::HiddenError); }
+  [[nodiscard]] bool is_own() const { return did<OwnError>(Step::Diagnose); }
+  [[nodiscard]] bool may_compare() const { return request_.accuracy != Request::Accuracy::Off; }
+
+  [[nodiscard]] Options ways_to_a_repro() const {
+    // Another subject may still give a verified repro of the program's failure.
+    const bool is_enough =
+        best_ != nullptr && (std::get<Reduced>(best_->end).verified || !has_the_failure() ||
+                             best_->step == Step::AnyGraph);
+    if (is_enough || is_own()) return {};
+    if (!has_the_failure()) return ways_without_failure();
+    return tried(Step::Diagnose) ? ways_after_diagnosis() : ways_from_real_run();
+  }
+
+  /// The real run's graphs are the cheapest to try, and need no second run of the program.
+  [[nodiscard]] Options ways_from_real_run() const {
+    const bool graphs = facts_.has_graphs && !request_.wants_graph;
+    const bool may_be_in_a_graph = graphs && (is(RunEnd::MemoryFault) || is(RunEnd::Fatal) ||
+                                              (is(RunEnd::CompilerError) && facts_.raised_failure));
+    return {
+        {facts_.has_graphs && request_.wants_graph, Step::AnyGraph, "a flag asks for a graph"},
+        {graphs && is_check() && facts_.kept_nan && may_compare(), Step::NanGraph,
+         "compiled code gave a NaN before the program failed"},
+        {may_be_in_a_graph, Step::FailingGraph, "the program may have failed in one of its graphs"},
+        {may_be_in_a_graph && facts_.lost_call && best_ == nullptr, Step::LaterCall,
+         "it failed in a later call of a graph, whose inputs were lost"},
+        {true, Step::Diagnose, "it is not yet known whose failure this is"}};
+  }
+
+  [[nodiscard]] Options ways_after_diagnosis() const {
+    const auto* diagnosed = ended<Diagnosed>(Step::Diagnose);
+    const auto is_in = [&](const char* stage) { return diagnosed && diagnosed->stage == stage; };
+    const bool graphs = facts_.has_graphs && !request_.wants_graph && is_check();
+    return {{graphs && is(RunEnd::HiddenError) && facts_.graph_raised, Step::RaisingGraph,
+             "the program's failure names no cause, and one of its graphs raised an error"},
+            // What Dynamo gets wrong is in the graph itself, whoever runs that.
+            {graphs && facts_.called_again && !facts_.compared && may_compare() && !is_in("Dynamo"),
+             Step::CompareCalls, "any call of a graph may have been the one to go wrong"},
+            {graphs && (!diagnosed || is_in("Inductor") || facts_.seen_wrong), Step::WrongGraph,
+             "a graph's wrong result may be behind the program's check"},
+            // A check of the program's own is not among the calls.
+            {diagnosed && facts_.cuda_graphs && !is_check() && !request_.has_test, Step::Calls,
+             "the failure may need several calls of CUDA graphs"},
+            {diagnosed != nullptr, Step::Source, "no graph shows the program's failure"}};
+  }
+
+  /// It has ended well, or was interrupted, or has failed in another way than the user asks for.
+  [[nodiscard]] Options ways_without_failure() const {
+    const bool graphs = facts_.has_graphs;
+    const bool compares = request_.accuracy == Request::Accuracy::On;
+    const bool matching = request_.filters && (facts_.graph_in_use || failed() || compares);
+    const bool unasked = graphs && !compares && !matching;
+    const bool nan = unasked && facts_.gave_nan && may_compare();
+    // A program that the user had to stop would not end this time either.
+    const bool ends = !is(RunEnd::Interrupted);
+    return {
+        {graphs && matching, Step::AnyGraph, "a graph may fail as --match or --check-str says"},
+        {graphs && !matching && !ends && facts_.graph_raised, Step::RaisingGraph,
+         "a graph raised an error before the program was interrupted"},
+        {graphs && !matching && compares, Step::WrongGraph, "--accuracy asks for wrong results"},
+        {nan && facts_.kept_nan, Step::NanGraph, "compiled code gave a NaN"},
+        {nan && ends && facts_.called_again, Step::CompareCalls,
+         "an earlier call may have gone wrong and led to the NaN"},
+        {unasked && !nan && ends && request_.guard_memory, Step::StrayWrite,
+         "a stray write need not crash a program"},
+        {ends && !request_.filters && facts_.cuda_graphs, Step::StaleReads,
+         "a stale read of a CUDA graph's output need not raise an error"},
+        {is(RunEnd::Well) && request_.filters, Step::LoggedBreak,
+         "--match or --check-str may be for a graph break"}};
+  }
+
+  [[nodiscard]] Options additions() const {
+    const bool is_graph = best_ != nullptr && best_->step < Step::Diagnose;
+    const bool may_be_stale = is(RunEnd::StaleRead) || (facts_.replays && !is_graph &&
+                                                        (is_check() || is(RunEnd::MemoryFault)));
+    const bool has_repro = best_ != nullptr && !is_own();
+    return {{has_the_failure() && may_be_stale && tried(Step::Diagnose) && !is_own(),
+             Step::StaleReads, "the failure may come from a stale read of a CUDA graph's output"},
+            {!has_repro && facts_.kept_nan && !facts_.seen_wrong && may_compare(), Step::NanOrigin,
+             "the NaN may be the model's own"},
+            // A stale read that raises nothing is no failure that a change could be seen to mend.
+            {has_repro && best_->step != Step::StaleReads && !request_.has_test, Step::Workaround,
+             "there is a repro"}};
+  }
+
+  /// The first that applies is taken.
+  [[nodiscard]] Options conclusions() const {
+    const bool nothing_saved = !facts_.has_graphs && facts_.lost_graphs;
+    return {
+        {is(RunEnd::CannotRun), Step::ReportCannotRun, "the run says nothing about the compiler"},
+        {failed() && !facts_.compiled, Step::ReportOwnError,
+         "the program failed before it compiled anything"},
+        {is_own(), Step::ReportOwnError, "the failure does not need the compiler"},
+        {best_ != nullptr, Step::ReportRepro, "nothing is left to try"},
+        {is(RunEnd::Interrupted), Step::ReportInterrupted, "nothing had failed by then"},
+        {failed() && (!facts_.matches || did<NotReproduced>(Step::Source)), Step::ReportNoMatch,
+         "the failure is not the one that is asked for"},
+        {failed(), Step::ReportCannotRun, "no graph shows the failure, and no confined run did"},
+        {nothing_saved, Step::ReportCannotRun, "none of the program's graphs could be saved"},
+        {true, Step::ReportPass, "nothing failed"}};
+  }
+
+  const ProgramFacts& facts_;
+  const Request& request_;
+  std::span<const Attempt> history_;
+  const Attempt* best_;
+};
+
+}  // namespace
+
+Decision next_step(const ProgramFacts& facts, const Request& request,
+                   std::span<const Attempt> history) {
+  return Planner(facts, request, history).decide();
+}
+
+const Attempt* best_repro(std::span<const Attempt> history) {
+  const Attempt* best = nullptr;
+  for (const Attempt& attempt : history) {
+    const auto* reduced = std::get_if<Reduced>(&attempt.end);
+    if (reduced != nullptr &&
+        (best == nullptr || reduced->verified || !std::get<Reduced>(best->end).verified))
+      best = &attempt;
+  }
+  return best;
+}
+
+}  // namespace fxr::plan

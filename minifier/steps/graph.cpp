@@ -1,0 +1,76 @@
+#include "harness/verdict/classify.hpp"
+#include "minifier/graph/reduce.hpp"
+#include "minifier/steps/step.hpp"
+
+namespace fxr {
+namespace {
+
+WantedFailure the_same_failure(const Verdict& failure, const Loaded& graphs) {
+  WantedFailure wanted{
+      .guard_all = failure.is_memory_fault(),
+      .explains =
+          [failure](const Verdict& seen) { return same_failure(failure, seen, Match::Cause); },
+      .steady = failure.outcome == Outcome::Exception};
+  // Only the program's own level has the calls that CUDA graph trees go by.
+  const auto is_called = [](const Entry& entry) {
+    return entry.suspect && entry.runnable.context.level == Level::Torch;
+  };
+  const auto replays = [](const Entry& entry) { return entry.runnable.replays(); };
+  if (std::ranges::any_of(graphs.entries, replays) &&
+      std::ranges::any_of(graphs.entries, is_called)) {
+    wanted.among = is_called;
+    wanted.steady = true;
+  }
+  return wanted;
+}
+
+WantedFailure what_was_raised(const Loaded& graphs) {
+  return {.explains =
+              [&graphs](const Verdict& seen) {
+                return !seen.exception.empty() &&
+                       std::ranges::count(graphs.entries, seen.exception, &Entry::raised) > 0;
+              },
+          .among = [](const Entry& entry) { return !entry.raised.empty(); },
+          .steady = true};
+}
+
+WantedFailure a_wrong_nan() {
+  return {.explains = [](const Verdict& seen) { return seen.outcome == Outcome::Mismatch; },
+          .among = [](const Entry& entry) { return entry.nan.has_value(); },
+          .steady = true};
+}
+
+/// Any wrong result could be behind a check of the program's own, and only a cure can tell more.
+WantedFailure a_wrong_result(const Verdict& failure, const ConfinedProgram* diagnosed) {
+  if (!is_check(failure))
+    return {.explains = [](const Verdict& seen) { return seen.outcome != Outcome::Exception; }};
+  return {.explains =
+              [](const Verdict& seen) {
+                return seen.outcome == Outcome::Mismatch || seen.is_memory_fault();
+              },
+          .cure = diagnosed == nullptr ? std::nullopt : diagnosed->cure(),
+          .steady = true};
+}
+
+}  // namespace
+
+WantedFailure wanted_by(plan::Step step, const Observed& observed,
+                        const ConfinedProgram* diagnosed) {
+  const Verdict& failure = observed.run.verdict;
+  switch (step) {
+    case plan::Step::FailingGraph: return the_same_failure(failure, observed.graphs);
+    case plan::Step::RaisingGraph: return what_was_raised(observed.graphs);
+    case plan::Step::NanGraph: return a_wrong_nan();
+    case plan::Step::WrongGraph: return a_wrong_result(failure, diagnosed);
+    case plan::Step::StrayWrite: return {.only_overruns = true};
+    default: return {.guard_all = failure.is_memory_fault()};
+  }
+}
+
+/// Reduces a graph of the real run.
+StepResult reduce_graph(const StepInput& in) {
+  return of_reduction(
+      minify_graphs(in.real.graphs, wanted_by(in.step, in.real, in.diagnosed()), in.task));
+}
+
+}  // namespace fxr

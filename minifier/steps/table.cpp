@@ -1,0 +1,50 @@
+#include <array>
+
+#include "minifier/steps/step.hpp"
+
+namespace fxr {
+
+const StepRow& row_of(plan::Step step) {
+  using enum plan::Step;
+  static constexpr auto kRows = std::to_array<StepRow>({
+      {AnyGraph, "any graph", reduce_graph},
+      {FailingGraph, "failing graph", reduce_graph},
+      {RaisingGraph, "raising graph", reduce_graph},
+      {NanGraph, "NaN graph", reduce_graph},
+      {WrongGraph, "wrong graph", reduce_graph},
+      {StrayWrite, "stray write", reduce_graph},
+      {LaterCall, "later call", reduce_later_call, true},
+      {CompareCalls, "compare calls", compare_calls, true},
+      {Diagnose, "diagnose", diagnose_program, true},
+      {Calls, "calls", reduce_calls},
+      {Source, "source", reduce_source},
+      {LoggedBreak, "logged break", reduce_logged_break, true},
+      {StaleReads, "stale reads", find_stale_reads, true},
+      {NanOrigin, "NaN origin", find_nan_origin},
+      {Workaround, "workaround", look_for_workaround},
+      {ReportRepro, "report repro", report_repro},
+      {ReportOwnError, "report own error", report_own_error},
+      {ReportPass, "report pass", report_pass},
+      {ReportNoMatch, "report no match", report_no_match},
+      {ReportCannotRun, "report cannot run", report_cannot_run},
+      {ReportInterrupted, "report interrupted", report_interrupted},
+  });
+  static_assert(kRows.size() == static_cast<std::size_t>(ReportInterrupted) + 1);
+  return *std::ranges::find(kRows, step, &StepRow::step);
+}
+
+ConfinedProgram* StepInput::diagnosed() const {
+  const auto found = earlier.find(plan::Step::Diagnose);
+  return found == earlier.end() ? nullptr : found->second.diagnosed.get();
+}
+
+StepResult of_reduction(Result result) {
+  const Progress& progress = result.progress;
+  plan::StepEnd end = plan::NotReproduced{};
+  if (progress.verdict.outcome == Outcome::Unsupported)
+    end = plan::CannotRun{progress.verdict.message};
+  if (result.reduced) end = plan::Reduced{progress.verified};
+  return {std::move(end), std::move(result)};
+}
+
+}  // namespace fxr
