@@ -194,6 +194,7 @@ class WorkaroundSearch {
   }
 
   void turn_down(const Amendment& change, const Verdict& verdict) {
+    if (verdict.outcome == Outcome::Unsupported) throw Unavailable(verdict.message);
     if (same_failure(failure_, verdict)) return found_.tried.push_back(change.what);
     // What stops the program without the compiler too says nothing about the change.
     if (verdict.failed() && !is_from_compiler(verdict) && verdict.outcome != Outcome::Mismatch) {

@@ -87,6 +87,18 @@ def _load_data_here(torch: Any) -> None:
         return torch.utils.data.dataloader._SingleProcessDataLoaderIter(loader)
 
 
+def _patch_in_view(file: str, copy: str) -> bool:
+    """Returns whether that could be done. Child processes then see the patch too."""
+    # There the view lets writes through, and a patch must never reach the user's file.
+    if _lies_in(file, "FXREDUCE_WRITABLE") or not _lies_in(file, "FXREDUCE_COVERED"):
+        return False
+    try:
+        shutil.copyfile(copy, file)
+    except OSError:
+        return False
+    return True
+
+
 def prepare(folder: str, patched: dict[str, str]) -> None:
     """`folder` is this run's own. `patched` gives files, and the copies that stand for them."""
     if view := os.environ.pop("FXREDUCE_VIEW", None):
@@ -96,18 +108,8 @@ def prepare(folder: str, patched: dict[str, str]) -> None:
     locks.install_if_needed()
     for name in ("rename", "replace"):
         around(os, name)(_rename_by_copying)
-    places = [os.environ.get("FXREDUCE_FOLDER") or os.getcwd(), *patched]
-    # In these the view lets writes through, and a patch must never reach the user's file.
-    is_covered = all(
-        _lies_in(place, "FXREDUCE_COVERED")
-        and not (place in patched and _lies_in(place, "FXREDUCE_WRITABLE"))
-        for place in places
-    )
-    if is_covered:
-        for file, copy in patched.items():
-            os.remove(file)
-            shutil.copyfile(copy, file)
-    else:
+    is_covered = _lies_in(os.environ.get("FXREDUCE_FOLDER") or os.getcwd(), "FXREDUCE_COVERED")
+    if not is_covered or not all(_patch_in_view(*pair) for pair in patched.items()):
         variables = ("FXREDUCE_WRITABLE", "FXREDUCE_COVERED")
         writable = [p for name in variables for p in json.loads(os.environ.get(name, "[]"))]
         Shadow(os.path.join(folder, "files"), writable).install(patched)
