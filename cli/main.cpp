@@ -6,6 +6,7 @@
 #include <iostream>
 
 #include "cli/commands/common.hpp"
+#include "cli/commands/record.hpp"
 #include "cli/completion.hpp"
 #include "cli/help.hpp"
 #include "cli/hints.hpp"
@@ -287,6 +288,9 @@ int main(int argc, char** argv) try {
     std::cout << (fxr::unpacked_workers() / "python").native();
     return fxr::kDone;
   }
+  if (argc == 3 && argv[1] == std::string_view("--record")) return fxr::start_recording(argv[2]);
+  // Only the user's program records, and fxreduce watches that itself.
+  unsetenv("FXREDUCE_RECORD");
   // A limit on file sizes should fail a write, like a full disk, and not kill the process.
   std::signal(SIGXFSZ, SIG_IGN);
   const int code = fxr::CommandLine().run({argv + 1, argv + argc});

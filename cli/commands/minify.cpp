@@ -8,16 +8,17 @@
 namespace fxr {
 namespace {
 
-/// A program is minified with the interpreter that it names, unless --python names another.
-void use_programs_python(const std::vector<std::string>& program, Settings& settings) {
-  if (!settings.python.empty() || program.empty()) return;
-  const auto path = find_program(program[0]);
-  if (path.filename().string().starts_with("python")) {
-    settings.python = path;
-  } else if (one_of(path.filename().native(), {"torchrun", "pytest", "accelerate"}) &&
-             is_file(path.parent_path() / "python")) {
-    settings.python = path.parent_path() / "python";
-  }
+/// The interpreter that a command is, or that its `#!` line names. The run itself will show which
+/// has compiled, so this only lets the right one start early.
+fs::path likely_python(const std::string& command) {
+  const auto is_python = [](const fs::path& path) {
+    return path.filename().native().starts_with("python");
+  };
+  const auto path = find_program(command);
+  if (is_python(path) || path.empty()) return path;
+  const auto start = read_head(path, 256);
+  const fs::path named = start.starts_with("#!") ? trim(first_line(start).substr(2)) : "";
+  return is_python(named) ? named : "";
 }
 
 }  // namespace
@@ -27,11 +28,11 @@ int minify_command(const Arguments& arguments) {
     throw InputError(
         "minify takes either an INPUT or, after --, a program, as in: fxreduce minify -o out -- "
         "python app.py");
-  Settings settings = merge_settings(arguments.flags);
-  use_programs_python(arguments.program, settings);
+  const Settings settings = merge_settings(arguments.flags);
   Workspace workspace;
   Pool pool(workspace);
   Installation installation(settings, pool);
+  if (!arguments.program.empty()) installation.follow_python(likely_python(arguments.program[0]));
   const Result result = minify(
       {.file = arguments.input,
        .graph = arguments.graph,

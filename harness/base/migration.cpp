@@ -96,6 +96,9 @@ Json migrated_bundle_ending(Json ending) {
   Json& program = ending["program"];
   migrate_verdict(program["verdict"]);
   program.emplace("interrupted", false);
+  program.emplace("process", "");
+  program.emplace("python", "");
+  program.emplace("processes", Json::array());
   program.emplace("time", Json::array({0, 0}));
   return ending;
 }

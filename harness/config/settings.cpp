@@ -210,4 +210,10 @@ void apply_settings(const Settings& settings, Runnable& runnable) {
   for (const auto& [key, value] : settings.torch_config) context.config[key] = value;
 }
 
+std::int64_t size_in_bytes(const std::string& text, const std::string& place) try {
+  return as_bytes(text);
+} catch (const Malformed& fault) {
+  throw InputError(place, fault.what());
+}
+
 }  // namespace fxr

@@ -47,6 +47,9 @@ struct Settings {
   [[nodiscard]] bool compares() const { return accuracy == "on" || accuracy == "strict"; }
 };
 
+/// Of text such as `8G`. Throws InputError, which names `place`, for anything else.
+std::int64_t size_in_bytes(const std::string& text, const std::string& place);
+
 inline constexpr double kDefaultTimeout = 300;
 
 /// One setting: how it is named in each source, and how its text is read.

@@ -1,8 +1,11 @@
 #include "harness/formats/bundle.hpp"
 
 #include <fmt/format.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include <array>
+#include <random>
 #include <utility>
 
 #include "harness/base/error.hpp"
@@ -17,13 +20,43 @@ namespace {
 
 constexpr std::string_view kBundleFormat = "fxreduce-bundle";
 constexpr int kBundleVersion = 1;
-constexpr std::array kBundleFolders{"graphs", "tensors", "activity"};
+constexpr std::array kBundleFolders{"graphs", "tensors", "activity", "snapshots", "processes"};
 
 Json read_manifest(const fs::path& folder) {
   const auto path = folder / "bundle.json";
   Json manifest = parse_json(read_file(path), path);
   require_format(manifest, kBundleFormat, kBundleVersion, path);
   return manifest;
+}
+
+/// A random word that only this user can read. A file's owner says nothing, since whoever unpacks a
+/// stranger's archive owns its files. It is empty if there is no place to keep it.
+std::string this_user() try {
+  const auto state = environment("XDG_STATE_HOME");
+  const auto folder =
+      (state.empty() ? fs::path(environment("HOME")) / ".local/state" : fs::path(state)) /
+      "fxreduce";
+  if (!folder.is_absolute()) return "";
+  if (!is_file(folder / "user")) {
+    make_directory(folder);
+    fs::permissions(folder, fs::perms::owner_all);
+    std::random_device random;
+    const auto word =
+        fmt::format("{:08x}{:08x}{:08x}{:08x}", random(), random(), random(), random());
+    // Of several processes that get here at once, the first to link its file wins.
+    write_file(folder / word, word);
+    std::error_code lost;
+    fs::create_hard_link(folder / word, folder / "user", lost);
+    fs::remove(folder / word);
+  }
+  return read_file(folder / "user");
+} catch (const std::exception&) {
+  return "";
+}
+
+void write_manifest(const fs::path& folder, Json manifest) {
+  manifest.update({{"format", kBundleFormat}, {"version", kBundleVersion}, {"user", this_user()}});
+  write_file(folder / "bundle.json", dump_json(manifest, 2));
 }
 
 void resolve_data(Graph& graph, const fs::path& folder) {
@@ -74,7 +107,8 @@ std::string read_bundled_graph(const fs::path& path, const fs::path& folder,
                 .called_again = json.value("called_again", false),
                 .compared = json.value("compared", false),
                 .wrong = incident_in(json, "wrong"),
-                .nan = incident_in(json, "nan")};
+                .nan = incident_in(json, "nan"),
+                .snapshot = json.value("snapshot", "")};
     entry.label = fmt::format("{} ({})", entry.id, json.value("label", "graph"));
     if (const std::int64_t call = json.value("raised_in_call", 0);
         call > json.value("saved_call", 1))
@@ -135,7 +169,7 @@ void remove_bundle(const fs::path& folder) {
 void move_bundle(const fs::path& from, const fs::path& to) {
   require_room_for_bundle(to);
   remove_bundle(to);
-  make_directory(to);
+  if (!is_present(to)) return fs::rename(from, to);
   fs::rename(from / "bundle.json", to / "bundle.json");
   for (const auto* name : kBundleFolders) fs::rename(from / name, to / name);
   fs::remove(from);
@@ -157,10 +191,27 @@ void start_bundle(const fs::path& folder, const std::vector<std::string>& comman
   require_room_for_bundle(folder);
   remove_bundle(folder);
   make_directory(folder);
-  write_file(
-      folder / "bundle.json",
-      dump_json({{"format", kBundleFormat}, {"version", kBundleVersion}, {"command", command}}, 2));
+  write_manifest(folder, {{"command", command}});
   for (const auto* name : kBundleFolders) make_directory(folder / name);
+  // They hold the user's source and data.
+  for (const auto* name : {"snapshots", "tensors"})
+    fs::permissions(folder / name, fs::perms::owner_all);
+}
+
+void start_record(const fs::path& folder) {
+  if (!is_record(folder)) write_manifest(folder, {{"record", true}});
+  for (const auto* name : kBundleFolders) make_directory(folder / name);
+}
+
+bool is_record(const fs::path& folder) {
+  return is_bundle(folder) && read_manifest(folder).value("record", Json()) == true;
+}
+
+bool is_own_bundle(const fs::path& folder) {
+  struct stat status {};
+  const auto user = this_user();
+  return !user.empty() && read_manifest(folder).value("user", Json()) == user &&
+         stat(folder.c_str(), &status) == 0 && status.st_uid == geteuid();
 }
 
 void finish_bundle(const fs::path& folder, const CommandExit& ending) {
@@ -178,12 +229,18 @@ std::vector<Activity> read_activity(const fs::path& folder) {
   for (const auto& path : files_under(folder / "activity")) {
     try {
       const Json json = parse_json(first_line(read_file(path)), path);
-      all.push_back({.open = json.at("open"),
+      all.push_back({.process = path.filename(),
+                     .open = json.at("open"),
                      .raised = json.at("raised"),
                      .call = json.at("call"),
                      .events = json.at("events"),
                      .compared = json.value("compared", std::int64_t{0}),
-                     .gap = json.value("gap", 0.0)});
+                     .gap = json.value("gap", 0.0),
+                     .compiling = json.value("compiling", 0) > 0,
+                     .in_call = json.value("in_call", 0) > 0,
+                     .calls = json.value("calls", 0U),
+                     .snapshot = json.value("snapshot", ""),
+                     .time = json.value("time", std::int64_t{0})});
     } catch (const std::exception&) {
       // A live process may be rewriting it. Activity only orders the search, so none is needed.
       continue;

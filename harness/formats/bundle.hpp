@@ -20,12 +20,20 @@ struct CommandExit {
 
 /// What a process of the captured program is doing, or was doing when it died.
 struct Activity {
+  std::string process;
   std::vector<std::string> open;    ///< ids of the graphs being compiled or run, outermost first
   std::vector<std::string> raised;  ///< ids of the graphs that an exception came out of
   std::int64_t call = 0;            ///< which call of the latest graph to run this is
   std::int64_t events = 0;          ///< grows with every step, so a stall shows
   std::int64_t compared = 0;        ///< calls that have agreed with eager
   double gap = 0;                   ///< the largest difference in any of those
+  bool compiling = false;           ///< Dynamo is at work
+  bool in_call = false;             ///< of compiled code, and not in a backward pass
+  std::size_t calls = 0;            ///< outermost calls of compiled code, so far
+  std::string snapshot{};           ///< of the graph that is open
+  std::int64_t time = 0;            ///< of the last event, in seconds since 1970
+
+  [[nodiscard]] bool is_busy() const { return compiling || !open.empty(); }
 };
 
 bool is_bundle(const fs::path& folder);
@@ -35,6 +43,11 @@ bool is_in_bundle(const fs::path& folder, const fs::path& name);
 void require_room_for_bundle(const fs::path& folder);
 /// Makes `folder` an empty bundle.
 void start_bundle(const fs::path& folder, const std::vector<std::string>& command);
+/// Makes `folder` a bundle that its processes fill by themselves. What it holds stays.
+void start_record(const fs::path& folder);
+bool is_record(const fs::path& folder);
+/// Whether this user has made the bundle, and so may run the code in it.
+bool is_own_bundle(const fs::path& folder);
 void finish_bundle(const fs::path& folder, const CommandExit& ending);
 /// Other files in the folder stay.
 void remove_bundle(const fs::path& folder);

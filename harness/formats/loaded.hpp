@@ -39,6 +39,7 @@ struct Entry {
   bool compared = false;            ///< in a bundle: each of its calls was compared with eager
   std::optional<Incident> wrong{};  ///< its first call that differed from eager
   std::optional<Incident> nan{};    ///< its first call that gave a NaN
+  std::string snapshot{};           ///< in a bundle: the call that it is a part of
   double timeout = 0;               ///< the limit that a repro.py of a hang holds
 };
 

@@ -4,8 +4,10 @@
 
 #include <utility>
 
+#include "harness/base/text.hpp"
 #include "harness/config/settings.hpp"
 #include "harness/process/cooperation.hpp"
+#include "harness/trial/snapshots.hpp"
 
 namespace fxr {
 namespace {
@@ -29,7 +31,7 @@ class HangWatch {
     bool busy = false;
     for (const auto& activity : read_activity(options_.bundle)) {
       events += activity.events;
-      busy |= !activity.open.empty();
+      busy |= activity.is_busy();
     }
     if (std::exchange(events_, events) != events) since_progress_ = {};
     if (!options_.timeout) return busy && since_progress_.seconds() > kUnaskedLimit;
@@ -41,6 +43,42 @@ class HangWatch {
   std::int64_t events_ = -1;
   Stopwatch since_progress_;
   Stopwatch since_look_;
+};
+
+/// Tells the user of a compile that has failed in a program which goes on.
+class FailureWatch {
+ public:
+  explicit FailureWatch(const CaptureOptions& options) : options_(options) {}
+
+  void look() {
+    // A program that is about to end has ended by the next look.
+    constexpr double kSecondsBetweenLooks = 1.5;
+    if (has_told_ || !options_.command.log.empty() || since_look_.seconds() < kSecondsBetweenLooks)
+      return;
+    since_look_ = {};
+    if (seen_) {
+      has_told_ = true;
+      return say(fmt::format(
+          "a compiled call has failed, and is saved: {}. The program goes on; Ctrl-C stops it and "
+          "reduces that",
+          shorten(seen_->summary(), 160)));
+    }
+    std::error_code ignored;
+    const auto changed = fs::last_write_time(options_.bundle / "snapshots", ignored);
+    if (std::exchange(changed_, changed) == changed) return;
+    std::vector<std::string> warnings;
+    for (const Snapshot& snapshot : read_snapshots(options_.bundle, warnings)) {
+      const auto& error = snapshot.error;
+      if (!seen_ && error && error->from_compiler && error->test.empty()) seen_ = error->verdict;
+    }
+  }
+
+ private:
+  const CaptureOptions& options_;
+  Stopwatch since_look_;
+  fs::file_time_type changed_;
+  std::optional<Verdict> seen_;
+  bool has_told_ = false;
 };
 
 std::int64_t nanoseconds_now() {
@@ -63,10 +101,13 @@ Captured capture(const CaptureOptions& options, Workspace& workspace) {
                                options.tolerance ? fmt::format("{}", *options.tolerance) : ""}},
                   std::vector<std::string>{bundle}, workspace);
   HangWatch watch(options);
+  FailureWatch failures(options);
   // A program that has been asked to end may take as long as it needs to save.
   while (!command->poll() &&
-         (command->was_interrupted() || !(watch.has_hung() || command->is_overdue())))
+         (command->was_interrupted() || !(watch.has_hung() || command->is_overdue()))) {
+    failures.look();
     pause_briefly();
+  }
   const auto exit = command->poll();
   const pid_t started = command->pid();
   const bool interrupted = command->was_interrupted();

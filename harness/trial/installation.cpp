@@ -150,6 +150,14 @@ Installation::~Installation() {
   for (const auto& folder : recordings_) fs::remove_all(folder, ignored);
 }
 
+void Installation::follow_python(const fs::path& python) {
+  // An environment has one interpreter under several names.
+  std::error_code ignored;
+  const bool is_same = python.parent_path() == find_program(python_).parent_path() &&
+                       fs::equivalent(python, find_program(python_), ignored);
+  if (settings_.python.empty() && is_file(python) && !is_same) python_ = python;
+}
+
 std::int64_t Installation::memory_limit() const {
   return settings_.memory > 0 ? settings_.memory : total_memory() / 2;
 }

@@ -43,6 +43,8 @@ class Installation : public GraphRunner {
   /// The PYTHONPATH on which the user's modules are found.
   [[nodiscard]] std::string import_path() const;
   [[nodiscard]] const std::string& python() const { return python_; }
+  /// Works with the interpreter of the user's program from now on, unless the user has named one.
+  void follow_python(const fs::path& python);
   [[nodiscard]] const Settings& settings() const { return settings_; }
   [[nodiscard]] double timeout() const { return settings_.timeout.value_or(kDefaultTimeout); }
   [[nodiscard]] std::int64_t memory_limit() const;

@@ -29,6 +29,15 @@ int signal_in(std::string_view log) {
   return found == names.end() ? 0 : found->second;
 }
 
+bool is_sound(const Json& facts) {
+  const auto is_text = [](const Json& part) { return part.is_string(); };
+  const auto holds_text = [&](const char* key) {
+    return facts.contains(key) && std::ranges::all_of(facts.at(key), is_text);
+  };
+  return facts.is_object() && holds_text("argv") && facts.at("argv").is_array() &&
+         holds_text("env") && facts.at("env").is_object() && holds_text("cwd");
+}
+
 /// In the order that they started.
 std::vector<Interpreter> read_interpreters(const fs::path& folder) {
   constexpr std::size_t kStackBytes = 32768;
@@ -36,7 +45,7 @@ std::vector<Interpreter> read_interpreters(const fs::path& folder) {
   for (auto path : files_under(folder)) {
     if (path.extension() != ".process") continue;
     Interpreter one{Json::parse(read_file(path), nullptr, false)};
-    if (!one.facts.is_object()) continue;
+    if (!is_sound(one.facts)) continue;
     const auto stack = read_head(path.replace_extension(".crash"), kStackBytes);
     if (const int signal = signal_in(stack); signal != 0) {
       one.failure = {.exit = {.signal = signal}, .log = stack};
@@ -69,7 +78,19 @@ const Interpreter* at_fault(const std::vector<Interpreter>& all) {
   return first;
 }
 
+HostProcess as_process(const Interpreter& one) {
+  HostProcess process{one.facts.at("name"), one.facts.value("rank", ""),
+                      one.facts.value("ranks", 1U), one.facts.contains("ended") || one.failure};
+  if (one.failure && one.failure->exit.signal != 0) process.crash = classify_source(*one.failure);
+  return process;
+}
+
 }  // namespace
+
+const HostProcess* ProgramRun::find_process(const std::string& name) const {
+  const auto found = std::ranges::find(processes, name, &HostProcess::name);
+  return found == processes.end() ? nullptr : &*found;
+}
 
 ProgramRun read_program_run(const fs::path& folder, FinishedJob whole, pid_t started) {
   const auto all = read_interpreters(folder);
@@ -87,6 +108,12 @@ ProgramRun read_program_run(const fs::path& folder, FinishedJob whole, pid_t sta
   }
   ProgramRun end{.verdict = classify_source(std::move(whole)), .launched = true, .compiled = false};
   if (guilty == nullptr) return end;
+  for (const Interpreter& one : all) {
+    if (one.facts.contains("name")) end.processes.push_back(as_process(one));
+  }
+  end.process = guilty->facts.value("name", "");
+  const bool is_launcher = end.process.empty() && compiling != all.end();
+  end.python = (is_launcher ? *compiling : *guilty).facts.value("python", "");
   end.launched = started != 0 && guilty->facts.value("pid", started) != started;
   end.argv = guilty->facts.value("argv", end.argv);
   end.cwd = guilty->facts.value("cwd", "");
@@ -105,23 +132,40 @@ std::string why_unseen(const ProgramRun& end) {
 }
 
 Json encode(const ProgramRun& end) {
+  Json processes = Json::array();
+  for (const auto& [name, rank, ranks, has_ended, crash] : end.processes)
+    processes.push_back({{"name", name},
+                         {"rank", rank},
+                         {"ranks", ranks},
+                         {"crash", crash ? stored_form(*crash) : Json()}});
   return {{"verdict", stored_form(end.verdict)},
           {"argv", end.argv},
           {"cwd", end.cwd},
           {"compiled", end.compiled},
           {"cuda", end.cuda},
           {"interrupted", end.interrupted},
-          {"time", end.time}};
+          {"time", end.time},
+          {"process", end.process},
+          {"python", end.python},
+          {"processes", processes}};
 }
 
 std::optional<ProgramRun> decode_program_run(const Json& json) try {
+  std::vector<HostProcess> processes;
+  for (const Json& one : json.at("processes")) {
+    processes.push_back({one.at("name"), one.at("rank"), one.at("ranks"), true});
+    if (!one.at("crash").is_null()) processes.back().crash = decode_verdict(one.at("crash"));
+  }
   return ProgramRun{.verdict = decode_verdict(json.at("verdict")),
                     .argv = json.at("argv"),
                     .cwd = json.at("cwd").get<std::string>(),
                     .compiled = json.at("compiled"),
                     .cuda = json.at("cuda"),
                     .interrupted = json.at("interrupted"),
-                    .time = json.at("time")};
+                    .time = json.at("time"),
+                    .process = json.at("process"),
+                    .python = json.at("python").get<std::string>(),
+                    .processes = std::move(processes)};
 } catch (const std::exception&) {
   return std::nullopt;
 }

@@ -5,6 +5,15 @@
 
 namespace fxr {
 
+/// One of a program's processes that has compiled.
+struct HostProcess {
+  std::string name;    ///< in the bundle
+  std::string rank{};  ///< empty if it is none
+  std::size_t ranks = 1;
+  bool has_ended = false;
+  std::optional<Verdict> crash{};
+};
+
 /// One run of a user's program. Of one with several processes, this is about the one at fault.
 struct ProgramRun {
   Verdict verdict{};
@@ -17,7 +26,13 @@ struct ProgramRun {
   bool cuda = true;          ///< false only if it is known never to have used a GPU
   bool interrupted = false;  ///< the user asked it to end
   std::pair<std::int64_t, std::int64_t> time{};  ///< its start and end, in nanoseconds since 1970
+  std::string process{};                         ///< its name in the bundle
+  fs::path python{};                             ///< that has compiled
+  std::vector<HostProcess> processes{};
+  bool is_record = false;  ///< fxreduce did not start it, and knows only some of its variables
 
+  /// Null if there is none of that name.
+  [[nodiscard]] const HostProcess* find_process(const std::string& name) const;
   [[nodiscard]] double seconds() const {
     return static_cast<double>(time.second - time.first) / 1e9;
   }

@@ -29,16 +29,22 @@ Json encode(const RecordRequest& request) {
                      request.env);
 }
 
-NLOHMANN_JSON_SERIALIZE_ENUM(SourceRequest::Purpose, {{SourceRequest::Purpose::Trial, "trial"},
-                                                      {SourceRequest::Purpose::Survey, "survey"},
-                                                      {SourceRequest::Purpose::Lift, "lift"},
-                                                      {SourceRequest::Purpose::Values, "values"}})
+NLOHMANN_JSON_SERIALIZE_ENUM(SourceRequest::Purpose,
+                             {{SourceRequest::Purpose::Trial, "trial"},
+                              {SourceRequest::Purpose::Survey, "survey"},
+                              {SourceRequest::Purpose::Lift, "lift"},
+                              {SourceRequest::Purpose::Values, "values"},
+                              {SourceRequest::Purpose::Test, "test"},
+                              {SourceRequest::Purpose::Fingerprint, "fingerprint"}})
 
 Json encode(const SourceRequest& request) {
   Json config = Json::object();
   for (const auto& [key, value] : request.config) config[key] = encode(value);
   Json stop;
-  if (request.stop) stop = {{"call", request.stop->call}, {"in_call", request.stop->in_call}};
+  if (request.stop)
+    stop = {{"call", request.stop->call},
+            {"in_call", request.stop->in_call},
+            {"fails_in", request.stop->fails_in}};
   return request_for("source",
                      {{"purpose", request.purpose},
                       {"script", request.script},

@@ -35,8 +35,9 @@ struct BuildRequest {
 
 /// A point in a program's run, by the calls of compiled functions.
 struct CallPosition {
-  std::size_t call = 0;  ///< how many have begun
-  bool in_call = false;  ///< the last has not returned
+  std::size_t call = 0;      ///< how many have begun
+  bool in_call = false;      ///< the last has not returned
+  std::size_t fails_in = 0;  ///< an earlier call, whose error ends the run though it may be caught
 };
 
 /// Runs a program as __main__.
@@ -46,6 +47,8 @@ struct SourceRequest {
     Survey,  ///< also writes found.json: which lines ran, or where the compiler stopped
     Lift,    ///< writes found.json: programs that start near the failure. It needs both surveys.
     Values,  ///< the answer is what each expression gave
+    Test,    ///< of a workaround: the answer is that of the worker's source/tally.py
+    Fingerprint,  ///< the same, with sums of what it has computed
   };
   /// As `backend`, it switches every compiler off.
   static constexpr const char* kUncompiled = "off";

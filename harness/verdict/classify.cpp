@@ -115,7 +115,7 @@ Verdict classify(const FinishedJob& ended, bool eager_is_tested) {
     verdict.unknown_config = ended.result->unknown_config;
     verdict.of_system = ended.result->of_system;
     verdict.fair_test = ended.result->fair_test;
-    verdict.graphs = ended.result->graphs;
+    verdict.answer = ended.result->answer;
   }
   verdict.frames = frames_of(ended);
   blame_running_kernel(verdict.frames, verdict);
@@ -214,7 +214,7 @@ bool is_stale_read(const Verdict& verdict) {
 
 bool is_from_compiler(const Verdict& verdict) {
   return verdict.outcome == Outcome::Exception &&
-         (is_stale_read(verdict) ||
+         (is_stale_read(verdict) || is_cuda_fault(verdict) ||
           passes_through(verdict.frames,
                          {"_dynamo/", "_functorch/", "_inductor/", "export/", "_export/"}));
 }

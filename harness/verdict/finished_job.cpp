@@ -16,9 +16,7 @@ void from_json(const Json& json, FairTest& test) {
           json.value("input", 0U)};
 }
 
-std::optional<JobResult> read_job_result(const fs::path& path) try {
-  if (!is_file(path)) return std::nullopt;
-  const Json json = parse_json(read_file(path), path);
+JobResult decode_job_result(const Json& json) {
   JobResult result;
   const auto read = [&]<typename T>(const char* key, std::optional<T>& field) {
     if (json.contains(key)) field = json.at(key).get<T>();
@@ -29,12 +27,16 @@ std::optional<JobResult> read_job_result(const fs::path& path) try {
   read("frames", result.frames);
   read("fair_test", result.fair_test);
   result.of_system = json.value("of_system", false);
-  result.graphs = json.value("graphs", 0U);
   result.message = json.value("message", "");
   result.blame = json.value("blame", result.blame);
   result.unknown_config = json.value("unknown_config", result.unknown_config);
   result.answer = json.value("answer", Json());
   return result;
+}
+
+std::optional<JobResult> read_job_result(const fs::path& path) try {
+  if (!is_file(path)) return std::nullopt;
+  return decode_job_result(parse_json(read_file(path), path));
 } catch (const InputError&) {
   return std::nullopt;
 } catch (const Json::exception&) {

@@ -16,7 +16,6 @@ struct JobResult {
   std::optional<Frames> frames{};
   bool of_system = false;  ///< the exception is an OSError, or was caused by one
   std::optional<FairTest> fair_test{};
-  std::size_t graphs = 0;  ///< that a program has compiled
   std::vector<std::vector<std::string>> blame{};
   std::vector<std::string> unknown_config{};
   Json answer{};  ///< of a job that is asked for more than a verdict
@@ -25,6 +24,7 @@ struct JobResult {
 void to_json(Json& json, const FairTest& test);
 void from_json(const Json& json, FairTest& test);
 
+JobResult decode_job_result(const Json& json);
 /// Nothing if the file is missing, or does not hold a result.
 std::optional<JobResult> read_job_result(const fs::path& path);
 

@@ -11,6 +11,7 @@ namespace {
 
 constexpr std::size_t kSignatureFrames = 2;
 constexpr std::size_t kSignatureLength = 160;
+constexpr std::string_view kKernelFault = "kernel fault";
 
 /// The end of the token that starts at `start`. Spaces inside brackets or quotes do not end it.
 std::size_t token_end(std::string_view line, std::size_t start) {
@@ -53,11 +54,11 @@ std::string_view sticky_cuda_error(std::string_view message) {
   // What follows these says nothing about the error: advice on assertions, or the user's own code.
   for (const auto* tail : {"Compile with `TORCH_USE_CUDA_DSA`", " Stack trace:"})
     message = message.substr(0, message.find(tail));
-  for (const std::string_view kind :
-       {"device-side assert", "illegal memory access", "misaligned address", "illegal instruction",
-        "unspecified launch failure"}) {
-    if (contains(message, kind) && contains(message, "CUDA")) return kind;
-  }
+  // Which of these a kernel's fault is called depends on who asks first, and on the driver.
+  if (contains(message, "CUDA") &&
+      contains_any(message, {"device-side assert", "illegal memory access", "misaligned address",
+                             "illegal instruction", "unspecified launch failure"}))
+    return kKernelFault;
   // Inside a capture too: the first refusal is often replaced by one from ending the capture.
   if (contains(message, "CUDA") && contains_any(message, {"captur", "Captur"})) return "capture";
   return {};
@@ -116,7 +117,12 @@ bool same_cause(std::string_view a, std::string_view b) {
   const auto renamed = [](std::string_view in_cpp, std::string_view in_python) {
     return contains(in_cpp, "::") && !contains(in_python, "::") && in_python.ends_with("Error");
   };
-  return a == b || (wild(a) && wild(b)) || renamed(a, b) || renamed(b, a);
+  // Stored cases call a kernel's fault by the name that it had in their run.
+  const auto on_gpu = [](std::string_view cause) {
+    return cause.starts_with("CUDA ") && cause != "CUDA capture";
+  };
+  return a == b || (wild(a) && wild(b)) || (on_gpu(a) && on_gpu(b)) || renamed(a, b) ||
+         renamed(b, a);
 }
 
 std::set<std::string> words_of(const Verdict& verdict) {
@@ -201,6 +207,10 @@ void add_site(Verdict& verdict, const std::vector<std::string>& ops) {
     shown.push_back(fmt::format("{} more", distinct.size() - kMostOps));
   }
   verdict.signature += " [" + join(shown, ", ") + "]";
+}
+
+bool is_cuda_fault(const Verdict& verdict) {
+  return verdict.signature.starts_with(fmt::format("CUDA {}", kKernelFault));
 }
 
 std::string without_site(const std::string& signature) {

@@ -34,4 +34,7 @@ enum class Match : std::uint8_t {
 /// Whether `seen` is the failure that is `expected`. It is false if either has not failed.
 bool same_failure(const Verdict& expected, const Verdict& seen, Match match = Match::Signature);
 
+/// Whether a kernel has faulted on a GPU, which any later call of the program may report.
+bool is_cuda_fault(const Verdict& verdict);
+
 }  // namespace fxr

@@ -15,6 +15,7 @@ class Filter {
   Filter(const std::string& regex, std::string text);
 
   [[nodiscard]] bool accepts(const Verdict& verdict) const;
+  [[nodiscard]] bool is_empty() const { return !matches_ && text_.empty(); }
 
  private:
   std::function<bool(const std::string&)> matches_;

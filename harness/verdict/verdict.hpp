@@ -42,7 +42,7 @@ struct Verdict {
   Need need = Need::Other;              ///< what is missing, if it is unsupported
   bool of_system = false;               ///< the exception came from a file, a socket or the like
   std::optional<FairTest> fair_test{};  ///< of a wrong result, if it has one
-  std::size_t graphs = 0;               ///< that a program has compiled
+  Json answer{};                        ///< of a job that was asked for more than a verdict
 
   /// Whether this is a failure of the thing under test, which can be minified.
   [[nodiscard]] bool failed() const {

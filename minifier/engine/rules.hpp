@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cmath>
+
 #include "harness/base/progress.hpp"
 #include "harness/base/repro.hpp"
 #include "harness/verdict/runner.hpp"
@@ -18,11 +20,15 @@ struct Rules {
   double time_limit = 0;  ///< of a trial
   double hang_limit = 0;  ///< of a trial, where the failure is a hang
   std::optional<double> budget{};
-  Stopwatch clock{};  ///< since the command began
+  Stopwatch clock{};        ///< since the command began
+  double search_began = 0;  ///< by that clock. The program's own run is no part of the budget.
   bool reduce = true;
   bool simplify = true;
 
-  [[nodiscard]] bool out_of_time() const { return budget && clock.seconds() > *budget; }
+  [[nodiscard]] double seconds_left() const {
+    return budget.value_or(INFINITY) - (clock.seconds() - search_began);
+  }
+  [[nodiscard]] bool out_of_time() const { return seconds_left() < 0; }
   /// The time limit for candidates that stem from a failure like this.
   [[nodiscard]] double candidate_limit(const Verdict& start) const;
 };

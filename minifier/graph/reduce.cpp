@@ -115,6 +115,7 @@ class GraphReduction {
       result_.notes.emplace_back("To minify that failure, pass --backend eager.");
     }
     const Entry& entry = loaded_.entries[culprit.entry];
+    result_.snapshot = entry.snapshot;
     const auto& wrong = entry.wrong ? entry.wrong : entry.nan;
     if (wrong && culprit.found() && (entry.wrong || state.verdict.outcome == Outcome::Mismatch)) {
       result_.step = wrong->step;

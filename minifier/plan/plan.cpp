@@ -51,41 +51,56 @@ class Planner {
   [[nodiscard]] bool failed() const { return !is(RunEnd::Well) && !is(RunEnd::Interrupted); }
   [[nodiscard]] bool has_the_failure() const { return failed() && facts_.matches; }
   [[nodiscard]] bool is_check() const { return is(RunEnd::Check) || is(RunEnd::HiddenError); }
-  [[nodiscard]] bool is_own() const { return did<OwnError>(Step::Diagnose); }
+  [[nodiscard]] bool is_own() const {
+    return did<OwnError>(Step::Diagnose) || (facts_.call_is_end && did<OwnError>(Step::Snapshot));
+  }
+  /// A compiled call has failed, and nothing shows that the error was the program's own.
+  [[nodiscard]] bool has_failed_call() const {
+    return facts_.failed_call && !did<OwnError>(Step::Snapshot);
+  }
   [[nodiscard]] bool may_compare() const { return request_.accuracy != Request::Accuracy::Off; }
 
   [[nodiscard]] Options ways_to_a_repro() const {
     // Another subject may still give a verified repro of the program's failure.
-    const bool is_enough =
-        best_ != nullptr && (std::get<Reduced>(best_->end).verified || !has_the_failure() ||
-                             best_->step == Step::AnyGraph);
+    const bool is_enough = best_ != nullptr && (std::get<Reduced>(best_->end).verified ||
+                                                !(has_the_failure() || has_failed_call()) ||
+                                                best_->step == Step::AnyGraph);
     if (is_enough || is_own()) return {};
-    if (!has_the_failure()) return ways_without_failure();
-    return tried(Step::Diagnose) ? ways_after_diagnosis() : ways_from_real_run();
+    Options ways = ways_from_failed_call();
+    const Options more = !has_the_failure()      ? ways_without_failure()
+                         : tried(Step::Diagnose) ? ways_after_diagnosis()
+                                                 : ways_from_real_run();
+    ways.insert(ways.end(), more.begin(), more.end());
+    return ways;
   }
 
-  /// The real run's graphs are the cheapest to try, and need no second run of the program.
+  /// What the real run has saved is the cheapest to try, and needs no second run of the program.
+  [[nodiscard]] Options ways_from_failed_call() const {
+    if (!facts_.failed_call ||
+        (facts_.has_graphs && request_.wants_graph && !tried(Step::AnyGraph)))
+      return {};
+    return {{facts_.has_graphs && !request_.wants_graph && facts_.raised_failure,
+             Step::FailingGraph, "the program may have failed in one of its graphs"},
+            {facts_.has_snapshot, Step::Snapshot, "the call that failed has been saved"},
+            {did<Diagnosed>(Step::Snapshot), Step::SnapshotSource,
+             "the saved call has the failure, and no graph shows it"}};
+  }
+
   [[nodiscard]] Options ways_from_real_run() const {
     const bool graphs = facts_.has_graphs && !request_.wants_graph;
-    const bool may_be_in_a_graph = graphs && (is(RunEnd::MemoryFault) || is(RunEnd::Fatal) ||
-                                              (is(RunEnd::CompilerError) && facts_.raised_failure));
-    return {
-        {facts_.has_graphs && request_.wants_graph, Step::AnyGraph, "a flag asks for a graph"},
-        {graphs && is_check() && facts_.kept_nan && may_compare(), Step::NanGraph,
-         "compiled code gave a NaN before the program failed"},
-        {may_be_in_a_graph, Step::FailingGraph, "the program may have failed in one of its graphs"},
-        {may_be_in_a_graph && facts_.lost_call && best_ == nullptr, Step::LaterCall,
-         "it failed in a later call of a graph, whose inputs were lost"},
-        {true, Step::Diagnose, "it is not yet known whose failure this is"}};
+    return {{facts_.has_graphs && request_.wants_graph, Step::AnyGraph, "a flag asks for a graph"},
+            {graphs && is_check() && facts_.kept_nan && may_compare(), Step::NanGraph,
+             "compiled code gave a NaN before the program failed"},
+            {tried(Step::FailingGraph) && facts_.lost_call && best_ == nullptr, Step::LaterCall,
+             "it failed in a later call of a graph, whose inputs were lost"},
+            {true, Step::Diagnose, "it is not yet known whose failure this is"}};
   }
 
   [[nodiscard]] Options ways_after_diagnosis() const {
     const auto* diagnosed = ended<Diagnosed>(Step::Diagnose);
     const auto is_in = [&](const char* stage) { return diagnosed && diagnosed->stage == stage; };
     const bool graphs = facts_.has_graphs && !request_.wants_graph && is_check();
-    return {{graphs && is(RunEnd::HiddenError) && facts_.graph_raised, Step::RaisingGraph,
-             "the program's failure names no cause, and one of its graphs raised an error"},
-            // What Dynamo gets wrong is in the graph itself, whoever runs that.
+    return {// What Dynamo gets wrong is in the graph itself, whoever runs that.
             {graphs && facts_.called_again && !facts_.compared && may_compare() && !is_in("Dynamo"),
              Step::CompareCalls, "any call of a graph may have been the one to go wrong"},
             {graphs && (!diagnosed || is_in("Inductor") || facts_.seen_wrong), Step::WrongGraph,
@@ -107,8 +122,6 @@ class Planner {
     const bool ends = !is(RunEnd::Interrupted);
     return {
         {graphs && matching, Step::AnyGraph, "a graph may fail as --match or --check-str says"},
-        {graphs && !matching && !ends && facts_.graph_raised, Step::RaisingGraph,
-         "a graph raised an error before the program was interrupted"},
         {graphs && !matching && compares, Step::WrongGraph, "--accuracy asks for wrong results"},
         {nan && facts_.kept_nan, Step::NanGraph, "compiled code gave a NaN"},
         {nan && ends && facts_.called_again, Step::CompareCalls,
@@ -122,7 +135,8 @@ class Planner {
   }
 
   [[nodiscard]] Options additions() const {
-    const bool is_graph = best_ != nullptr && best_->step < Step::Diagnose;
+    const bool is_graph =
+        best_ != nullptr && best_->step < Step::Diagnose && best_->step != Step::SnapshotSource;
     const bool may_be_stale = is(RunEnd::StaleRead) || (facts_.replays && !is_graph &&
                                                         (is_check() || is(RunEnd::MemoryFault)));
     const bool has_repro = best_ != nullptr && !is_own();
@@ -131,8 +145,9 @@ class Planner {
             {!has_repro && facts_.kept_nan && !facts_.seen_wrong && may_compare(), Step::NanOrigin,
              "the NaN may be the model's own"},
             // A stale read that raises nothing is no failure that a change could be seen to mend.
-            {has_repro && best_->step != Step::StaleReads && !request_.has_test, Step::Workaround,
-             "there is a repro"}};
+            {has_repro && best_->step != Step::StaleReads && !request_.has_test &&
+                 request_.wants_workaround,
+             Step::Workaround, "there is a repro"}};
   }
 
   /// The first that applies is taken.
@@ -144,6 +159,10 @@ class Planner {
          "the program failed before it compiled anything"},
         {is_own(), Step::ReportOwnError, "the failure does not need the compiler"},
         {best_ != nullptr, Step::ReportRepro, "nothing is left to try"},
+        {did<NotReproduced>(Step::SnapshotSource), Step::ReportNoMatch,
+         "the failure is not the one that is asked for"},
+        {has_failed_call() && !has_the_failure(), Step::ReportCannotRun,
+         "a compiled call has failed, but not when it was made again"},
         {is(RunEnd::Interrupted), Step::ReportInterrupted, "nothing had failed by then"},
         {failed() && (!facts_.matches || did<NotReproduced>(Step::Source)), Step::ReportNoMatch,
          "the failure is not the one that is asked for"},

@@ -29,8 +29,10 @@ struct ProgramFacts {
   bool has_graphs = false;
   bool lost_graphs = false;     ///< some could not be saved
   bool graph_in_use = false;    ///< one was compiling or running as it failed, or has raised
-  bool graph_raised = false;    ///< any exception came out of one
-  bool raised_failure = false;  ///< that exception is of the type that ended the program
+  bool failed_call = false;     ///< a call of compiled code has a failure that is worth reducing
+  bool call_is_end = false;     ///< the first such failure is what the program ended with
+  bool has_snapshot = false;    ///< of such a call
+  bool raised_failure = false;  ///< a graph has raised such a failure, or may have died of it
   bool lost_call = false;       ///< it failed in a later call of one, whose inputs were not kept
   bool called_again = false;
   bool gave_nan = false;
@@ -50,16 +52,19 @@ struct Request {
   bool wants_graph = false;  ///< --backend, --after, --device or --test
   bool has_test = false;
   bool guard_memory = true;
+  bool wants_workaround = true;
 };
 
 enum class Step : std::uint8_t {
   // These reduce a graph of the real run.
   AnyGraph,
   FailingGraph,
-  RaisingGraph,
   NanGraph,
   WrongGraph,
   StrayWrite,
+  // These start from the call that failed.
+  Snapshot,
+  SnapshotSource,
   // These run the program confined.
   LaterCall,
   CompareCalls,

@@ -29,9 +29,9 @@ std::string told_workaround(const Workaround& found, const fs::path& folder) {
         found.tried.empty() ? "" : "These did not help:\n  " + join(found.tried, "\n  ") + "\n");
   }
   return fmt::format(
-      "\nWorkaround: {}.\nWith it your whole program passes, and its graphs agree with eager. "
-      "Cost: {}.\n\n{}\nIt has not been applied. To apply it: patch -p1 -d {} -i {}\n\n",
-      found.what, found.cost, found.patch, shell_quote(found.root.native()),
+      "\nWorkaround: {}.\n{}\nCost: {}.\n\n{}\nIt has not been applied. To apply it: patch -p1 -d "
+      "{} -i {}\n\n",
+      found.what, found.test, found.cost, found.patch, shell_quote(found.root.native()),
       shell_quote(fs::absolute(folder / kPatchName).native()));
 }
 

@@ -13,6 +13,8 @@ void add_to(Result& result, const Result& addition) {
   if (!addition.rank.empty()) result.rank = addition.rank;
   if (!addition.workaround.patch.empty() || !addition.workaround.why_none.empty())
     result.workaround = addition.workaround;
+  result.other_failures.insert(result.other_failures.end(), addition.other_failures.begin(),
+                               addition.other_failures.end());
   if (addition.stale_reads.empty()) return;
   result.stale_reads = addition.stale_reads;
   // No stage is at fault for an error that the program's own stale read has earned.
@@ -37,6 +39,9 @@ Json encode(const Result& result) {
     backends[name] = to_string(verdict.outcome);
   const auto& part = result.diagnosis.part;
   const Workaround& found = result.workaround;
+  Json tests = Json::array();
+  if (found.tested_on_call) tests.push_back("snapshot");
+  if (found.tested_in_program) tests.push_back("program");
   json.update({{"subject", result.subject},
                {"ops_before", nullptr},
                {"ops_after", nullptr},
@@ -60,6 +65,9 @@ Json encode(const Result& result) {
                {"workaround", found.patch.empty() ? Json() : Json(found.patch)},
                {"workaround_summary", found.patch.empty() ? found.why_none : found.what},
                {"workaround_cost", found.cost},
+               {"workaround_tests", tests},
+               {"workaround_ops_compiled", found.ops_compiled ? Json(*found.ops_compiled) : Json()},
+               {"workaround_ops", found.ops ? Json(*found.ops) : Json()},
                {"workarounds_tried", found.tried},
                {"guard_memory", false},
                {"unsupported_code", false},

@@ -13,10 +13,16 @@ inline constexpr const char* kPatchName = "workaround.patch";
 struct Workaround {
   std::string patch{};  ///< empty if none was found
   std::string what{};
+  std::string kind{};  ///< the same, in words that hold none of the user's
   std::string cost{};
   fs::path root{};                   ///< the folder that the patch is applied in
   std::vector<std::string> tried{};  ///< the changes that did not help
   std::string why_none{};
+  bool tested_on_call = false;     ///< on the saved call, against its uncompiled results
+  bool tested_in_program = false;  ///< in the confined program
+  std::string test{};              ///< what has been tested, as sentences
+  std::optional<std::size_t> ops_compiled{};
+  std::optional<std::size_t> ops{};
 };
 
 /// One step that `minify` has taken, in words.
@@ -41,6 +47,7 @@ struct Result {
   Diagnosis diagnosis{};
   std::string users_line{};  ///< `file:line: code`, where the program meets the bug
   std::string rank{};        ///< of the process that failed, if there are several
+  std::string snapshot{};    ///< of the call that the repro comes from
   Workaround workaround{};
   std::optional<std::int64_t> step{};  ///< at which the program first went wrong, from 0
   std::string stale_reads{};           ///< what `check` says about the program

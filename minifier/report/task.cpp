@@ -75,6 +75,14 @@ void Task::write_files(const Result& result) {
   folder.remove(kEarlierResult);
 }
 
+void Task::write_other(const Result& result, const std::string& inside) {
+  folder.write_repro(result.repro, inside);
+  folder.write(inside + "/report.md", render_report(result, result.repro));
+  folder.write(inside + "/case.yaml", case_text(result.as_case));
+  for (const auto& [name, code] : result.diagnosis.kernels)
+    folder.write(fs::path(inside) / "generated" / name, code);
+}
+
 void Task::remove_files() {
   if (!std::exchange(shown_.reduced, false)) return;
   folder.write_repro({});
@@ -92,8 +100,8 @@ void Task::save(const Repro& repro) {
 }
 
 void Task::explain(Probe& probe, bool under_inductor, bool on_cpu, bool is_generated) {
-  const double left = settings.budget.value_or(INFINITY) - rules.clock.seconds();
-  const double seconds = settings.reduce ? std::min(settings.explain_budget, left) : 0;
+  const double seconds =
+      settings.reduce ? std::min(settings.explain_budget, rules.seconds_left()) : 0;
   if (seconds <= 0) return;
   draft.progress.doing = "finding what is at fault";
   Diagnosis& diagnosis = draft.diagnosis = {};

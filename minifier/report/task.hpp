@@ -56,6 +56,8 @@ class Task {
   Result take_draft();
   /// Makes the folder show `result`, whatever a draft has put there.
   void publish(const Result& result);
+  /// Saves the result for another failure in a folder of this one.
+  void write_other(const Result& result, const std::string& inside);
   /// Publishes the last result, with the totals of the whole task.
   Result finish(Result result);
   /// For a task that is cut short: the draft if it has been saved, or else what was published.

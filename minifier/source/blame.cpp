@@ -1,5 +1,7 @@
 #include "minifier/source/blame.hpp"
 
+#include <fmt/format.h>
+
 #include "harness/verdict/classify.hpp"
 #include "minifier/plan/evidence.hpp"
 #include "minifier/source/diagnose.hpp"
@@ -27,6 +29,8 @@ class Inquiry {
         program_.tree()->mentions({"Thread", "ThreadPool", "ThreadPoolExecutor"});
     if (has_threads) real_.signature = without_functions(real_.signature);
     make_surveys();
+    if (program_.is_replay && !is_real(surveys_.compiled.verdict))
+      throw Unavailable(plan::weigh(gather()).why);
     for (int repairs = 0; repairs < kMostRepairs && is_stopped_early() && repair(); ++repairs)
       make_surveys();
     if (!is_real(surveys_.compiled.verdict)) {
@@ -124,8 +128,7 @@ class Inquiry {
 
   [[nodiscard]] std::string difference() const {
     if (!first_obstacle_.empty()) return "some of its statements could not run";
-    const std::string changed = surveys_.uncompiled.found().value("changed_input", "");
-    return changed.empty() ? "" : "it reads " + changed + ", which its real run has changed";
+    return surveys_.uncompiled.found().value("difference", "");
   }
 
   [[nodiscard]] plan::Evidence gather() const {
@@ -161,6 +164,12 @@ class Inquiry {
                            .uncompiled_seconds = uncompiled.seconds};
     if (uncompiled.failed()) program_.criteria().uncompiled_error = uncompiled;
     const Json found = surveys_.compiled.found();
+    for (const Json& frame : found.value("stopped_in", Json::array())) {
+      const std::string file = frame.at("code").at(0);
+      if (!file.empty() && is_users(file))
+        program_.guilty_line =
+            fmt::format("{}:{}: {}", file, frame.value("line", 0), frame.value("text", ""));
+    }
     program_.only_exports = found.value("only_exports", false);
     program_.packages = found.value("packages", false);
     program_.asked = find_backend(
@@ -178,7 +187,8 @@ class Inquiry {
     const std::string reason = "The program fails uncompiled too, so the error is its own:";
     // The real run knows the names and lines of the program's files.
     if (is_real(uncompiled)) return {reason, real_};
-    if (!program_.invocation.file.empty()) give_users_lines(uncompiled.frames);
+    if (!program_.invocation.file.empty() && !program_.is_replay)
+      give_users_lines(uncompiled.frames);
     return {reason, std::move(uncompiled)};
   }
 

@@ -26,7 +26,8 @@ std::vector<const Backend*> cheaper_backends(const ConfinedProgram& program,
   return cheaper;
 }
 
-void skip_slow_start(ConfinedProgram& program) {
+/// Returns whether a shorter or quicker program has taken the place of the one that was.
+bool skip_start(ConfinedProgram& program) {
   program.task.draft.progress.doing = "lifting";
   Criteria& criteria = program.criteria();
   SourceSubject& subject = program.subject;
@@ -45,9 +46,9 @@ void skip_slow_start(ConfinedProgram& program) {
     return true;
   };
   // Each lift runs the slow start once more.
-  if (!take_one_of(subject.quickened(program.source)) &&
-      !take_one_of(subject.lifted(program.source, true)))
-    take_one_of(subject.lifted(program.source, false));
+  return (!program.is_replay && take_one_of(subject.quickened(program.source))) ||
+         take_one_of(subject.lifted(program.source, true)) ||
+         take_one_of(subject.lifted(program.source, false));
 }
 
 /// Runs them side by side. The first that fails as the program did is at fault.
@@ -105,8 +106,8 @@ void find_cure(ConfinedProgram& program) {
 }  // namespace
 
 void start_diagnosis(ConfinedProgram& program, const Verdict& uncompiled) {
-  if (!program.task.installation.has_spare_cores() || uncompiled.outcome != Outcome::Pass ||
-      uncompiled.seconds > kSlowSeconds)
+  if (!program.task.installation.has_spare_cores() || program.is_replay ||
+      uncompiled.outcome != Outcome::Pass || uncompiled.seconds > kSlowSeconds)
     return;
   std::vector<Cure> cures;
   for (const Backend* backend : cheaper_backends(program, program.real.verdict))
@@ -121,8 +122,13 @@ void start_diagnosis(ConfinedProgram& program, const Verdict& uncompiled) {
 
 void find_stage_and_cure(ConfinedProgram& program) {
   Criteria& criteria = program.criteria();
-  if (criteria.uncompiled_seconds > kSlowSeconds && program.task.rules.reduce)
-    skip_slow_start(program);
+  if (program.is_replay) {
+    if (!skip_start(program))
+      throw Unavailable("it fails again, but not once its code is written out as a script");
+    program.lines_before = code_lines(program.source.text);
+  } else if (criteria.uncompiled_seconds > kSlowSeconds && program.task.rules.reduce) {
+    skip_start(program);
+  }
   criteria.screens_on_cpu =
       program.jobs.uses_gpu() &&
       program.jobs.run(program.source, screening(), kSlowSeconds).verdict.outcome == Outcome::Pass;

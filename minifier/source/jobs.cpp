@@ -123,7 +123,7 @@ Ticket ProgramJobs::start(const Source& source, SourceRequest request, double ti
   job.request = encode(request);
   job.timeout = timeout;
   job.folder = folder;
-  if (!uses_gpu() && request.purpose == SourceRequest::Purpose::Trial && request.backend.empty())
+  if (!uses_gpu() && request.purpose != SourceRequest::Purpose::Survey && request.backend.empty())
     job.warm.emplace_back("header");
   if (uses_gpu() && !request.on_cpu) {
     const bool streams = request.whole || needs_libraries(source) ||
@@ -147,6 +147,7 @@ std::pair<Ticket, ProgramJobs::Finished> ProgramJobs::finish(std::span<const Tic
   const auto [ticket, ended] = installation_.pool().wait(tickets);
   const Started started = started_.extract(ticket).mapped();
   Verdict verdict = classify_source(ended);
+  if (verdict.answer.is_null()) verdict.answer = Json::object();
   const std::string home = started.folder / "home/";
   verdict.message = replace_all(verdict.message, home, "");
   for (Frame& frame : verdict.frames) frame.file = replace_all(frame.file, home, "");

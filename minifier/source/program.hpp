@@ -29,7 +29,10 @@ struct ConfinedProgram {
   ProgramJobs jobs;
   SourceSubject subject;
 
+  /// It loads a snapshot, and so is of use as a repro only once it has been lifted.
+  bool is_replay = false;
   std::string stage{};
+  std::string guilty_line{};       ///< the user's, at which Dynamo stopped: `file:line: code`
   const Backend* asked = nullptr;  ///< what it names to torch.compile, if that is known
   bool flaky = false;
   bool only_exports = false;

@@ -64,6 +64,7 @@ Result first_result(ConfinedProgram& program, bool unsupported) {
       .subject = "source",
       .progress = {.before = {program.lines_before, "line"}},
       .stage = unsupported ? "" : program.stage,
+      .users_line = program.guilty_line,
       .facts = task.installation.facts(program.jobs.uses_gpu() ? any_gpu_graph() : Runnable{})};
   result.fields["unsupported_code"] = unsupported;
   if (unsupported) {

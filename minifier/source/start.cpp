@@ -50,9 +50,21 @@ std::vector<std::string> added_paths(const ProgramRun& end) {
 
 }  // namespace
 
-Invocation invocation_of(const ProgramRun& end) {
-  if (end.env.contains("WORLD_SIZE") && end.env.at("WORLD_SIZE") != "1")
+void require_rerun(const ProgramRun& end) {
+  const HostProcess* process = end.find_process(end.process);
+  if ((end.env.contains("WORLD_SIZE") && end.env.at("WORLD_SIZE") != "1") ||
+      (process != nullptr && process->ranks > 1 && end.launched))
     throw Unavailable("it is one rank of several, which cannot run alone");
+  if (end.env.contains("TORCHELASTIC_RUN_ID"))
+    throw Unavailable("it needs its launcher, which a confined run cannot reach");
+  if (end.is_record && (process == nullptr || !process->has_ended))
+    throw Unavailable("it may still be running");
+  if (const auto file = invocation_of(end).file;
+      !is_folder(end.cwd) || (!file.empty() && !is_present(file)))
+    throw Unavailable("its files are not on this machine");
+}
+
+Invocation invocation_of(const ProgramRun& end) {
   const auto& words = end.argv;
   std::size_t at = 1;
   const auto starts_program = [](const std::string& word) {
@@ -108,8 +120,6 @@ Environment private_variables(const ProgramRun& end) {
   return variables;
 }
 
-namespace {
-
 std::string setting_up(const Invocation& invocation, const ProgramRun& end) {
   std::string out;
   out += "import os\nimport sys\n";
@@ -127,8 +137,6 @@ std::string setting_up(const Invocation& invocation, const ProgramRun& end) {
     out += "__package__ = " + python_string(invocation.package) + "\n";
   return out;
 }
-
-}  // namespace
 
 std::string running_text(const Invocation& invocation, const ProgramRun& end) {
   const auto start = setting_up(invocation, end);

@@ -15,7 +15,9 @@ struct Invocation {
   std::vector<std::string> argv{};   ///< as the program sees them
 };
 
-/// Throws Unavailable, with the cause, if that cannot be run again as one program.
+/// Throws Unavailable, with the cause, if the program cannot be run again here and alone.
+void require_rerun(const ProgramRun& end);
+/// Throws Unavailable if it was not started as a script or a module.
 Invocation invocation_of(const ProgramRun& end);
 
 /// The variables that steer torch. The starting program sets them, so none may be inherited.
@@ -25,6 +27,9 @@ Environment private_variables(const ProgramRun& end);
 
 /// Whether torch, or a library under it, reads this variable as it is imported.
 bool steers_torch(std::string_view variable);
+
+/// Statements that give a program its folder, arguments and variables.
+std::string setting_up(const Invocation& invocation, const ProgramRun& end);
 
 /// A program that sets up the same folder, arguments and variables, and then runs the user's file
 /// where it is.

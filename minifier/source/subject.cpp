@@ -87,7 +87,8 @@ Proposals<Source> SourceSubject::quickened(const Source& source) {
 
 Proposals<Source> SourceSubject::lifted(const Source& source, bool minimal) {
   const auto id = digest(source.text);
-  if (source.lifts >= kMostLifts || rules_.out_of_time()) return {};
+  // Its surveys have been made already, and a snapshot has no other way to a repro.
+  if (source.lifts >= kMostLifts || (rules_.out_of_time() && !surveys_.contains(id))) return {};
   const Criteria& criteria = runner_.criteria;
   const double limit = rules_.candidate_limit(criteria.failure) + runner_.uncompiled_limit();
   if (!surveys_.contains(id)) {
@@ -105,7 +106,7 @@ Proposals<Source> SourceSubject::lifted(const Source& source, bool minimal) {
 bool SourceSubject::needs_other_code(const Source& source) {
   const TreePtr tree = parser_.parse(source.text);
   return !tree->libraries.empty() || !tree->modules.empty() ||
-         tree->mentions({"runpy", "import_module"});
+         tree->mentions({"runpy", "import_module"}) || tree->nodes[0].imports("fxreduce");
 }
 
 Proposals<Source> SourceSubject::propose_minimal_lifts(const Source& source) {

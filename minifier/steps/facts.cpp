@@ -1,6 +1,7 @@
 #include "minifier/steps/facts.hpp"
 
 #include "harness/verdict/classify.hpp"
+#include "harness/verdict/signature.hpp"
 
 namespace fxr {
 namespace {
@@ -28,10 +29,17 @@ plan::ProgramFacts facts_of(const Observed& real, const Filter& filter) {
                            .compiled = real.run.compiled,
                            .has_graphs = !real.graphs.entries.empty(),
                            .lost_graphs = !real.graphs.warnings.empty()};
+  const auto& calls = real.failed_calls;
+  facts.failed_call = !calls.empty();
+  facts.call_is_end = facts.failed_call && calls[0].is_end;
+  facts.has_snapshot =
+      std::ranges::any_of(calls, [](const FailedCall& call) { return !call.snapshots.empty(); });
   for (const Entry& entry : real.graphs.entries) {
     facts.graph_in_use |= entry.suspect;
-    facts.graph_raised |= !entry.raised.empty();
-    facts.raised_failure |= !entry.raised.empty() && entry.raised == real.run.verdict.exception;
+    facts.raised_failure |= std::ranges::any_of(calls, [&](const FailedCall& call) {
+      return call.verdict.outcome != Outcome::Exception || is_cuda_fault(call.verdict) ||
+             entry.raised == call.verdict.exception;
+    });
     facts.lost_call |= entry.lost_call > 0;
     facts.called_again |= entry.called_again;
     facts.gave_nan |= entry.gave_nan;
@@ -44,17 +52,18 @@ plan::ProgramFacts facts_of(const Observed& real, const Filter& filter) {
   return facts;
 }
 
-plan::Request request_of(const Task& task) {
+plan::Request request_of(const MinifyInput& input, const Task& task) {
   using Accuracy = plan::Request::Accuracy;
   const Settings& settings = task.settings;
   const bool has_test = task.rules.judge != nullptr;
   const Accuracy unasked = settings.accuracy == "off" ? Accuracy::Off : Accuracy::Auto;
-  return {.accuracy = settings.compares() ? Accuracy::On : unasked,
+  return {.accuracy = settings.compares() || input.is_replay ? Accuracy::On : unasked,
           .filters = !settings.match.empty() || !settings.check_str.empty(),
           .wants_graph = settings.backend != nullptr || has_test || !settings.device.empty() ||
                          settings.after != "auto",
           .has_test = has_test,
-          .guard_memory = settings.guard_memory != "off"};
+          .guard_memory = settings.guard_memory != "off",
+          .wants_workaround = !input.is_replay};
 }
 
 }  // namespace fxr

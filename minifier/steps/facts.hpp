@@ -7,6 +7,6 @@
 namespace fxr {
 
 plan::ProgramFacts facts_of(const Observed& real, const Filter& filter);
-plan::Request request_of(const Task& task);
+plan::Request request_of(const MinifyInput& input, const Task& task);
 
 }  // namespace fxr

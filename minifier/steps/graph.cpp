@@ -1,16 +1,30 @@
 #include "harness/verdict/classify.hpp"
+#include "harness/verdict/signature.hpp"
 #include "minifier/graph/reduce.hpp"
 #include "minifier/steps/step.hpp"
 
 namespace fxr {
 namespace {
 
-WantedFailure the_same_failure(const Verdict& failure, const Loaded& graphs) {
+WantedFailure the_same_failure(const std::vector<FailedCall>& calls, const Loaded& graphs) {
+  const auto any = [&calls](auto test) {
+    return std::ranges::any_of(calls, test, &FailedCall::verdict);
+  };
   WantedFailure wanted{
-      .guard_all = failure.is_memory_fault(),
+      .guard_all = any(&Verdict::is_memory_fault),
       .explains =
-          [failure](const Verdict& seen) { return same_failure(failure, seen, Match::Cause); },
-      .steady = failure.outcome == Outcome::Exception};
+          [any](const Verdict& seen) {
+            return any([&](const Verdict& real) { return same_failure(real, seen, Match::Cause); });
+          },
+      .steady = !any([](const Verdict& real) { return real.outcome != Outcome::Exception; })};
+  // A host that goes on may have compiled much else.
+  if (wanted.steady && !any(is_cuda_fault))
+    wanted.among = [any, &graphs](const Entry& entry) {
+      const auto raised = [&](const Entry& one) {
+        return any([&](const Verdict& real) { return real.exception == one.raised; });
+      };
+      return raised(entry) || (entry.parent && raised(graphs.entries[*entry.parent]));
+    };
   // Only the program's own level has the calls that CUDA graph trees go by.
   const auto is_called = [](const Entry& entry) {
     return entry.suspect && entry.runnable.context.level == Level::Torch;
@@ -22,16 +36,6 @@ WantedFailure the_same_failure(const Verdict& failure, const Loaded& graphs) {
     wanted.steady = true;
   }
   return wanted;
-}
-
-WantedFailure what_was_raised(const Loaded& graphs) {
-  return {.explains =
-              [&graphs](const Verdict& seen) {
-                return !seen.exception.empty() &&
-                       std::ranges::count(graphs.entries, seen.exception, &Entry::raised) > 0;
-              },
-          .among = [](const Entry& entry) { return !entry.raised.empty(); },
-          .steady = true};
 }
 
 WantedFailure a_wrong_nan() {
@@ -58,8 +62,7 @@ WantedFailure wanted_by(plan::Step step, const Observed& observed,
                         const ConfinedProgram* diagnosed) {
   const Verdict& failure = observed.run.verdict;
   switch (step) {
-    case plan::Step::FailingGraph: return the_same_failure(failure, observed.graphs);
-    case plan::Step::RaisingGraph: return what_was_raised(observed.graphs);
+    case plan::Step::FailingGraph: return the_same_failure(observed.failed_calls, observed.graphs);
     case plan::Step::NanGraph: return a_wrong_nan();
     case plan::Step::WrongGraph: return a_wrong_result(failure, diagnosed);
     case plan::Step::StrayWrite: return {.only_overruns = true};

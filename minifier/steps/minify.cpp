@@ -34,6 +34,8 @@ Result minify_file(const MinifyInput& input, Task& task) {
   TensorStore& store = task.installation.store();
   if (is_scenario_file(input.file))
     return with_its_step(minify_scenario(read_scenario(input.file, store), task), input);
+  if (input.graph == 0 && holds_a_run(input.file, task.settings))
+    return minify_program(input, task);
   Loaded loaded;
   try {
     loaded = read_input(input.file, {.store = store,

@@ -15,6 +15,9 @@ struct MinifyInput {
   /// If this is not empty, the command has had its real run, and so runs only confined. These are
   /// the exceptions of that run, or `crash`, with commas between them.
   std::string already_raised{};
+  /// The command only makes a saved call again. It is confined, its calls are compared with eager,
+  /// and no workaround is sought.
+  bool is_replay = false;
   bool verbose = false;  ///< each step is told of
 };
 

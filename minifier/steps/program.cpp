@@ -31,7 +31,7 @@ class StepLoop {
         task_(task),
         real_(make_real_run(input, task)),
         facts_(facts_of(real_, task.rules.filter)),
-        request_(request_of(task)),
+        request_(request_of(input, task)),
         ahead_(real_, facts_, request_, task) {
     const Verdict& verdict = real_.run.verdict;
     records_.push_back({"run", "only the real run says how the program fails", "done",
@@ -95,8 +95,10 @@ class StepLoop {
   }
 
   void remove_unneeded_bundle(const Result& result) {
-    const bool of_use = result.reduced || (real_.run.verdict.failed() && facts_.has_graphs);
-    if (of_use || task_.settings.keep_bundle || !task_.has_begun()) return;
+    const bool of_use =
+        result.reduced || facts_.failed_call || (real_.run.verdict.failed() && facts_.has_graphs);
+    if (of_use || input_.command.empty() || task_.settings.keep_bundle || !task_.has_begun())
+      return;
     remove_bundle(real_.bundle);
     task_.folder.remove(kVariablesName);
   }

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "harness/process/cooperation.hpp"
+#include "harness/trial/record.hpp"
 #include "harness/verdict/signature.hpp"
 #include "minifier/source/program.hpp"
 #include "minifier/steps/head_start.hpp"
@@ -10,9 +11,16 @@
 namespace fxr {
 namespace {
 
-CommandExit read_graphs(Observed& observed, Task& task) {
-  return read_bundle(observed.bundle, {.store = task.installation.store(), .allow_code = true},
+CommandExit read_graphs(Observed& observed, bool allow_code, Task& task) {
+  observed.snapshots = read_snapshots(observed.bundle, observed.graphs.warnings);
+  return read_bundle(observed.bundle,
+                     {.store = task.installation.store(), .allow_code = allow_code},
                      observed.graphs);
+}
+
+void find_failed_calls(Observed& observed, const Task& task) {
+  observed.failed_calls = failed_calls(observed.run, observed.snapshots,
+                                       read_activity(observed.bundle), task.rules.filter);
 }
 
 std::string ends_otherwise(const Verdict& verdict) {
@@ -37,7 +45,8 @@ Observed run_now(const MinifyInput& input, const fs::path& bundle, Task& task) {
       .command = {input.command, input.cwd}, .bundle = bundle, .timeout = settings.timeout};
   if (settings.compares()) options.tolerance = settings.tolerance.value_or(Accuracy{}.tolerance);
   std::optional<Confiner> confiner;
-  if (input.already_raised.empty()) {
+  if (input.is_replay) options.tolerance = settings.tolerance.value_or(Accuracy{}.tolerance);
+  if (input.already_raised.empty() && !input.is_replay) {
     say("running your program, to see how it ends; its own output follows");
   } else {
     options.command = confined_command(input, confiner.emplace(task.installation, true), task);
@@ -46,7 +55,7 @@ Observed run_now(const MinifyInput& input, const fs::path& bundle, Task& task) {
   const Captured captured = capture_and_get_ready(input, options, task);
   Observed observed{captured.run, bundle};
   if (took_place(captured)) {
-    read_graphs(observed, task);
+    read_graphs(observed, true, task);
     if (const auto variables = launchers_variables(captured.run); !variables.empty())
       task.folder.write_private(kVariablesName, dump_json(variables));
   } else if (!had_bundle) {
@@ -62,7 +71,7 @@ Observed run_now(const MinifyInput& input, const fs::path& bundle, Task& task) {
 
 Observed stored_run(const fs::path& bundle, Task& task) {
   Observed observed{.run = {}, .bundle = bundle};
-  const auto run = decode_program_run(read_graphs(observed, task).program);
+  const auto run = decode_program_run(read_graphs(observed, true, task).program);
   if (!run) throw InputError(bundle / "bundle.json", "its ending is damaged; run without --resume");
   observed.run = *run;
   if (const auto file = task.folder.path() / kVariablesName; task.folder.holds(kVariablesName))
@@ -71,7 +80,41 @@ Observed stored_run(const fs::path& bundle, Task& task) {
   return observed;
 }
 
+Observed run_in_bundle(const fs::path& bundle, Task& task) {
+  Observed observed{.run = {}, .bundle = fs::absolute(bundle)};
+  const auto stored =
+      decode_program_run(read_graphs(observed, task.settings.allow_code, task).program);
+  observed.run = stored ? *stored : recorded_run(bundle, task.installation.timeout());
+  observed.run.is_record = true;
+  observed.run.env.merge(own_environment());
+  for (const auto& warning : observed.graphs.warnings) warn(warning);
+  if (observed.graphs.entries.empty() && observed.snapshots.empty())
+    throw InputError(bundle, observed.graphs.warnings.empty()
+                                 ? "nothing has been compiled by the processes that record here"
+                                 : "nothing in it can be read; " + observed.graphs.warnings.back());
+  // What a bundle says is no reason to run a file that has come with it.
+  if (lies_in(observed.run.python, bundle) || !is_own_bundle(bundle)) observed.run.python.clear();
+  return observed;
+}
+
 }  // namespace
+
+bool holds_a_run(const fs::path& bundle, const Settings& settings) {
+  if (!is_bundle(bundle)) return false;
+  std::vector<std::string> warnings;
+  const Snapshots snapshots = read_snapshots(bundle, warnings);
+  if (!is_record(bundle) && std::ranges::none_of(snapshots, [](const Snapshot& snapshot) {
+        return snapshot.error.has_value();
+      }))
+    return false;
+  if (settings.allow_code || is_own_bundle(bundle)) return true;
+  const std::string why =
+      "this user has not recorded it on this machine, and its snapshots are code. If you trust it, "
+      "pass --allow-code";
+  if (!has_graphs(bundle)) throw InputError(bundle, why);
+  warn(fmt::format("{}: only its graphs are used, since {}", bundle.native(), why));
+  return false;
+}
 
 bool took_place(const Captured& captured) {
   return !captured.exit.failed() || captured.run.compiled;
@@ -95,6 +138,7 @@ Captured capture_into(CaptureOptions options, const OutputFolder& folder, Worksp
 }
 
 Command confined_command(const MinifyInput& input, const Confiner& confiner, Task& task) {
+  if (input.command.empty()) throw Unavailable("only a record of it is at hand");
   return {.words = input.command,
           .cwd = input.cwd,
           .log = task.installation.workspace().new_folder("program") / "log",
@@ -106,15 +150,21 @@ Observed make_real_run(const MinifyInput& input, Task& task) {
   const auto bundle = task.folder.path() / "bundle";
   const bool is_stored =
       task.resumes() && is_capture_of(bundle, input.command, task.settings.timeout);
-  Observed observed = is_stored ? stored_run(bundle, task) : run_now(input, bundle, task);
+  Observed observed = input.command.empty() ? run_in_bundle(input.file, task)
+                      : is_stored           ? stored_run(bundle, task)
+                                            : run_now(input, bundle, task);
+  task.rules.search_began = task.rules.clock.seconds();
+  task.installation.follow_python(observed.run.python);
   Verdict& verdict = observed.run.verdict;
   const auto name = verdict.outcome == Outcome::Crash ? "crash" : verdict.exception;
   if (!input.already_raised.empty() &&
       std::ranges::count(split(input.already_raised, ','), name) == 0)
     verdict = {.outcome = Outcome::Unsupported, .message = ends_otherwise(verdict)};
+  find_failed_calls(observed, task);
   // A launcher may have chosen the GPUs.
   constexpr const char* kGpus = "CUDA_VISIBLE_DEVICES";
-  if (observed.run.env.contains(kGpus)) setenv(kGpus, observed.run.env.at(kGpus).c_str(), 1);
+  if (observed.run.env.contains(kGpus) && !observed.run.is_record)
+    setenv(kGpus, observed.run.env.at(kGpus).c_str(), 1);
   return observed;
 }
 
@@ -134,7 +184,8 @@ Observed observe_again(const MinifyInput& input, const ProgramRun& real, std::in
   if (real.verdict.failed() ? !same_failure(real.verdict, verdict, Match::Cause)
                             : verdict.outcome != Outcome::Pass)
     throw Unavailable(ends_otherwise(verdict));
-  read_graphs(observed, task);
+  read_graphs(observed, true, task);
+  find_failed_calls(observed, task);
   return observed;
 }
 

@@ -1,19 +1,27 @@
 #pragma once
 
 #include "harness/trial/capture.hpp"
+#include "harness/trial/failed_calls.hpp"
 #include "minifier/report/task.hpp"
 #include "minifier/steps/minify.hpp"
 
 namespace fxr {
 
-/// One run of a program, and the graphs that it gave the compiler.
+/// One run of a program, and the graphs and calls that it gave the compiler.
 struct Observed {
   ProgramRun run;
   fs::path bundle;
   Loaded graphs{.format = "bundle"};
+  Snapshots snapshots{};
+  std::vector<FailedCall> failed_calls{};
 };
 
-/// Makes the program's one real run, or with --resume takes it from the task's folder.
+/// Whether a bundle holds a failure, or is a record, so that there is more to do with it than to
+/// try its graphs. Warns if its snapshots are a stranger's, and may not be run.
+bool holds_a_run(const fs::path& bundle, const Settings& settings);
+
+/// Makes the program's one real run. It is taken from the input if that is a bundle, and with
+/// --resume from the task's folder.
 Observed make_real_run(const MinifyInput& input, Task& task);
 
 /// Runs the program confined, with `call` and `tolerance` as in CaptureOptions. Throws Unavailable

@@ -8,10 +8,17 @@ namespace {
 
 StepResult with_handled_errors(Result result, const StepInput& in) {
   std::set<std::string> handled;
-  for (const Entry& entry : in.real.graphs.entries) {
-    if (!one_of(entry.raised,
-                {"", result.progress.verdict.exception, in.real.run.verdict.exception}))
-      handled.insert(entry.raised);
+  for (const Snapshot& snapshot : in.real.snapshots) {
+    if (snapshot.error && snapshot.error->from_compiler &&
+        !one_of(snapshot.error->verdict.exception,
+                {result.progress.verdict.exception, in.real.run.verdict.exception}))
+      handled.insert(snapshot.error->verdict.exception);
+  }
+  if (in.ended<plan::OwnError>(plan::Step::Snapshot) != nullptr && !in.facts.call_is_end) {
+    result.notes.push_back(fmt::format(
+        "A compiled call raised an error that the program handled. It fails uncompiled too: {}",
+        in.real.failed_calls[0].verdict.summary()));
+    for (const FailedCall& call : in.real.failed_calls) handled.erase(call.verdict.exception);
   }
   if (!handled.empty()) {
     result.notes.push_back(fmt::format(
@@ -32,7 +39,8 @@ std::string evidence_of_pass(const StepInput& in) {
     calls += activity.compared;
     gap = std::max(gap, activity.gap);
   }
-  const auto opening = fmt::format("The program did not fail. Of its {}, ",
+  const auto opening = fmt::format("The program {}. Of its {}, ",
+                                   in.real.run.is_record ? "has not failed so far" : "did not fail",
                                    plural(in.real.graphs.entries.size(), "captured graph"));
   if (in.facts.seen_wrong)
     return opening + "one had a call that differed from eager, but not when it ran alone.";
@@ -55,14 +63,20 @@ std::string why_nothing_is_known(const StepInput& in) {
                      run.verdict.message
                : run.verdict.message;
   }
+  const auto* replayed = in.ended<plan::CannotRun>(plan::Step::Snapshot);
+  const auto of_call =
+      replayed == nullptr ? "" : " The saved call cannot show it either: " + replayed->cause + ".";
+  if (in.facts.failed_call && !in.facts.call_is_end && (!run.verdict.failed() || run.interrupted))
+    return fmt::format("A compiled call has failed with {}. No graph shows that.{}",
+                       in.real.failed_calls[0].verdict.summary(), of_call);
   if (!run.verdict.failed())
     return "The program did not fail, and none of its graphs could be saved: " +
            in.real.graphs.warnings.back();
   const auto* cannot = in.ended<plan::CannotRun>(plan::Step::Diagnose);
   if (cannot == nullptr) cannot = in.ended<plan::CannotRun>(plan::Step::Source);
-  return fmt::format("The program fails with {}. No graph shows that, and {}.",
+  return fmt::format("The program fails with {}. No graph shows that, and {}.{}",
                      run.verdict.summary(),
-                     cannot == nullptr ? "its source was not reduced" : cannot->cause);
+                     cannot == nullptr ? "its source was not reduced" : cannot->cause, of_call);
 }
 
 }  // namespace
@@ -78,9 +92,12 @@ StepResult report_repro(const StepInput& in) {
 }
 
 StepResult report_own_error(const StepInput& in) {
-  const auto* own = in.ended<plan::OwnError>(plan::Step::Diagnose);
-  Verdict verdict = own != nullptr ? in.earlier.at(plan::Step::Diagnose).result.progress.verdict
-                                   : in.real.run.verdict;
+  const bool by_call =
+      in.facts.call_is_end && in.ended<plan::OwnError>(plan::Step::Snapshot) != nullptr;
+  const auto step = by_call ? plan::Step::Snapshot : plan::Step::Diagnose;
+  const auto* own = in.ended<plan::OwnError>(step);
+  Verdict verdict =
+      own != nullptr ? in.earlier.at(step).result.progress.verdict : in.real.run.verdict;
   std::string reason = "The program fails before it compiles anything, so the error is its own:";
   if (one_of(verdict.exception, {"SyntaxError", "IndentationError", "TabError"}))
     reason = "The program has a syntax error, so it never compiles anything.";

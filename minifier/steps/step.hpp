@@ -51,6 +51,8 @@ WantedFailure wanted_by(plan::Step step, const Observed& observed,
                         const ConfinedProgram* diagnosed);
 
 StepResult reduce_graph(const StepInput& in);
+StepResult diagnose_snapshot(const StepInput& in);
+StepResult reduce_snapshot(const StepInput& in);
 StepResult reduce_later_call(const StepInput& in);
 StepResult compare_calls(const StepInput& in);
 StepResult diagnose_program(const StepInput& in);

@@ -9,10 +9,11 @@ const StepRow& row_of(plan::Step step) {
   static constexpr auto kRows = std::to_array<StepRow>({
       {AnyGraph, "any graph", reduce_graph},
       {FailingGraph, "failing graph", reduce_graph},
-      {RaisingGraph, "raising graph", reduce_graph},
       {NanGraph, "NaN graph", reduce_graph},
       {WrongGraph, "wrong graph", reduce_graph},
       {StrayWrite, "stray write", reduce_graph},
+      {Snapshot, "snapshot", diagnose_snapshot},
+      {SnapshotSource, "snapshot source", reduce_snapshot},
       {LaterCall, "later call", reduce_later_call, true},
       {CompareCalls, "compare calls", compare_calls, true},
       {Diagnose, "diagnose", diagnose_program, true},

@@ -14,6 +14,9 @@ struct Place {
 /// Whether it is Python source that belongs to no installed package.
 bool is_users_file(const fs::path& file);
 
+/// What an expression does last: the name that it calls, its operator, or `[]`. Otherwise "".
+std::string operation_of(const Syntax& node, const Tree& tree);
+
 /// One Python file as it stands, and edits of it that keep its layout.
 class SourceFile {
  public:
@@ -23,6 +26,10 @@ class SourceFile {
   [[nodiscard]] std::string text_of(const Syntax& node) const {
     return std::string(tree_->text_of(node));
   }
+  /// The text of an expression, as something that a method can be called on.
+  [[nodiscard]] std::string bracketed(const Syntax& node) const;
+  /// `torch.export.export` for `export` after `from torch.export import export`, and the like.
+  [[nodiscard]] std::string meaning_of(const Syntax& name) const;
   [[nodiscard]] std::string_view line(std::size_t number) const;
   /// The innermost statement that covers the line, or null.
   [[nodiscard]] const Syntax* statement_at(std::size_t number) const;
@@ -36,6 +43,13 @@ class SourceFile {
                                        const std::vector<std::string>& added) const;
   /// After the import of torch, which may have to follow some variables, or else before any code.
   [[nodiscard]] std::string with_opening(const std::vector<std::string>& added) const;
+  /// The statement one level deeper under `head`, with `last` at its end, and `after` following.
+  [[nodiscard]] std::string with_nested(const Syntax& statement,
+                                        const std::vector<std::string>& head,
+                                        const std::string& last, const std::string& after) const;
+  /// Two changed texts as one. Nothing if they have changed the same part.
+  [[nodiscard]] std::optional<std::string> with_both(const std::string& one,
+                                                     const std::string& other) const;
 
  private:
   /// What stands before the statement on its line.
@@ -52,6 +66,8 @@ class SourceFiles {
   explicit SourceFiles(Parser& parser) : parser_(parser) {}
   /// Null for a file that cannot be parsed.
   const SourceFile* find(const fs::path& file);
+  /// From now on, `file` has the text of `copy`.
+  void use_instead(const fs::path& file, const fs::path& copy);
 
  private:
   Parser& parser_;

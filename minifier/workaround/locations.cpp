@@ -4,6 +4,7 @@
 #include <set>
 
 #include "harness/base/text.hpp"
+#include "minifier/source/start.hpp"
 
 namespace fxr {
 namespace {
@@ -75,40 +76,92 @@ void add_traced_lines(const Json& traced, const std::string& script, const fs::p
   }
 }
 
-}  // namespace
-
-std::string line_to_blame(const Result& result, const ProgramRun& end) {
-  for (const auto& origin : boost::adaptors::reverse(result.origins)) {
-    if (is_users_file(place_in(origin.second, end.cwd).file)) return origin.second;
-  }
-  return users_line(end.verdict);
+fs::path script_of(const ProgramRun& run) try {
+  return invocation_of(run).file;
+} catch (const Unavailable&) {
+  return {};
 }
 
-void add_locations(const Result& result, const std::string& script, const Json& found,
-                   const ProgramRun& end, Locations& locations) {
-  const auto listed = [&](const char* key) { return found.value(key, Json::array()); };
-  for (const auto& origin : boost::adaptors::reverse(result.origins))
-    add_once(locations.guilty, place_in(origin.second, end.cwd));
-  const Json stopped = listed("stopped_in");
-  for (auto frame = stopped.rbegin(); frame != stopped.rend(); ++frame)
-    add_once(locations.guilty, place_of(*frame, end.cwd));
-  locations.guilty.resize(std::min(locations.guilty.size(), kMostGuiltyLines - 1));
-  if (is_users_file(locations.script)) locations.own.push_back(locations.script);
-  // The latest call, and the innermost frame, are the nearest to the failure.
-  const Json stacks = listed("stacks");
-  for (auto stack = stacks.rbegin(); stack != stacks.rend(); ++stack) {
-    for (auto frame = stack->rbegin(); frame != stack->rend(); ++frame) {
-      const Place place = place_of(*frame, end.cwd);
-      if (!is_users_file(place.file)) continue;
-      add_once(locations.calls, place);
-      add_once(locations.own, place.file);
+/// Under a test runner or a console script, it is the first of the user's files to run.
+void add_script(const fs::path& started, Locations& locations) {
+  if (is_users_file(started)) {
+    add_once(locations.own, locations.script = started);
+  } else if (!locations.calls.empty()) {
+    locations.script = locations.calls.back().file;
+  } else if (!locations.own.empty()) {
+    locations.script = locations.own.front();
+  }
+}
+
+void add_suspects(const Result& result, const Tree& repro, Locations& locations) {
+  for (const Syntax& node : repro.nodes) {
+    if (node.scope().parent != nullptr || result.ops.empty())
+      locations.suspects.insert(operation_of(node, repro));
+  }
+  const std::map<std::string_view, std::string> operators{
+      {"remainder", "%"}, {"mod", "%"},      {"floor_divide", "//"}, {"floordiv", "//"},
+      {"pow", "**"},      {"div", "/"},      {"truediv", "/"},       {"mm", "@"},
+      {"matmul", "@"},    {"getitem", "[]"}, {"index", "[]"}};
+  for (const auto& op : result.ops) {
+    for (const auto word : split(op, '.')) {
+      locations.suspects.emplace(word);
+      if (operators.contains(word)) locations.suspects.insert(operators.at(word));
     }
   }
-  add_traced_lines(found.value("traced", Json::object()), script, end.cwd, locations);
-  // Under a test runner, the first of the user's files to run is the test's.
-  if (!is_users_file(locations.script))
-    locations.script = locations.calls.empty() ? fs::path() : locations.calls.back().file;
+  for (const auto* other : {"", "compile"}) locations.suspects.erase(other);
+}
+
+}  // namespace
+
+std::string line_to_blame(const Result& result, const fs::path& cwd) {
+  for (const auto& origin : boost::adaptors::reverse(result.origins)) {
+    const fs::path file = place_in(origin.second, cwd).file;
+    if (!origin.second.empty() && is_users(file) && file.extension() == ".py") return origin.second;
+  }
+  return result.users_line;
+}
+
+void add_locations(const Clues& clues, Locations& locations) {
+  const auto& [result, repro, found, run, call, tree] = clues;
+  const auto here = [&tree = clues.tree](Place place) {
+    return Place{tree.here(fs::weakly_canonical(place.file)), place.line};
+  };
+  const auto in_host = [&cwd = run.cwd, &here](const Frame& frame) {
+    return here({cwd / frame.file, static_cast<std::size_t>(frame.line)});
+  };
+  for (const auto& origin : boost::adaptors::reverse(result.origins))
+    add_once(locations.guilty, here(place_in(origin.second, run.cwd)));
+  const Json stopped = found.value("stopped_in", Json::array());
+  for (auto frame = stopped.rbegin(); frame != stopped.rend(); ++frame)
+    add_once(locations.guilty, place_of(*frame, run.cwd));
+  locations.guilty.resize(std::min(locations.guilty.size(), kMostGuiltyLines - 1));
+
+  // The latest call, and the innermost frame, are the nearest to the failure.
+  std::vector<Place> callers;
+  if (call != nullptr)
+    std::ranges::transform(boost::adaptors::reverse(call->stack), std::back_inserter(callers),
+                           in_host);
+  const Json stacks = found.value("stacks", Json::array());
+  for (auto stack = stacks.rbegin(); stack != stacks.rend(); ++stack) {
+    for (auto frame = stack->rbegin(); frame != stack->rend(); ++frame)
+      callers.push_back(place_of(*frame, run.cwd));
+  }
+  for (const Place& place : callers) {
+    if (!is_users_file(place.file)) continue;
+    add_once(locations.calls, place);
+    add_once(locations.own, place.file);
+  }
+  if (call != nullptr && call->compiled_at) {
+    locations.compiled_at = in_host(*call->compiled_at);
+    if (is_users_file(locations.compiled_at->file))
+      add_once(locations.own, locations.compiled_at->file);
+  }
+  add_traced_lines(found.value("traced", Json::object()), repro.text, run.cwd, locations);
+  add_script(here({script_of(run)}).file, locations);
+  add_suspects(result, repro, locations);
   locations.fullgraph = found.value("fullgraph", false);
+  locations.only_exports = found.value("only_exports", false);
+  locations.in_thread = call != nullptr && call->in_thread;
 }
 
 }  // namespace fxr

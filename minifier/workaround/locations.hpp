@@ -1,16 +1,24 @@
 #pragma once
 
-#include "harness/trial/program_run.hpp"
 #include "minifier/report/result.hpp"
+#include "minifier/source/replay.hpp"
 #include "minifier/workaround/changes.hpp"
 
 namespace fxr {
 
-/// The user's own line among those that a result's ops come from, or else in the program's stack.
-std::string line_to_blame(const Result& result, const ProgramRun& end);
+/// The user's own line among those that a result's ops come from, or else the one that it has.
+std::string line_to_blame(const Result& result, const fs::path& cwd);
 
-/// Fills in `locations` from the result, its script, and the found.json of a survey of the program.
-void add_locations(const Result& result, const std::string& script, const Json& found,
-                   const ProgramRun& end, Locations& locations);
+/// What tells where a program meets its bug.
+struct Clues {
+  const Result& result;
+  const Tree& repro;
+  Json survey;  ///< the found.json of one under Dynamo
+  const ProgramRun& run;
+  const Snapshot* call;
+  const SourceTree& tree;
+};
+
+void add_locations(const Clues& clues, Locations& locations);
 
 }  // namespace fxr

@@ -27,7 +27,16 @@ std::vector<Setting> known_settings(bool below_dynamo, bool on_gpu) {
       {inductor + "max_fusion_size", Arg::number(1),
        "fewer ops are fused, so all compiled code is slower", true}};
   all.insert(all.end(), below.begin(), below.end());
-  if (on_gpu) return all;
+  if (on_gpu) {
+    // Each names one way of writing a kernel, and so costs less than those above.
+    all.insert(
+        all.end() - std::ssize(below),
+        {{inductor + "triton.mix_order_reduction", off,
+          "a reduction over rows is not fused with one over columns"},
+         {inductor + "triton.persistent_reductions", off, "small reductions may be slower"},
+         {inductor + "triton.coalesce_tiling_analysis", off, "some kernels are tiled less well"}});
+    return all;
+  }
   all.push_back(
       {inductor + "cpp.enable_loop_tail_vec", off, "the ends of loops are not vectorised"});
   all.push_back({inductor + "cpp.simdlen", Arg::number(1),
@@ -36,13 +45,22 @@ std::vector<Setting> known_settings(bool below_dynamo, bool on_gpu) {
 }
 
 Amendments change_setting(const Setting& setting, const Locations& locations) {
-  const SourceFile* script = locations.files.find(locations.script);
-  if (script == nullptr) return {};
   const auto statement = setting.key + " = " + to_python(setting.value);
   const auto module = setting.key.substr(0, setting.key.find(".config.")) + ".config";
-  return {{"set " + statement,
-           setting.cost,
-           {{locations.script, script->with_opening({"import " + module, statement})}}}};
+  Amendments changes =
+      opening_with("set " + statement, setting.cost, {"import " + module, statement}, locations);
+  if (!locations.in_thread || changes.empty()) return changes;
+  // From torch 2.12 on, a setting holds only in the thread that has made it.
+  Amendment change = std::exchange(changes, {})[0];
+  each_statement(locations.calls, locations,
+                 [&](const Place& place, const SourceFile& file, const Syntax& call) {
+                   const auto text = file.with_both(file.with_opening({"import " + module}),
+                                                    file.with_before(call, {statement}));
+                   if (!changes.empty() || !text || !call.scope().is("FunctionDef")) return;
+                   change.files = {{place.file, *text}};
+                   changes.push_back(change);
+                 });
+  return changes;
 }
 
 Amendments do_without(const Part& part, const Locations& locations) {
@@ -50,19 +68,15 @@ Amendments do_without(const Part& part, const Locations& locations) {
     return change_setting({"torch._inductor.config.disabled_passes", Arg::string(part.name),
                            "that one pass does not run"},
                           locations);
-  const SourceFile* script = locations.files.find(locations.script);
-  if (part.kind != "lowering" || script == nullptr || !allowed_target("torch.ops." + part.name))
-    return {};
+  if (part.kind != "lowering" || !allowed_target("torch.ops." + part.name)) return {};
   // The lowerings are no part of a cache key, so without the tag a wrong kernel would be found
   // again.
-  return {{"have Inductor call eager's kernel for " + part.name,
-           "that op is not fused with others",
-           {{locations.script,
-             script->with_opening(
-                 {"import torch._inductor.lowering",
-                  "torch._inductor.lowering.make_fallback(torch.ops." + part.name + ", warn=False)",
-                  "torch.compiler.config.cache_key_tag += " +
-                      python_string("without " + part.name)})}}}};
+  return opening_with(
+      "have Inductor call eager's kernel for " + part.name, "that op is not fused with others",
+      {"import torch._inductor.lowering",
+       "torch._inductor.lowering.make_fallback(torch.ops." + part.name + ", warn=False)",
+       "torch.compiler.config.cache_key_tag += " + python_string("without " + part.name)},
+      locations);
 }
 
 }  // namespace fxr

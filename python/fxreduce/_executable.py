@@ -33,14 +33,26 @@ def find() -> str:
     raise Error("the fxreduce executable is not installed beside this package, or on PATH", 125)
 
 
-def worker_module(name: str) -> Any:
+def worker_module(name: str, folder: str = "") -> Any:
     """Imports a module of the worker, which comes with the executable."""
-    folder = os.fsdecode(subprocess.check_output([find(), "--workers"]))
-    sys.path.insert(0, folder)
-    try:
-        return importlib.import_module(f"fxreduce_worker.{name}")
-    finally:
-        sys.path.remove(folder)
+    if "fxreduce_worker" not in sys.modules:
+        folder = folder or os.fsdecode(subprocess.check_output([find(), "--workers"]))
+        sys.path.insert(0, folder)
+        try:
+            importlib.import_module("fxreduce_worker")
+        finally:
+            sys.path.remove(folder)
+    return importlib.import_module(f"fxreduce_worker.{name}")
+
+
+def start_recording(folder: str) -> None:
+    done = subprocess.run(
+        [find(), "--record", folder], stdin=subprocess.DEVNULL, capture_output=True
+    )
+    record = answer(done.stdout, done.returncode)
+    worker_module("hooks.watch", record["workers"]).start_recording(
+        record["folder"], record["limit"]
+    )
 
 
 def answer(printed: str | bytes, status: int) -> dict[str, Any]:

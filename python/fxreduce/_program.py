@@ -10,7 +10,7 @@ from typing import Any
 
 import torch
 
-from . import _executable, _saving
+from . import _executable, _saved
 
 
 def _is_literal(text: str) -> bool:
@@ -44,7 +44,7 @@ class Call:
         self._home = home
         self._options = options
         self._arguments = "*args, **kwargs" if kwargs else "*args"
-        _saving.save((_saving.uncompiled(model), args, kwargs, options), home / "call.pt")
+        self._snapshot = str(_saved.save(model, args, kwargs, options, home))
 
     def _compile(self, options: dict[str, Any]) -> str:
         texts = [
@@ -53,12 +53,18 @@ class Call:
         ]
         return f"torch.compile({', '.join(['model', *texts])})"
 
-    def _loading(self, names: str) -> str:
-        return f"{names} = torch.load({str(self._home / 'call.pt')!r}, weights_only=False)"
-
     def _write(self, name: str, copies: list[str], calls: list[str]) -> Path:
-        loading = self._loading("model, args, kwargs, options")
-        lines = ["import torch", "", loading, *copies, *_state(), *calls, ""]
+        loading = f"model, args, kwargs, options = load({self._snapshot!r})"
+        lines = [
+            "import torch",
+            "from fxreduce._saved import load",
+            "",
+            loading,
+            *copies,
+            *_state(),
+            *calls,
+            "",
+        ]
         (self._home / name).write_text("\n".join(lines), encoding="utf-8")
         return self._home / name
 
@@ -92,4 +98,5 @@ class Call:
             f"got = {self._compile(options | {'backend': 'eager'})}({self._arguments})",
             "torch.testing.assert_close(got, expected, equal_nan=True)",
         ]
-        return self._write("traced.py", [self._loading("twin, twin_args, twin_kwargs, _")], calls)
+        twin = f"twin, twin_args, twin_kwargs, _ = load({self._snapshot!r}, is_copy=True)"
+        return self._write("traced.py", [twin], calls)

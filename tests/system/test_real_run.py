@@ -168,7 +168,7 @@ def test_later_runs_get_a_launchers_variables_and_nothing_shows_them(tmp_path):
         "export MAX_TOKENS=9 API=$(echo hunter)2 PYTHONPATH=src:$PYTHONPATH; $0 -c 'import rows'"
     )
     program = ["sh", "-c", script, PYTHON]
-    assert minify(tmp_path, *program, flags=["--budget", 0])["verified"]
+    assert minify(tmp_path, *program, flags=["--budget", 0.01])["verified"]
     ran = minify(tmp_path, *program, flags=["--resume"])
     assert ran["verified"] and ran["lines"] <= 10 and "running your program" not in ran.stderr
     holders = [

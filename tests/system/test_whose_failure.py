@@ -172,7 +172,7 @@ def test_a_rerun_that_reads_what_the_real_run_wrote_blames_nobody(tmp_path):
     program = """
         import pathlib, torch
         state = pathlib.Path("state")
-        wrong = torch.compile(lambda x: x * 1, backend=lambda *_: lambda x: (x + 1,))
+        wrong = torch.compile(lambda x: x.abs(), backend=lambda *_: lambda x: (x + 1,))
         total = wrong(torch.tensor(int(state.read_text()))).item()
         state.write_text(str(total))
         assert total == 0

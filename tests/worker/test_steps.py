@@ -1,7 +1,9 @@
 """Comparing one call of a graph with eager."""
 
 import torch
+from torch import fx
 from fxreduce_worker.capture import steps
+from fxreduce_worker.trial import nans
 
 
 def reference(function):
@@ -32,7 +34,13 @@ def test_a_random_graph_differs_only_by_a_nan_and_draws_no_numbers():
 
 
 def test_the_nan_that_reaches_an_output_is_traced_to_its_op():
-    graph = reference(lambda x: (x.sqrt().nan_to_num() + x.log().exp(),))
-    assert graph.own_nan([-torch.ones(2)])["op"] == "log"
-    assert graph.own_nan([torch.ones(2) * torch.nan])["op"] == ""
-    assert graph.own_nan([torch.ones(2)]) is None
+    module = fx.symbolic_trace(lambda x: (x.sqrt().nan_to_num() + x.log().exp(),))
+
+    def maker(x):
+        finder = nans._Finder(module)
+        finder.run(x)
+        return getattr(finder.makers.get(next(reversed(module.graph.nodes))), "name", None)
+
+    assert maker(-torch.ones(2)) == "log"
+    assert maker(torch.ones(2) * torch.nan) == "x"
+    assert maker(torch.ones(2)) is None

@@ -1,11 +1,13 @@
-"""Saves each graph that a process compiles into a bundle, before it can crash."""
+"""Saves each graph and each call that a process compiles into a bundle, before it can crash."""
 
 import collections
 import contextlib
+import dataclasses
 import functools
-import hashlib
 import json
 import os
+import shlex
+import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -15,45 +17,95 @@ from typing import Any
 import torch
 from torch._subclasses import FakeTensor
 
+from ..hooks import ending
 from ..hooks.patching import around
 from ..server.protocol import Json
-from ..trial import tensors
 from . import calls
+from .activity import Activity
 from .encode import Provenance
-from .saved import SavedGraph, publish, steers_control
+from .outer_calls import OuterCalls
+from .saved import SavedGraph, steers_control
+from .snapshots import Snapshots
+from .store import Store
 
-_ACTIVITY_BYTES = 1024
-_MOST_RAISED = 8
+
+@dataclasses.dataclass
+class Options:
+    call: int = 1  # Which call of each graph has its inputs saved.
+    # With this, each call is compared with eager, and the first wrong one is saved.
+    tolerance: float | None = None
+    # In bytes. It is given for a record, whose host nothing else watches and must not be slowed.
+    record_limit: int = 0
 
 
 class Capture:
-    def __init__(
-        self,
-        folder: Path,
-        provenance: Provenance,
-        wanted_call: int = 1,
-        tolerance: float | None = None,
-    ) -> None:
-        """`wanted_call` says which call of each graph has its inputs saved.
-
-        With a `tolerance`, each call is compared with eager, and the first wrong one is saved.
-        """
-        self.tolerance = tolerance
+    def __init__(self, folder: Path, provenance: Provenance, options: Options) -> None:
         self.folder = folder
         self.provenance = provenance
-        self.wanted_call = wanted_call
+        self.options = options
+        self.is_on = True
+        self.store = Store(folder, options.record_limit)
+        self.outer_calls = OuterCalls(self)
         self._start()
         os.register_at_fork(after_in_child=self._start)
 
     def _start(self) -> None:
         self._count = 0
-        self._activity: Json = {"open": [], "raised": [], "call": 0, "events": 0}
-        self._activity |= {"compared": 0, "gap": 0.0}
-        self._file: int | None = None
         self._latest: SavedGraph | None = None  # Of the torch-level graphs.
         self._steps: collections.Counter[Any] = collections.Counter()
         self._thread = threading.local()
-        self._log = calls.CallLog(self.folder / "graphs")
+        self._has_told = False
+        self.outer_calls.start()
+        for name in ("process", "activity", "snapshots", "_log"):
+            vars(self).pop(name, None)
+
+    @functools.cached_property
+    def process(self) -> str:
+        """Its name in the bundle. A process that never compiles leaves nothing there."""
+        name = f"{os.getpid():07}"
+        if self.options.record_limit:
+            # Ranks on several machines, and a container's restarts, may have one number.
+            name += "-" + os.urandom(3).hex()
+            ending.report_to(str(self.folder / "processes"), is_kept=True)
+        ending.report_compiling(name, lambda error: self.snapshots.note_uncaught(error))
+        return name
+
+    @functools.cached_property
+    def activity(self) -> Activity:
+        return Activity(self.folder / "activity" / self.process)
+
+    @functools.cached_property
+    def snapshots(self) -> Snapshots:
+        return Snapshots(self.store, self.process)
+
+    @functools.cached_property
+    def _log(self) -> calls.CallLog:
+        return calls.CallLog(self.folder / "graphs" / f"{self.process}.calls")
+
+    def give_up(self, error: Exception) -> None:
+        if self.options.record_limit and self.is_on:
+            self.is_on, self.store.is_closed = False, True
+            with contextlib.suppress(Exception):
+                print(f"fxreduce: recording in {self.folder} stops: {error}", file=sys.stderr)
+
+    @contextlib.contextmanager
+    def guarded(self) -> Iterator[None]:
+        """The program must never notice an error of ours."""
+        try:
+            yield
+        except Exception as error:
+            self.give_up(error)
+
+    def note_failure(self, snapshot: str, error: BaseException, **facts: Any) -> None:
+        self.snapshots.note_failure(snapshot, error, **facts)
+        if self.options.record_limit and facts["from_compiler"] and not self._has_told:
+            self._has_told = True
+            command = f"fxreduce minify -o out {shlex.quote(str(self.folder))}"
+            print(f"fxreduce: a compiled call has failed. To reduce it: {command}", file=sys.stderr)
+
+    def write_graph(self, name: str, data: Json) -> None:
+        with self.guarded():
+            self.store.write(f"graphs/{name}.json", json.dumps(data).encode())
 
     def step_of(self, graph: SavedGraph) -> Json:
         return {"step": self._steps[graph.function] - 1, "time": time.time_ns()}
@@ -70,121 +122,152 @@ class Capture:
             if outer is not None:
                 outer += calls
 
-    def note_compared(self, gap: float) -> None:
-        self._activity["compared"] += 1
-        self._activity["gap"] = max(self._activity["gap"], gap)
+    def is_being_kept(self) -> bool:
+        """Whether the graph around this one has kept its inputs."""
+        return getattr(self._thread, "calls", None) is not None
 
     def save(self, value: torch.Tensor) -> Json:
         storage = value.untyped_storage()
         saved: Json = {"id": str(storage._cdata)}
         if isinstance(value, FakeTensor) or value.is_meta:
             return saved
-        on_cpu = storage.cpu()
-        data = tensors.raw_bytes(on_cpu)
-        name = f"tensors/{hashlib.sha1(data).hexdigest()}"
-        if not (self.folder / name).exists():
-            publish(self.folder / name, data)
-        return saved | {"bytes": storage.nbytes(), "path": name}
+        name = self.store.save_tensor(value)
+        return saved | ({"bytes": storage.nbytes(), "path": name} if name else {})
 
-    def _new(self, parent: str, label: str) -> SavedGraph:
+    def _new(self, parent: SavedGraph | None, label: str, is_aten: bool) -> SavedGraph:
         self._count += 1
-        return SavedGraph(self, f"{os.getpid():07}-{self._count:04}", parent, label)
+        above = parent.name if parent else "-" * is_aten
+        graph = SavedGraph(self, f"{self.process}-{self._count:04}", above, label)
+        graph.function = parent and parent.function
+        graph.snapshot = parent.snapshot if parent else self.outer_calls.snapshot()
+        return graph
 
-    def _report(self) -> None:
-        self._activity["events"] += 1
-        with contextlib.suppress(OSError):
-            if self._file is None:
-                path = self.folder / "activity" / str(os.getpid())
-                self._file = os.open(path, os.O_WRONLY | os.O_CREAT, 0o644)
-            line = json.dumps(self._activity) + "\n"
-            os.pwrite(self._file, line.ljust(_ACTIVITY_BYTES).encode(), 0)
-
-    @contextlib.contextmanager
-    def _busy_with(self, graph: SavedGraph) -> Iterator[None]:
-        activity = self._activity
-        activity["open"].append(graph.name)
-        activity["call"] = graph.calls
-        self._report()
+    def _busy_with(self, graph: SavedGraph, work: Callable[[], Any]) -> Any:
+        running = self.outer_calls.running
+        self.activity.calls, self.activity.in_call = self.outer_calls.count, int(bool(running))
+        self.activity.begin(graph.name, graph.calls, running and running.snapshot or graph.snapshot)
+        raised = False
         try:
-            yield
+            return work()
         except Exception as error:
-            if not steers_control(error):
-                activity["raised"] = [*activity["raised"][-_MOST_RAISED:], graph.name]
+            if raised := not steers_control(error):
                 graph.note_raised(error)
+                self._note_backward_failure(graph, error)
             raise
         finally:
-            activity["open"].remove(graph.name)
-            self._report()
+            self.activity.end(graph.name, raised)
+
+    def _note_backward_failure(self, graph: SavedGraph, error: Exception) -> None:
+        """Within a call, Inductor only tries a backward graph early, and tries it again later."""
+        if graph.snapshot and not self.outer_calls.running:
+            with self.guarded():
+                if self.snapshots.is_news(error):
+                    self.note_failure(graph.snapshot, error, from_compiler=True, in_backward=True)
+
+    def _describe_graph(self, output: Any, module: Any, rest: Any) -> SavedGraph:
+        graph = self._latest = self._new(None, "after Dynamo", is_aten=False)
+        graph.function = output.root_tx.f_code
+        # Under DDP this is the user's backend too.
+        compiler = output.compiler_fn
+        compiler = getattr(getattr(compiler, "__wrapped__", None), "__self__", compiler)
+        compiler = getattr(compiler, "backend_compile_fn", compiler)
+        backend = getattr(compiler, "_compiler_name", None) or "inductor"
+        context = {"level": "torch", "backend": "dynamo" if backend == "eager" else backend}
+        context |= dict.fromkeys(("grad", "backward"), torch.is_grad_enabled())
+        options = getattr(compiler, "config", None)
+        inputs = rest[0] if rest else output.example_inputs()
+        graph.describe(module, inputs, context, options if isinstance(options, dict) else {})
+        if graph.asks_for_cuda_graphs():
+            self._log.add_graph(graph.name, module)
+        self.activity.end(graph.name)  # Its file is made here, where that may fail.
+        return graph
+
+    def _call_graph(self, graph: SavedGraph, run: Callable[[], Any], args: Any) -> Any:
+        graph.note_call(args, first_is_known=True)
+        self._latest = graph
+        self._steps[graph.function] += 1
+        self._log.before_call(graph.name, args)
+        try:
+            with graph.keeper.learning(args) if graph.calls == 1 else contextlib.nullcontext():
+                results = self._busy_with(graph, lambda: graph.run(run, args, ()))
+        except Exception as error:
+            if not steers_control(error):
+                self.outer_calls.note_raised(error)
+            raise
+        self._log.after_call(graph.name, results)
+        return results
 
     def watch_dynamo(self) -> None:
         from torch._dynamo.output_graph import OutputGraph
 
         @around(OutputGraph, "call_user_compiler")
         def _compile(original: Callable[..., Any], output: Any, module: Any, *rest: Any) -> Any:
-            graph = self._latest = self._new("", "after Dynamo")
-            graph.function = output.root_tx.f_code
-            backend = getattr(output.compiler_fn, "_compiler_name", None) or "inductor"
-            context = {"level": "torch", "backend": "dynamo" if backend == "eager" else backend}
-            context |= dict.fromkeys(("grad", "backward"), torch.is_grad_enabled())
-            options = getattr(output.compiler_fn, "config", None)
-            inputs = rest[0] if rest else output.example_inputs()
-            graph.describe(module, inputs, context, options if isinstance(options, dict) else {})
-            if graph.asks_for_cuda_graphs():
-                self._log.add_graph(graph.name, module)
-            with self._busy_with(graph):
-                compiled = original(output, module, *rest)
+            graph = None
+            with self.guarded():
+                graph = self._describe_graph(output, module, rest) if self.is_on else None
+            if graph is None:
+                return original(output, module, *rest)
+            compiled = self._busy_with(graph, lambda: original(output, module, *rest))
+            process = self.process
 
             @functools.wraps(compiled)
             def call(*args: Any, **kwargs: Any) -> Any:
-                graph.note_call(args, first_is_known=True)
-                self._latest = graph
-                self._steps[graph.function] += 1
-                self._log.before_call(graph.name, args)
-                first = (
-                    graph.keeper.learning(args) if graph.calls == 1 else contextlib.nullcontext()
-                )
-                with self._busy_with(graph), first:
-                    results = graph.run(lambda: compiled(*args, **kwargs), args, ())
-                self._log.after_call(graph.name, results)
-                return results
+                if not self.is_on or not self._has_activity(process):
+                    return compiled(*args, **kwargs)
+                return self._call_graph(graph, lambda: compiled(*args, **kwargs), args)
 
             return call
 
-    def watch_inductor(self) -> None:
-        from torch._inductor import compile_fx, utils
+    def _has_activity(self, process: str) -> bool:
+        """A forked child calls graphs that its parent has compiled, and needs files of its own."""
+        if vars(self).get("process") != process:
+            with self.guarded():
+                self.activity.note_compiling(0)
+        return "activity" in vars(self)
 
-        graphs: dict[int, SavedGraph] = {}
+    def _describe_aten(self, parent: Any, module: Any, inputs: Any, options: Json) -> SavedGraph:
+        from torch._inductor import utils
+
+        role = next((r for r in ("backward", "inference") if options.get(f"is_{r}")), "")
+        graph = self._new(parent, f"{role or 'forward'}, after AOTAutograd", is_aten=True)
+        graph.describe(module, inputs, {"level": "aten", "role": role}, {})
+        graph.note_promises(module, options)
+        if role == "backward":
+            graph.keeper.frees_inputs = True
+            donated = getattr(utils, "get_donated_idxs", lambda: range(len(inputs)))()
+            graph.keeper.overwritten.update(donated or ())
+        self.activity.end(graph.name)
+        return graph
+
+    def watch_inductor(self) -> None:
+        from torch._inductor import compile_fx
+
+        graphs: dict[int, tuple[SavedGraph, str]] = {}
         parents: dict[Any, SavedGraph | None] = {}
 
         @around(compile_fx, "_compile_fx_inner")
         def _compile(
             original: Callable[..., Any], module: Any, inputs: Any, *rest: Any, **options: Any
         ) -> Any:
-            role = next((r for r in ("backward", "inference") if options.get(f"is_{r}")), "")
-            # A backward graph is compiled long after its parent, but has its forward's number.
-            parent = parents.setdefault(options.get("graph_id"), self._latest)
-            label = f"{role or 'forward'}, after AOTAutograd"
-            graph = self._new(parent.name if parent else "-", label)
-            graph.function = parent and parent.function
-            graph.describe(module, inputs, {"level": "aten", "role": role}, {})
-            graph.note_promises(module, options)
-            if role == "backward":
-                graph.keeper.frees_inputs = True
-                donated = getattr(utils, "get_donated_idxs", lambda: range(len(inputs)))()
-                graph.keeper.overwritten.update(donated or ())
-            with self._busy_with(graph):
-                compiled = original(module, inputs, *rest, **options)
-            graphs[id(compiled)] = graph
+            graph = None
+            with self.guarded():
+                # A backward graph is compiled long after its parent, but has its forward's number.
+                parent = parents.setdefault(options.get("graph_id"), self._latest)
+                graph = self._describe_aten(parent, module, inputs, options) if self.is_on else None
+            if graph is None:
+                return original(module, inputs, *rest, **options)
+            compiled = self._busy_with(graph, lambda: original(module, inputs, *rest, **options))
+            graphs[id(compiled)] = graph, self.process
             return compiled
 
         @around(compile_fx.CompiledFxGraph, "__call__")
         def _call(original: Callable[..., Any], compiled: Any, inputs: Any) -> Any:
-            graph = graphs.get(id(compiled))
-            if graph is None:
+            graph, process = graphs.get(id(compiled), (None, ""))
+            if graph is None or not self.is_on or not self._has_activity(process):
                 return original(compiled, inputs)
             graph.note_call(inputs, first_is_known=False)
-            with self._busy_with(graph):
-                written = compiled.mutated_input_idxs
-                if graph.calls == 1:
-                    graph.keeper.note_overwritten([*written, *graph.keeper.overwritten], inputs)
-                return graph.run(lambda: original(compiled, inputs), inputs, written)
+            written = compiled.mutated_input_idxs
+            if graph.calls == 1:
+                graph.keeper.note_overwritten([*written, *graph.keeper.overwritten], inputs)
+            run = functools.partial(original, compiled, inputs)
+            return self._busy_with(graph, functools.partial(graph.run, run, inputs, written))

@@ -6,7 +6,6 @@ harness/cudagraph/calls.cpp makes a scenario of the log.
 import contextlib
 import dataclasses
 import json
-import os
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -45,8 +44,8 @@ class _Output:
 
 
 class CallLog:
-    def __init__(self, folder: Path) -> None:
-        self._path = folder / f"{os.getpid():07}.calls"
+    def __init__(self, path: Path) -> None:
+        self._path = path
         self._calls = self._marks = 0
         self._static: dict[str, list[bool]] = {}
         self._inputs: dict[tuple[Any, ...], int] = {}

@@ -17,6 +17,7 @@ from ..trial import decode
 from . import encode, settings
 
 _MODES: list[Json] = json.loads(Path(__file__).with_suffix(".json").read_bytes())
+_MOST_GROUPS = 64
 
 
 def _matmul_precision() -> str:
@@ -88,6 +89,25 @@ def enter(context: Json, stack: contextlib.ExitStack) -> None:
             _named(key)(value)
 
 
+def _groups() -> list[str]:
+    """Torch's fake process group lets one rank run alone. Groups are named in their order."""
+    distributed = torch.distributed
+    if not (distributed.is_available() and distributed.is_initialized()):
+        return []
+    world = distributed.distributed_c10d._world
+    ranks = {name: [*world.pg_group_ranks[group]] for group, name in world.pg_names.items()}
+    rank, size = distributed.get_rank(), distributed.get_world_size()
+    lines = [
+        "from torch.testing._internal.distributed.fake_pg import FakeStore",
+        "torch.distributed.init_process_group("
+        f"'fake', rank={rank}, world_size={size}, store=FakeStore())",
+    ]
+    others = [(rank + 1) % size]
+    for number in range(1, min(world.group_count, _MOST_GROUPS)):
+        lines.append(f"torch.distributed.new_group({ranks.get(str(number), others)})")
+    return lines
+
+
 def statements(write: Callable[[Any], str | None], config_before: Json) -> list[str]:
     """Python that puts torch in the state that it has now. `write` gives a value's form."""
     lines = []
@@ -98,6 +118,7 @@ def statements(write: Callable[[Any], str | None], config_before: Json) -> list[
         lines.append("torch.set_grad_enabled(False)")
     if (device := torch.get_default_device()).type != "cpu":
         lines.append(f"torch.set_default_device({str(device)!r})")
+    lines += _groups()
     for mode, value in _unusual():
         key = mode["key"]
         if mode.get("form") == "with":
@@ -106,6 +127,8 @@ def statements(write: Callable[[Any], str | None], config_before: Json) -> list[
             assigns = mode.get("form") == "assign"
             lines.append(f"{key} = {write(value)}" if assigns else f"{key}({write(value)})")
     for key, value in settings.changed_config().items():
-        if config_before.get(key, ()) != value and (text := write(value)):
+        # An error that is suppressed cannot be reduced.
+        is_wanted = key != "torch._dynamo.config.suppress_errors"
+        if is_wanted and config_before.get(key, ()) != value and (text := write(value)):
             lines.append(f"{key} = {text}")
     return lines

@@ -2,11 +2,8 @@
 
 import contextlib
 import copy
-import json
-import os
-import threading
+import time
 from collections.abc import Callable, Iterator
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import torch
@@ -21,10 +18,8 @@ if TYPE_CHECKING:
     from .bundle import Capture
 
 
-def publish(path: Path, data: bytes | memoryview) -> None:
-    partial = path.with_name(f".{path.name}.{os.getpid()}.{threading.get_native_id()}")
-    partial.write_bytes(data)
-    partial.rename(path)
+# In a record, a look for a NaN that takes longer than this is followed by a pause.
+_FREE_SECONDS, _PAUSE_FACTOR = 60e-6, 400
 
 
 def steers_control(error: Exception) -> bool:
@@ -42,7 +37,9 @@ class SavedGraph:
         self._reference: steps.Reference | None = None
         # The compiled function that it is a part of, whose calls are its steps.
         self.function: Any = None
+        self.snapshot = ""  # Of the call that it was compiled in, or that it went wrong in.
         self.keeper = keeping.Keeper()
+        self._next_look = 0.0
 
     @contextlib.contextmanager
     def _updating(self) -> Iterator[None]:
@@ -52,9 +49,9 @@ class SavedGraph:
                 yield
         except Exception as error:
             self._data["error"] = str(error) or repr(error)
-        with contextlib.suppress(OSError):
-            path = self._capture.folder / "graphs" / f"{self.name}.json"
-            publish(path, json.dumps(self._data).encode())
+            if isinstance(error, OSError):
+                self._capture.give_up(error)
+        self._capture.write_graph(self.name, self._data | {"snapshot": self.snapshot})
 
     def describe(self, module: fx.GraphModule, inputs: Any, context: Json, options: Json) -> None:
         with self._updating():
@@ -67,8 +64,8 @@ class SavedGraph:
                 for node, value in zip(module.graph.nodes, inputs)
             ]
             self._set_inputs(inputs)
-            if self._capture.tolerance is not None:
-                self._reference = steps.Reference(module, self._capture.tolerance)
+            if (tolerance := self._capture.options.tolerance) is not None:
+                self._reference = steps.Reference(module, tolerance)
                 self._data["compared"] = self._reference.usable
 
     def note_promises(self, module: fx.GraphModule, options: Json) -> None:
@@ -97,7 +94,7 @@ class SavedGraph:
 
     def note_call(self, inputs: Any, first_is_known: bool) -> None:
         self.calls += 1
-        wanted = self.calls == self._capture.wanted_call and "wrong" not in self._data
+        wanted = self.calls == self._capture.options.call and "wrong" not in self._data
         if "error" not in self._data and wanted and not (first_is_known and self.calls == 1):
             with self._updating():
                 self._set_inputs(inputs)
@@ -107,31 +104,44 @@ class SavedGraph:
 
     def run(self, call: Callable[[], Any], inputs: Any, written: Any) -> Any:
         """Makes a call, and looks at its results. It changes the inputs at `written`."""
+        # What a forward graph saves for its backward may hold a NaN that is never used.
+        is_shown = self._data.get("context", {}).get("role", "backward") == "backward"
+        started = time.perf_counter()
+        is_due = started >= self._next_look and (is_shown or self._capture.is_being_kept())
+        if not is_due and self._capture.options.record_limit:
+            return call()
         if torch.cuda.is_initialized() and torch.cuda.is_current_stream_capturing():
             return call()
         before = self._reference.before_call(inputs) if self._reference else None
         changed = {position: inputs[position] for position in written} if before else {}
         kept = before or (self.keeper.keep(inputs) if self.calls > 1 else None)
         with self._capture.calling(self, kept) as calls:
+            started -= time.perf_counter()
             try:
                 results = call()
             except Exception as error:
                 if self.note_raised(error):
                     self._save_call(kept, {})
                 raise
+            started += time.perf_counter()
         if self._reference and before:
             self._compare(self._reference, before, results, changed)
-        # What a forward graph saves for its backward may hold a NaN that is never used.
-        shown = self._data.get("context", {}).get("role", "backward") == "backward"
-        if shown and "gave_nan" not in self._data and steps.seems_to_have_nan(results):
+        if is_shown and "gave_nan" not in self._data and steps.seems_to_have_nan(results):
             for graph, its_inputs in reversed(calls):
                 graph._note_nan(its_inputs)
+        if self.calls > 2:
+            now = time.perf_counter()
+            self._next_look = now + _PAUSE_FACTOR * (now - started - _FREE_SECONDS)
         return results
 
     def _compare(self, reference: steps.Reference, inputs: Any, results: Any, changed: Any) -> None:
         problem = reference.difference(inputs, results, changed)
         if reference.gap is not None:
-            self._capture.note_compared(reference.gap)
+            activity = self._capture.activity
+            activity.compared, activity.gap = (
+                activity.compared + 1,
+                max(activity.gap, reference.gap),
+            )
         if problem:
             self._reference = None
             self._save_call(inputs, {"wrong": self._capture.step_of(self)})
@@ -146,6 +156,8 @@ class SavedGraph:
         """Puts this call's inputs in place of those that were saved, if they could be kept."""
         if "error" in self._data or (inputs is None and self.calls != self._data.get("saved_call")):
             return
+        if incident:
+            self.snapshot = self._capture.outer_calls.snapshot() or self.snapshot
         earlier = copy.deepcopy(self._data["graph"]["inputs"])
         with self._updating():
             try:

@@ -6,6 +6,7 @@ Nothing is kept from one call to the next, so a long run needs no more memory th
 import contextlib
 import copy
 import functools
+import math
 import warnings
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -21,22 +22,33 @@ from ..trial import closeness
 
 # The functions of these modules enter and leave levels that outlast a call.
 _KEEP_STATE = ("torch._C._functorch", "torch._functorch.predispatch", "torch.autograd.forward_ad")
+_NOTHING = contextlib.nullcontext()
 
 
 def is_plain(value: Any) -> bool:
     return type(value) in (torch.Tensor, torch.nn.Parameter) and value.layout == torch.strided
 
 
+def _holds_nan(x: Any) -> bool:
+    # The largest element is a NaN if any is, and finding it takes no memory.
+    is_float = is_plain(x) and x.is_floating_point() and x.numel()
+    if not is_float:
+        return False
+    return math.isnan(x.detach().max()) if x.itemsize > 1 else bool(x.isnan().any())
+
+
 def has_nan(values: Any) -> bool:
-    floats = (x for x in tree_leaves(values) if is_plain(x) and x.is_floating_point())
-    return any(bool(x.isnan().any()) for x in floats)
+    return any(map(_holds_nan, tree_leaves(values)))
 
 
-def seems_to_have_nan(values: Any) -> bool:
-    """As has_nan(), in the midst of a program, which must never notice."""
-    with contextlib.suppress(Exception), _disable_current_modes(), torch._C.DisableTorchFunction():
-        return has_nan(values)
-    return False
+def seems_to_have_nan(results: Any) -> bool:
+    """As has_nan(), for a graph's results in the midst of a program, which must never notice."""
+    modes = torch._C._len_torch_dispatch_stack()
+    try:
+        with _disable_current_modes() if modes else _NOTHING, torch._C.DisableTorchFunction():
+            return any(map(_holds_nan, results))
+    except Exception:
+        return False
 
 
 def copies(values: Any) -> list[Any]:
@@ -153,12 +165,11 @@ class Reference:
         return ""
 
 
-def compare_each_call(tolerance: float) -> list[str]:
-    """From now on, adds to the list that it returns how any call of a graph differs from eager."""
+def compare_each_call(tolerance: float, problems: list[str]) -> None:
+    """From now on, adds to `problems` how any call of a graph differs from eager."""
     from torch._dynamo.output_graph import OutputGraph
     from torch._inductor import compile_fx
 
-    problems: list[str] = []
     backward_graphs: dict[int, Reference] = {}
 
     def compared(reference: Reference | None, call: Callable[[], Any], inputs: Any) -> Any:
@@ -188,5 +199,3 @@ def compare_each_call(tolerance: float) -> list[str]:
     def _call(original: Callable[..., Any], compiled: Any, inputs: Any) -> Any:
         reference = backward_graphs.get(id(compiled))
         return compared(reference, lambda: original(compiled, inputs), inputs)
-
-    return problems

@@ -37,15 +37,21 @@ def frames_of(places: list[Place]) -> list[Frame]:
     return [(f.filename, f.lineno or 0, f.name, f.line or "") for f in summary]
 
 
-def _is_of_system(error: BaseException | None) -> bool:
+def chain(error: BaseException | None) -> list[BaseException]:
+    """The error, and those that it was raised for."""
+    links: list[BaseException] = []
+    while error is not None and not any(error is link for link in links):
+        links.append(error)
+        error = getattr(error, "inner_exception", None) or error.__cause__ or error.__context__
+    return links
+
+
+def _is_of_system(error: BaseException) -> bool:
     """Whether a file, a socket or a database is behind it, which confinement may have refused."""
-    seen = set()
-    while error and id(error) not in seen:
-        seen.add(id(error))
-        if isinstance(error, OSError) or type(error).__module__ in ("sqlite3", "subprocess"):
-            return True
-        error = error.__cause__ or error.__context__
-    return False
+    return any(
+        isinstance(link, OSError) or type(link).__module__ in ("sqlite3", "subprocess")
+        for link in chain(error)
+    )
 
 
 def describe(error: BaseException) -> Result:

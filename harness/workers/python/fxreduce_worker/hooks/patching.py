@@ -70,7 +70,7 @@ class _AfterImport(importlib.abc.MetaPathFinder):
                 load(module)
                 try:
                     hook(module)
-                except (AttributeError, ImportError) as error:
+                except Exception as error:
                     print(f"fxreduce: warning: {name} is not followed: {error}", file=sys.stderr)
 
             spec.loader.exec_module = load_and_hook  # type: ignore[method-assign]

@@ -14,6 +14,7 @@ class Names(NamedTuple):
 
 
 _CAPTURE = "capturing graphs"
+_SNAPSHOTS = "saving the call that fails"
 _PHASES = "telling the phases of a compile apart"
 _BUILDS = "sharing built kernels"
 _BLAME = "naming the guilty op"
@@ -25,6 +26,9 @@ _REPLAY = "running a graph alone"
 ALL = (
     Names("_dynamo.output_graph", "OutputGraph.call_user_compiler", _CAPTURE),
     Names("_dynamo.convert_frame", "FRAME_COUNTER", _CAPTURE),
+    Names("_dynamo.convert_frame", "ConvertFrameAssert", _SNAPSHOTS),
+    Names("_dynamo.eval_frame", "_optimize skip_code", _SNAPSHOTS),
+    Names("_library.custom_ops", "OPDEFS CustomOpDef", _SNAPSHOTS),
     Names("_inductor.compile_fx", "_compile_fx_inner CompiledFxGraph.__call__", _CAPTURE),
     Names("utils._python_dispatch", "_disable_current_modes", _CAPTURE),
     Names("_inductor.utils", "get_donated_idxs", _CAPTURE, (2, 6)),

@@ -4,26 +4,33 @@ import ctypes
 import functools
 import os
 import sys
+from collections.abc import Callable
 from pathlib import Path
 from types import ModuleType
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from . import launching, private
-from .patching import after_import
+from .patching import after_import, around
 
 if TYPE_CHECKING:
     from ..capture.bundle import Capture
     from ..cudagraph.graphed import Checker
     from ..cudagraph.hand_made import HandMade
 
+_record: dict[str, Any] = {}
+
 
 @functools.cache
 def _capture() -> "Capture":
     from ..capture import bundle, provenance
 
-    call = int(os.environ["FXREDUCE_CAPTURE_CALL"])
-    tolerance = float(given) if (given := os.environ.get("FXREDUCE_COMPARE")) else None
-    return bundle.Capture(Path(os.environ["FXREDUCE_CAPTURE"]), provenance.of_node, call, tolerance)
+    if _record:
+        folder, options = _record["folder"], bundle.Options(record_limit=_record["limit"])
+    else:
+        folder, given = os.environ["FXREDUCE_CAPTURE"], os.environ.get("FXREDUCE_COMPARE")
+        call = int(os.environ["FXREDUCE_CAPTURE_CALL"])
+        options = bundle.Options(call, float(given) if given else None)
+    return bundle.Capture(Path(folder), provenance.of_node, options)
 
 
 @functools.cache
@@ -68,6 +75,33 @@ def _warn_of_missing_names() -> None:
         print("fxreduce: warning:", warning, file=sys.stderr)
 
 
+def _watch_graphs(watcher: Callable[[], "Capture | Checker"]) -> None:
+    def watch_inductor(_: ModuleType) -> None:
+        from . import builds
+
+        _warn_of_missing_names()
+        # fxreduce may kill a program that it has started, in the midst of a build.
+        if not _record:
+            builds.make_atomic()
+        watcher().watch_inductor()
+
+    after_import("torch._dynamo.output_graph", lambda _: watcher().watch_dynamo())
+    after_import("torch._inductor.compile_fx", watch_inductor)
+
+
+def _watch_for_capture() -> None:
+    from . import ending
+
+    def watch_export(module: ModuleType) -> None:
+        # It is imported with torch, long before the rest of capture is worth importing.
+        around(module, "export")(lambda *args, **kw: _capture().outer_calls.export(*args, **kw))
+
+    ending.follow_tests()
+    _watch_graphs(_capture)
+    after_import("torch._dynamo", lambda dynamo: _capture().outer_calls.watch(dynamo.eval_frame))
+    after_import("torch.export", watch_export)
+
+
 def _choose_backend(backend: str) -> None:
     from ..source import compilers
 
@@ -87,18 +121,14 @@ def start() -> None:
         confined.prepare(os.environ["FXREDUCE_CONFINED"], {})
     if backend := os.environ.get("FXREDUCE_BACKEND"):
         after_import("torch", lambda _: _choose_backend(backend))
-    if "FXREDUCE_CHECK" not in os.environ and "FXREDUCE_CAPTURE" not in os.environ:
-        return
     if "FXREDUCE_CHECK" in os.environ:
         _watch_for_check()
-    watcher = _checker if "FXREDUCE_CHECK" in os.environ else _capture
+        _watch_graphs(_checker)
+    elif "FXREDUCE_CAPTURE" in os.environ:
+        _watch_for_capture()
 
-    def watch_inductor() -> None:
-        from . import builds
 
-        _warn_of_missing_names()
-        builds.make_atomic()
-        watcher().watch_inductor()
-
-    after_import("torch._dynamo.output_graph", lambda _: watcher().watch_dynamo())
-    after_import("torch._inductor.compile_fx", lambda _: watch_inductor())
+def start_recording(folder: str, limit: int) -> None:
+    """For a process that fxreduce has not started. `folder` is a bundle already."""
+    _record.update(folder=folder, limit=limit)
+    _watch_for_capture()

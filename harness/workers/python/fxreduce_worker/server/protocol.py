@@ -56,11 +56,12 @@ class ScenarioRequest(Request):
 class CallPosition(TypedDict):
     call: int
     in_call: bool
+    fails_in: int
 
 
 class SourceRequest(Request):
     job: Literal["source"]
-    purpose: Literal["trial", "survey", "lift", "values"]
+    purpose: Literal["trial", "survey", "lift", "values", "test", "fingerprint"]
     script: str
     backend: str
     config: Json
@@ -97,7 +98,6 @@ class Result(TypedDict, total=False):
     frames: list[Frame]
     of_system: bool
     fair_test: Json
-    graphs: int
     blame: list[list[str]]
     unknown_config: list[str]
     answer: Any

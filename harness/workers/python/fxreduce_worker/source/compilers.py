@@ -43,8 +43,14 @@ class Listener:
     def enter(self, compilation: Compilation, args: Any, kwargs: Any) -> None:
         """A call of something compiled begins, outside any other."""
 
-    def leave(self) -> None:
+    def returned(self, result: Any) -> None:
         """It has returned."""
+
+    def leave(self) -> None:
+        """All listeners have been told so."""
+
+    def fail(self, error: Exception) -> None:
+        """It has raised, and the program may catch that."""
 
 
 class _Uncompiled(torch.nn.Module):
@@ -106,6 +112,7 @@ class Compilers:
     def __init__(self, backend: str, listeners: Sequence[Listener] = ()) -> None:
         """`backend` is a name to torch.compile, `off`, or empty to leave the choice alone."""
         self.made: dict[int, tuple[Any, Compilation]] = {}  # By the id of what was returned.
+        self.has_exported = False
         self._backend = backend
         self._listeners = listeners
         self._depth = 0
@@ -128,8 +135,14 @@ class Compilers:
             self._depth += 1
             try:
                 result = function(*args, **kwargs)
+            except Exception as error:
+                for listener in self._listeners:
+                    listener.fail(error)
+                raise
             finally:
                 self._depth -= 1
+            for listener in self._listeners:
+                listener.returned(result)
             for listener in self._listeners:
                 listener.leave()
             return result
@@ -171,6 +184,8 @@ class Compilers:
         )
 
     def _export(self, original: Fn, mod: Any, args: Any, kwargs: Any = None, **options: Any) -> Any:
+        self.has_exported = True
+
         def export(*args: Any, **kwargs: Any) -> Any:
             if self._backend != "off":
                 return original(mod, args, kwargs or None, **options)

@@ -35,6 +35,7 @@ _MOST_ITEMS = 2000
 _MOST_CALLABLES = 16
 _PUBLIC = ("torch", "torch.nn", "torch.nn.functional", "torch.autograd", "torch.optim")
 _CONTAINERS = (torch.nn.Sequential, torch.nn.ModuleList, torch.nn.ModuleDict)
+_PLACEMENTS = ("dim", "reduce_op")
 
 
 class TooLargeError(Exception):
@@ -116,15 +117,51 @@ class Lifter:
             return self._variable(
                 value, hint or "compiled", self.compiling(self._compiled[id(value)][1])
             )
+        if (text := self._distributed(value)) is not None:
+            return self._variable(value, hint, text) if hint else text
         if isinstance(value, torch.Tensor):
             text = self.tensors.write(value)
             if type(value) not in (torch.Tensor, torch.nn.Parameter):
                 text += f".as_subclass({self.write(type(value))})"
+            if dims := sorted(vars(value).get("_dynamo_dynamic_indices", ())):
+                text = self._variable(value, hint or "x", text)
+                self.add(f"torch._dynamo.mark_dynamic({text}, {dims})")
+                return text
             return self._variable(value, hint, text) if hint else text
         for writer in (self._named, self._container, self._callable, self._well_known):
             if (text := writer(value, hint)) is not None:
                 return text
         return self._instance(value, hint or _last_word(type(value)))
+
+    def _distributed(self, value: Any) -> str | None:
+        """These need the process group that modes.py writes."""
+        if not type(value).__module__.startswith(("torch.distributed", "torch.nn.parallel")):
+            return None
+        name, home = type(value).__name__, "torch.distributed.tensor"
+        if name == "DistributedDataParallel":
+            return f"torch.nn.parallel.{name}({self.write(value.module)})"
+        if name == "ProcessGroup":
+            return (
+                f"torch.distributed.distributed_c10d._resolve_process_group({value.group_name!r})"
+            )
+        if name == "DeviceMesh":
+            names = {"mesh_dim_names": value.mesh_dim_names} if value.mesh_dim_names else {}
+            given = self.arguments([value.device_type, value.mesh.tolist()], names)
+        elif name == "DTensor":
+            name += ".from_local"
+            local = value._local_tensor.detach().requires_grad_(value.requires_grad)
+            mesh = self.write(value.device_mesh, "mesh")
+            given = f"{self.write(local)}, {mesh}, {self.write(list(value.placements))}"
+        elif name in ("Shard", "Replicate", "Partial"):
+            given = self.arguments(
+                [getattr(value, f) for f in _PLACEMENTS if hasattr(value, f)], {}
+            )
+        else:
+            return None
+        self.imports.add(home)
+        text = f"{home}.{name}({given})"
+        is_parameter = isinstance(value, torch.nn.Parameter)
+        return f"torch.nn.Parameter({text})" if is_parameter else text
 
     def arguments(self, args: Any, kwargs: dict[str, Any]) -> str:
         texts = [self.write(arg) for arg in args]
@@ -222,6 +259,8 @@ class Lifter:
             module, call = "pathlib", f"Path({str(value)!r})"
         elif isinstance(value, re.Pattern):
             module, call = "re", repr(value).removeprefix("re.")
+        elif type(value).__module__ == "_thread":
+            module, call = "threading", "RLock()"
         elif isinstance(value, torch.Generator):
             module, call = "torch", f"Generator({value.device.type!r})"
         elif type(value).__module__ == "numpy" and getattr(value, "size", math.inf) <= _MOST_ITEMS:

@@ -33,6 +33,10 @@ def can_lift_file(file: str) -> bool:
     return not file.startswith(folders) and os.path.isfile(file)
 
 
+def is_users_file(file: str) -> bool:
+    return can_lift_file(file) and not is_installed(file)
+
+
 @functools.cache
 def syntax_of(file: str) -> ast.Module:
     with open(file, "rb") as source:

@@ -20,7 +20,7 @@ from ..repro import portable
 from ..server import channel
 from ..server.protocol import CallPosition, Result, SourceRequest
 from ..trial import runnable
-from . import allowances, confined, restarts, survey, values
+from . import allowances, confined, restarts, survey, tally, values
 from .compilers import Compilation, Compilers, Listener, NothingMoreToCheckError
 
 
@@ -33,7 +33,7 @@ def preload(statement: str) -> None:
 class _Stop(Listener):
     """Ends the run once it is past a position."""
 
-    def __init__(self, position: CallPosition, end: Callable[[], object]) -> None:
+    def __init__(self, position: CallPosition, end: Callable[..., object]) -> None:
         self._position, self._end, self._calls = position, end, 0
 
     def enter(self, compilation: Compilation, args: Any, kwargs: Any) -> None:
@@ -44,6 +44,10 @@ class _Stop(Listener):
     def leave(self) -> None:
         if self._position["in_call"] and self._calls == self._position["call"]:
             self._end()
+
+    def fail(self, error: Exception) -> None:
+        if self._calls == self._position["fails_in"]:
+            self._end(error)
 
 
 def _execute(tree: ast.Module, script: Path, names: dict[str, object]) -> BaseException | None:
@@ -118,18 +122,28 @@ def run(request: SourceRequest) -> Result:
         recorder = values.Recorder(text)
         tree, names = recorder.instrumented(tree), recorder.names()
     watcher = _watcher_for(request, script)
-    wrong = steps.compare_each_call(request["tolerance"]) if request["tolerance"] else []
+    if request["tolerance"]:
+        steps.compare_each_call(request["tolerance"], tally.wrong)
+    if request["purpose"] == "test":
+        tally.count_ops()
+    fingerprint = tally.Fingerprint() if request["purpose"] == "fingerprint" else None
 
     def result_of(error: BaseException | None) -> Result:
         result: Result = errors.describe(error) if error else {}
-        if wrong and not error:
-            result["mismatch"] = f"differs from eager: {wrong[0]}"
+        if isinstance(error, channel.UnsupportedError):
+            result = {"unsupported": str(error)}
+        if tally.wrong and not error:
+            result["mismatch"] = f"differs from eager: {tally.wrong[0]}"
         if watcher:
             watcher.finish(error)
+        if fingerprint:
+            held = vars(sys.modules["__main__"]).values()
+            fingerprint.add([x for x in held if isinstance(x, torch.Tensor | torch.nn.Module)])
         if error:
             traceback.print_exception(error)
         counters = torch._dynamo.utils.counters
-        result["graphs"] = counters["stats"]["unique_graphs"]
+        found = {"graphs": counters["stats"]["unique_graphs"], "exports": compilers.has_exported}
+        result["answer"] = found | tally.found
         if request["purpose"] == "values":
             result["answer"] = recorder.answer()
         elif request["log_breaks"]:
@@ -137,9 +151,15 @@ def run(request: SourceRequest) -> Result:
             result["answer"] = [*counters["graph_break"], *counters["unimplemented"]]
         return result
 
-    listeners: list[Listener] = [watcher] if watcher else []
+    def stop(error: BaseException | None = None) -> None:
+        tally.found["stopped"] = True
+        channel.finish(result_of(error))
+
+    listeners: list[Listener] = [listener for listener in (watcher, fingerprint) if listener]
     if request["stop"]:
-        listeners.append(_Stop(request["stop"], lambda: channel.finish(result_of(None))))
+        listeners.append(_Stop(request["stop"], stop))
+    elif request["purpose"] == "test":
+        listeners.append(Listener())  # So that an export is seen.
     if request["call_seconds"] is not None:
         listeners.append(allowances.CallsTake(request["call_seconds"]))
     if request["other_numbers"]:

@@ -108,7 +108,9 @@ class Project:
                     new = dict.fromkeys(name for name in names if name not in own)
                     own |= new
                     pending += map(self._load, new)
-                elif module[:1] != "." and not is_standard(module):
+                elif not module.startswith(
+                    (".", "fxreduce_worker.", "fxreduce.")
+                ) and not is_standard(module):
                     libraries[statement] = None
         return [*libraries], [*own]
 

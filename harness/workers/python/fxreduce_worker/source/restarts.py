@@ -20,7 +20,7 @@ import torch
 
 from ..capture import modes, settings
 from ..server.protocol import Json
-from . import definitions, literals, origins, outline, project
+from . import definitions, frames, literals, origins, outline, project
 from .compilers import Compilation, Compilers, NothingMoreToCheckError
 from .lifting import Lifter
 from .pruning import Coverage
@@ -53,6 +53,14 @@ def _definitions_first(statements: list[ast.stmt]) -> list[ast.stmt]:
                 if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)
             }
     return first + rest
+
+
+def _sets_variable(statement: ast.stmt) -> bool:
+    """Torch reads these as it is imported, so they are no part of any object's state."""
+    match statement:
+        case ast.Assign([ast.Subscript(owner, ast.Constant(str(name)))], ast.Constant()):
+            return ast.unparse(owner) == "os.environ" and name.startswith(("TORCH", "ATEN_"))
+    return False
 
 
 def _blocks_around(node: Any, line: int) -> list[list[ast.stmt]]:
@@ -105,28 +113,6 @@ def _calling(compilation: Compilation, calls: list[tuple[Any, Any]]) -> Tail:
         return ast.parse("\n".join(lines)).body
 
     return tail
-
-
-def _call_of(frame: types.FrameType) -> tuple[Any, list[Any], Json]:
-    """What was called to give this new frame, and with what."""
-    code, names = frame.f_code, inspect.getargvalues(frame)
-    values = names.locals
-    args = [values[name] for name in names.args[: code.co_argcount]]
-    args += values[names.varargs] if names.varargs else []
-    kwargs = {name: values[name] for name in names.args[code.co_argcount :]}
-    kwargs |= values[names.keywords] if names.keywords else {}
-    member = inspect.getattr_static(type(args[0]), code.co_name, None) if args else None
-    method = definitions.unwrapped(member)
-    if method and method.__code__ is code and not isinstance(member, staticmethod | property):
-        is_forward = code.co_name == "forward" and isinstance(args[0], torch.nn.Module)
-        target = args[0] if is_forward else types.MethodType(method, args[0])
-        for default in reversed(method.__defaults__ or ()):
-            if len(args) > code.co_argcount or args[-1] is not default:
-                break
-            args.pop()
-        return target, args[1:], kwargs
-    cells = tuple(types.CellType(values.get(name)) for name in code.co_freevars)
-    return types.FunctionType(code, frame.f_globals, closure=cells), args, kwargs
 
 
 class Restarts(Watcher):
@@ -219,9 +205,13 @@ class Restarts(Watcher):
             if lifter.mentioned == mentioned:
                 break
             mentioned = lifter.mentioned
+        if any(name.startswith("fxreduce") for name in lifter.imports):
+            raise literals.CannotWriteError("it would load its snapshot")
         imports = lifter.imports | ({"pathlib"} if lifter.tensors.files else set())
         ordered = sorted(imports, key=lambda name: (name.startswith("torch"), name))
         start = ast.parse("".join(f"import {name}\n" for name in ordered)).body
+        if variables := [*filter(_sets_variable, origins.syntax_of(self.script).body)]:
+            start = [*ast.parse("import os").body, *variables, *start]
         state = ["torch.manual_seed(0)", *modes.statements(literals.scalar, self._config)]
         body = _definitions_first([*ast.parse("\n".join(state)).body, *lifter.statements])
         tree = ast.fix_missing_locations(ast.Module([*start, *body, *end], []))
@@ -263,7 +253,7 @@ class Restarts(Watcher):
             # What a minimal lift could not lift seldom starts in the middle.
             is_wanted = self._minimal or key in [*self._stopped_in][-2:]
             if self._entries[key] == self._stopped_in[key]["entry"] and is_wanted and not resumable:
-                target, args, kwargs = _call_of(frame)
+                target, args, kwargs = frames.call_of(frame)
                 inner = Compilation(self._current.function, target, self._current.options)
                 self._write_program(_calling(inner, [(args, kwargs)]), self._since_call(), True)
         return self._trace_lines if key in self._cuts else None

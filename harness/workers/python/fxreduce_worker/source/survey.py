@@ -3,6 +3,7 @@
 import collections
 import contextlib
 import json
+import linecache
 import os
 import sys
 import time
@@ -16,8 +17,10 @@ import torch
 from torch._dynamo.symbolic_convert import InstructionTranslatorBase
 
 from ..capture import steps
+from ..hooks import errors
 from ..hooks.patching import around
 from ..server.protocol import Json
+from ..snapshot import parts
 from . import origins
 from .compilers import Compilation, Compilers, Listener
 
@@ -28,6 +31,16 @@ class Watcher(Listener):
     def __init__(self, script: Path) -> None:
         self.script = str(script)
         self.calls = 0
+        self._raised: Exception | None = None
+
+    def fail(self, error: Exception) -> None:
+        self._raised = error
+
+    def has_handled(self, end: BaseException | None) -> bool:
+        """Whether a call has raised, and the program has gone on to an error that is another."""
+        if self._raised is None or end is None or isinstance(end, SystemExit):
+            return False
+        return not any(link is self._raised for link in errors.chain(end))
 
     def start(self, compilers: Compilers) -> None:
         raise NotImplementedError
@@ -84,7 +97,7 @@ class Run(Watcher):
 
     def enter(self, compilation: Compilation, args: Any, kwargs: Any) -> None:
         self._call_ticks.append(self._tick)
-        self._in_call, self._random_state = True, steps.random_state()
+        self._in_call, self._random_state, self._raised = True, steps.random_state(), None
 
     def leave(self) -> None:
         self._in_call = False
@@ -114,9 +127,12 @@ class Run(Watcher):
 
     def finish(self, error: BaseException | None) -> None:
         sys.settrace(None)
+        self._in_call &= not self.has_handled(error)
         ticks = {"first": self._first, "last": self._last, "calls": self._call_ticks}
         found = {"call": len(self._call_ticks), "in_call": self._in_call, "draws": self._draws}
-        self.save(ticks | found | {"seconds": self._seconds, "changed_input": self._changed_input})
+        changed = f"it reads {self._changed_input}, which its real run has changed"
+        difference = changed if self._changed_input else next(iter(parts.differences), "")
+        self.save(ticks | found | {"seconds": self._seconds, "difference": difference})
 
 
 class Compiled(Watcher):
@@ -166,6 +182,7 @@ class Compiled(Watcher):
             "code": self.place(tracer.f_code),
             "entry": entry,
             "line": tracer.lineno,
+            "text": linecache.getline(tracer.f_code.co_filename, tracer.lineno or 0).strip(),
             "end": span and [span.end_lineno, span.end_col_offset],
         }
 
@@ -175,7 +192,7 @@ class Compiled(Watcher):
             self._fullgraph |= bool(compilation.options.get("fullgraph"))
             backend = compilation.options.get("backend") or "inductor"
             self._backend = backend if isinstance(backend, str) else "a function"
-        self._in_call, self._stopped_in = True, []
+        self._in_call, self._stopped_in, self._raised = True, [], None
         # The process may not outlive this call.
         self._save(list(traceback.walk_stack(sys._getframe()))[::-1])
 
@@ -200,4 +217,6 @@ class Compiled(Watcher):
         self.save(found | {"traced": traced, "stopped_in": self._stopped_in})
 
     def finish(self, error: BaseException | None) -> None:
+        if self.has_handled(error):
+            self.leave()
         self._save(traceback.walk_tb(error.__traceback__) if error else ())

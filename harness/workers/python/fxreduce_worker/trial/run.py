@@ -65,7 +65,7 @@ def _save_lowered_graphs(runnable: Runnable, folder: str) -> None:
         label = blame.label(node)
         return "", runnable.graph["nodes"][decode.index_of(label)]["name"] if label else ""
 
-    bundle.Capture(Path(folder), provenance).watch_inductor()
+    bundle.Capture(Path(folder), provenance, bundle.Options()).watch_inductor()
 
 
 def _expect_an_error(runnable: Runnable, request: TrialRequest) -> Result:

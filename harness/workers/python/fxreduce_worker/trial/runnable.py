@@ -67,7 +67,13 @@ def set_config(key: str, value: Any) -> bool:
     """Returns whether this torch has the setting."""
     *path, name = key.split(".")
     try:
-        setattr(functools.reduce(getattr, path[1:], torch), name, value)
+        owner = functools.reduce(getattr, path[1:], torch)
+        setattr(owner, name, value)
+        # From torch 2.12 on, that holds only in this thread. The program may compile in another.
+        start, _, rest = key.partition(".config.")
+        entry = getattr(sys.modules.get(f"{start}.config"), "_config", {}).get(rest)
+        if entry and hasattr(getattr(entry, "user_override", None), "reset"):
+            entry.default = value
     except AttributeError:
         return False
     return True

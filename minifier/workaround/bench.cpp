@@ -1,0 +1,115 @@
+#include "minifier/workaround/bench.hpp"
+
+#include <fmt/format.h>
+
+#include "minifier/source/start.hpp"
+
+namespace fxr {
+namespace {
+
+double tolerance_of(const Task& task) {
+  return task.settings.tolerance.value_or(Accuracy{}.tolerance);
+}
+
+std::string dictionary_of(const Amendment& change) {
+  std::vector<std::string> items;
+  for (const auto& [name, value] : change.options)
+    items.push_back(python_string(name) + ": " + value);
+  return "{" + join(items, ", ") + "}";
+}
+
+std::string test_of(const Amendment& change, const Replay& replay, const SourceTree& tree,
+                    double tolerance) {
+  std::vector<std::string> earlier;
+  for (const Snapshot& call : replay.earlier) earlier.push_back(python_string(call.file.native()));
+  return fmt::format(
+      "from fxreduce_worker.snapshot.testing import test\n{}{}\n"
+      "test({}, {}, [{}], {}, function={}, backward={}, tolerance={}, count={})\n",
+      opening_of(replay), join(change.opening, "\n"), python_string(replay.call.file.native()),
+      python_string(tree.root()), join(earlier, ", "), dictionary_of(change),
+      python_string(replay.call.function), replay.backward ? "True" : "False", tolerance,
+      change.files.empty() ? "True" : "False");
+}
+
+SourceRequest request_with(const Change& change) {
+  return {.whole = true, .patched = change.patched};
+}
+
+TreePtr tree_of(const ProgramRun& run, Parser& parser) {
+  return parser.parse(starting_text(invocation_of(run), run, parser));
+}
+
+/// The host's folder and variables, with nothing to run.
+ProgramRun surroundings(const Replay& replay, const ProgramRun& host, Task& task) {
+  return as_a_run(opening_of(replay), replay, host, {}, task.installation.workspace());
+}
+
+}  // namespace
+
+Bench::Bench(const Replay& replay, const SourceTree& tree, const ProgramRun& host, Parser& parser,
+             Task& task)
+    : jobs(tree_of(surroundings(replay, host, task), parser), surroundings(replay, host, task),
+           parser, task.installation),
+      tolerance_(0) {
+  const ProgramRun run = surroundings(replay, host, task);
+  const auto start = setting_up(invocation_of(run), run);
+  testing_ = [=, tolerance = tolerance_of(task)](const Amendment& change) {
+    return start + test_of(change, replay, tree, tolerance);
+  };
+  running_ = [=](const Amendment& change) { return start + program_with(change, replay, tree); };
+}
+
+Bench::Bench(const ProgramRun& run, std::optional<CallPosition> stop, Parser& parser, Task& task)
+    : jobs(tree_of(run, parser), run, parser, task.installation),
+      tolerance_(tolerance_of(task)),
+      testing_([text = running_text(invocation_of(run), run)](const Amendment&) { return text; }),
+      running_(testing_) {
+  jobs.stop = stop;
+}
+
+Ticket Bench::start(const Change& change, int seed, double limit) {
+  SourceRequest request = request_with(change);
+  request.purpose = SourceRequest::Purpose::Test;
+  request.seed = seed;
+  request.guard_memory = guard_memory;
+  request.tolerance = tolerance_;
+  return jobs.start({.text = testing_(change.amendment), .has_variables = true}, request, limit);
+}
+
+Verdict Bench::fingerprint(const Change& change, double limit) {
+  SourceRequest request = request_with(change);
+  request.purpose = SourceRequest::Purpose::Fingerprint;
+  request.backend = SourceRequest::kUncompiled;
+  return jobs.run({.text = running_(change.amendment), .has_variables = true}, request, limit)
+      .verdict;
+}
+
+ProgramJobs::Finished Bench::survey(const Change& change, double limit) {
+  SourceRequest request = request_with(change);
+  request.purpose = SourceRequest::Purpose::Survey;
+  request.backend = "eager";
+  return jobs.run({.text = running_(change.amendment), .has_variables = true}, request, limit);
+}
+
+std::string program_with(const Amendment& change, const Replay& replay, const SourceTree& tree) {
+  return join(change.opening, "\n") + "\n" +
+         program_of(replay, tree, change.options.empty() ? "" : dictionary_of(change));
+}
+
+std::string why_results_change(const Amendment& change, const Verdict& before,
+                               const Verdict& after) {
+  if (before.outcome != Outcome::Pass) return "what it computes could not be checked";
+  if (change.risk == Amendment::Risk::CopiesArgument && before.answer.at("writes_arguments"))
+    return "the call writes to its arguments, and a copy would lose that";
+  const auto is_alike = [](const Json& a, const Json& b) {
+    // A copy in another layout may be summed in another order.
+    constexpr double kRounding = 1e-3;
+    return std::abs(a[0].get<double>() - b[0].get<double>()) <= kRounding * a[1].get<double>();
+  };
+  const bool agree =
+      after.outcome == Outcome::Pass &&
+      std::ranges::equal(before.answer.at("sums"), after.answer.at("sums"), is_alike);
+  return agree ? "" : "it changes what the program computes";
+}
+
+}  // namespace fxr
