@@ -28,7 +28,7 @@ bool has_effect(std::string_view key, std::string_view command) {
   if (key == "retries") return one_of(command, {"suite", "bisect"});
   const bool only_for_reducing =
       one_of(key, {"jobs", "budget", "explain_budget", "workaround_budget", "reduce", "simplify",
-                   "keep_bundle", "sandbox", "runtime", "remedies"});
+                   "keep_bundle", "keep_names", "sandbox", "runtime", "remedies"});
   return !only_for_reducing || one_of(command, {"minify", "suite"});
 }
 

@@ -5,4 +5,4 @@ import pytest
 
 sys.path.insert(0, str(Path(__file__).parent))
 sys.dont_write_bytecode = True
-pytest.register_assert_rewrite("cudagraph_rows")
+pytest.register_assert_rewrite("cudagraph_rows", "patches")

@@ -15,6 +15,16 @@ struct Repro {
   std::map<std::string, Writer> data{};
 };
 
+/// Something of the user's that a repro holds.
+struct PrivatePart {
+  std::string what;  ///< exactly, as in `the text "abc"`
+  /// It says so little that it is replaced if it can be, but is not worth a warning.
+  bool is_slight = false;
+
+  bool operator==(const PrivatePart&) const = default;
+};
+using PrivateParts = std::vector<PrivatePart>;
+
 /// A plain comparison that shows a wrong result, and would pass once the bug is fixed.
 struct FairTest {
   std::string what;  ///< `outputs`, `inputs`, `gradients`, or `alias`

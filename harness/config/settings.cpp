@@ -149,6 +149,8 @@ const std::vector<Option>& options() {
        [](S s, Text t) { s.reduce = as_flag(t); }},
       {"simplify", "", "BOOL", "Also shrink shapes, values and settings (default: true)",
        [](S s, Text t) { s.simplify = as_flag(t); }},
+      {"keep_names", "", "", "Leave your own names in repro.py and report.md",
+       [](S s, Text t) { s.keep_names = as_flag(t); }},
       {"keep_bundle", "", "", "Keep a program's captured graphs even if none fails",
        [](S s, Text t) { s.keep_bundle = as_flag(t); }},
       {"guard_memory", "", "", "End each CPU tensor at a guard page",

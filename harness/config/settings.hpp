@@ -30,6 +30,7 @@ struct Settings {
   bool reduce = true;
   bool simplify = true;
   bool keep_bundle = false;
+  bool keep_names = false;
   std::string guard_memory = "auto";
   std::string match;
   std::string check_str;

@@ -52,32 +52,32 @@ class FailureWatch {
 
   void look() {
     // A program that is about to end has ended by the next look.
-    constexpr double kSecondsBetweenLooks = 1.5;
+    constexpr double kSecondsBetweenLooks = 1;
     if (has_told_ || !options_.command.log.empty() || since_look_.seconds() < kSecondsBetweenLooks)
       return;
     since_look_ = {};
-    if (seen_) {
-      has_told_ = true;
-      return say(fmt::format(
-          "a compiled call has failed, and is saved: {}. The program goes on; Ctrl-C stops it and "
-          "reduces that",
-          shorten(seen_->summary(), 160)));
-    }
     std::error_code ignored;
     const auto changed = fs::last_write_time(options_.bundle / "snapshots", ignored);
-    if (std::exchange(changed_, changed) == changed) return;
+    if (std::exchange(changed_, changed) == changed && !has_seen_) return;
     std::vector<std::string> warnings;
-    for (const Snapshot& snapshot : read_snapshots(options_.bundle, warnings)) {
+    const Snapshots snapshots = read_snapshots(options_.bundle, warnings);
+    const auto found = std::ranges::find_if(snapshots, [](const Snapshot& snapshot) {
       const auto& error = snapshot.error;
-      if (!seen_ && error && error->from_compiler && error->test.empty()) seen_ = error->verdict;
-    }
+      return error && error->from_compiler && !error->uncaught && error->test.empty();
+    });
+    has_told_ = std::exchange(has_seen_, found != snapshots.end()) && has_seen_;
+    if (has_told_)
+      say(
+          fmt::format("a compiled call has failed, and is saved: {}. If the program goes on, "
+                      "Ctrl-C stops it and reduces that",
+                      shorten(found->error->verdict.summary(), 160)));
   }
 
  private:
   const CaptureOptions& options_;
   Stopwatch since_look_;
   fs::file_time_type changed_;
-  std::optional<Verdict> seen_;
+  bool has_seen_ = false;
   bool has_told_ = false;
 };
 

@@ -35,7 +35,8 @@ NLOHMANN_JSON_SERIALIZE_ENUM(SourceRequest::Purpose,
                               {SourceRequest::Purpose::Lift, "lift"},
                               {SourceRequest::Purpose::Values, "values"},
                               {SourceRequest::Purpose::Test, "test"},
-                              {SourceRequest::Purpose::Fingerprint, "fingerprint"}})
+                              {SourceRequest::Purpose::Fingerprint, "fingerprint"},
+                              {SourceRequest::Purpose::Words, "words"}})
 
 Json encode(const SourceRequest& request) {
   Json config = Json::object();

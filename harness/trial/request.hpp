@@ -49,6 +49,7 @@ struct SourceRequest {
     Values,  ///< the answer is what each expression gave
     Test,    ///< of a workaround: the answer is that of the worker's source/tally.py
     Fingerprint,  ///< the same, with sums of what it has computed
+    Words,        ///< it runs nothing, and the answer is the words of torch and Python
   };
   /// As `backend`, it switches every compiler off.
   static constexpr const char* kUncompiled = "off";

@@ -186,6 +186,11 @@ Verdict classify_source(FinishedJob ended) {
                                                     .message = std::to_string(ended.exit.code)};
   }
   Verdict verdict = classify(ended, true);
+  verdict.signature = source_signature(verdict);
+  return verdict;
+}
+
+std::string source_signature(const Verdict& verdict) {
   const Frames& frames = verdict.frames;
   std::vector<std::string> functions;
   for (auto at = frames.rbegin(); at != frames.rend() && !path_in_torch(at->file).empty(); ++at)
@@ -204,8 +209,7 @@ Verdict classify_source(FinishedJob ended) {
     told.message = fmt::format("{} {}", first_line(verdict.message), detail);
     break;
   }
-  verdict.signature = verdict.signal.empty() ? make_signature(told, functions) : verdict.signal;
-  return verdict;
+  return verdict.signal.empty() ? make_signature(told, functions) : verdict.signal;
 }
 
 bool is_stale_read(const Verdict& verdict) {

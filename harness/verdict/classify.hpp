@@ -19,6 +19,8 @@ Verdict classify_repro(FinishedJob ended);
 /// The verdict on a program whose result is the exception that ended it, if one did. It has no
 /// phase, and its signature names only those functions that are torch's.
 Verdict classify_source(FinishedJob ended);
+/// The signature that classify_source() gives, from the rest of such a verdict.
+std::string source_signature(const Verdict& verdict);
 
 /// Whether it is the error for reading a dead output of a CUDA graph.
 bool is_stale_read(const Verdict& verdict);

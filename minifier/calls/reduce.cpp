@@ -67,7 +67,7 @@ Result minify_scenario(const Scenario& scenario, Task& task) {
   reduction.shrink();
   reduction.finish();
   // Read back, so that the report's lines are those of the file beside it.
-  const auto file = task.folder.path() / kScenarioName;
+  const auto file = task.folder.path() / result.place() / kScenarioName;
   report = check_scenario(read_scenario(file, installation.store()), installation);
   events.save(reduction.shown());
   return task.take_draft();

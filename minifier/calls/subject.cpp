@@ -6,8 +6,8 @@
 #include "harness/cudagraph/model.hpp"
 #include "harness/cudagraph/program.hpp"
 #include "harness/cudagraph/script.hpp"
-
-#include "minifier/report/privacy.hpp"
+#include "minifier/share/constants.hpp"
+#include "minifier/share/paths.hpp"
 
 namespace fxr {
 
@@ -22,6 +22,14 @@ bool CallsSubject::is_valid(const Scenario& scenario) {
   } catch (const InputError&) {
     return false;
   }
+}
+
+PrivateParts CallsSubject::private_parts(const Scenario& scenario) {
+  PrivateParts parts;
+  for (const auto& entry : scenario.graphs) {
+    for (const PrivatePart& part : private_constants(entry.second)) add_part(part, parts);
+  }
+  return parts;
 }
 
 Repro CallsSubject::repro(const Failing<Scenario>& failing) {

@@ -15,6 +15,7 @@ class CallsSubject : public Subject<Scenario> {
   Size size(const Scenario& scenario) override { return {scenario.size(), "step"}; }
   bool is_valid(const Scenario& scenario) override;
   std::vector<Pass<Scenario>> passes() override { return scenario_passes(); }
+  PrivateParts private_parts(const Scenario& scenario) override;
   Repro repro(const Failing<Scenario>& failing) override;
 };
 

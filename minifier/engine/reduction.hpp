@@ -74,8 +74,13 @@ class Reduction {
       verify_early();
       search_->run(Stage::Polish);
     }
-    const Failing<T> smallest = best();
     const bool complete = rules_.reduce && !rules_.out_of_time();
+    if (complete && rules_.simplify) {
+      needed_ = subject_.private_parts(best().candidate);
+    } else {
+      disguise();
+    }
+    const Failing<T> smallest = best();
     progress_.variants = search_->passing_variants();
     progress_.rate = search_->rate();
     if (may_overlap()) {
@@ -129,7 +134,39 @@ class Reduction {
       verified = confirm(best());
     progress_.variants = verified ? search_->passing_variants() : std::vector<std::string>{};
     show(verified ? best() : (sound ? unpolished : smallest));
+    if (!progress_.is_public && (verified || sound)) disguise_again();
     if (verified || sound) mark_verified();
+  }
+
+  /// The search has been cut short, but what is posted must still be safe. That gets its own time.
+  void disguise() {
+    constexpr double kLeastSeconds = 60;
+    constexpr double kTrials = 20;
+    if (subject_.private_parts(best().candidate).empty()) return;
+    disguise_until_ =
+        rules_.clock.seconds() + std::max(kLeastSeconds, kTrials * best().verdict.seconds);
+    search_->disguise();
+    // A user who has asked for no changes gets the repro as it is, and is told what it holds.
+    const bool is_unchanged_by_choice = !rules_.reduce || !rules_.simplify;
+    if (!is_out_of_time() || is_unchanged_by_choice)
+      needed_ = subject_.private_parts(best().candidate);
+    disguise_until_.reset();
+  }
+
+  /// For an earlier candidate that has been verified in place of the smallest.
+  void disguise_again() {
+    const Failing<T> verified = shown_;
+    search_ = search_from(verified, SIZE_MAX);
+    disguise();
+    const bool was_finished = needed_ == subject_.private_parts(best().candidate);
+    if (confirm(best())) return show(best());
+    if (was_finished) needed_ = subject_.private_parts(verified.candidate);
+    show(verified);
+  }
+
+  [[nodiscard]] bool is_out_of_time() const {
+    return disguise_until_ ? rules_.clock.seconds() > *disguise_until_
+                           : rules_.out_of_time() || !rules_.reduce;
   }
 
   /// Candidates over `most_shown` in size are not saved.
@@ -155,7 +192,7 @@ class Reduction {
                             },
                         .on_other_failure = events_.on_other_failure,
                         .on_candidate = [this] { take_early_result(); },
-                        .out_of_time = [this] { return rules_.out_of_time() || !rules_.reduce; }});
+                        .out_of_time = [this] { return is_out_of_time(); }});
     if (search_) search->take_over_from(*search_);
     return search;
   }
@@ -165,6 +202,10 @@ class Reduction {
     progress_.verdict = failing.verdict;
     progress_.after = subject_.size(failing.candidate);
     progress_.verified = verifier_.has_confirmed(failing.candidate);
+    progress_.kept = subject_.private_parts(failing.candidate);
+    progress_.is_public = std::ranges::all_of(progress_.kept, [this](const PrivatePart& part) {
+      return part.is_slight || std::ranges::count(needed_, part) > 0;
+    });
     events_.save(shown_);
   }
 
@@ -221,6 +262,8 @@ class Reduction {
   std::unique_ptr<Search<T>> search_;
   Failing<T> shown_{};
   std::size_t verified_size_ = SIZE_MAX;
+  PrivateParts needed_;  ///< that the passes which disguise have had to leave
+  std::optional<double> disguise_until_;
   std::optional<EarlyRun> early_;
 };
 

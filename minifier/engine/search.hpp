@@ -58,6 +58,13 @@ class Search {
                                         (has_taken_wrong_turn() && step_back())));
   }
 
+  /// Runs only the passes that disguise.
+  void disguise() {
+    auto chosen = subject_.passes();
+    std::erase_if(chosen, [](const Pass<T>& pass) { return !pass.disguises; });
+    for (const Pass<T>& pass : chosen) run_pass(pass);
+  }
+
   /// For another form of a failure that `earlier` has searched: what that has measured still holds.
   void take_over_from(const Search& earlier) { seen_steady_ = earlier.seen_steady_; }
 

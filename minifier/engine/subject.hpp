@@ -50,6 +50,8 @@ struct Pass {
   Stage stage;
   Then then;
   std::function<Proposals<T>(const Failing<T>& best)> propose;
+  /// It takes out what is the user's own, and so has its turn even if the search is cut short.
+  bool disguises = false;
 };
 
 struct Size {
@@ -73,6 +75,8 @@ class Subject {
   /// A last check of a candidate that has failed in the same way, before it becomes the best.
   virtual bool is_same_bug(const T& /*candidate*/) { return true; }
 
+  /// What its repro would show of the user's.
+  virtual PrivateParts private_parts(const T& /*candidate*/) { return {}; }
   virtual Repro repro(const Failing<T>& failing) = 0;
   /// Runs that repro as a user would, with none of the shortcuts of a trial.
   virtual Verdict run_repro(const Failing<T>& failing) = 0;

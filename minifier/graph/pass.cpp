@@ -16,12 +16,13 @@ std::span<const GraphPass> graph_passes() {
       {"outputs", Stage::Shrink, Then::NextProposal, false, propose_outputs},
       {"inlining", Stage::Shrink, Then::FirstPass, true, propose_inlining},
       {"bypasses", Stage::Shrink, Then::NextProposal, true, propose_bypasses},
-      {"settings", Stage::Polish, Then::FirstProposal, true, propose_settings},
+      {"settings", Stage::Polish, Then::FirstProposal, true, propose_settings, true},
       {"spellings", Stage::Polish, Then::NextProposal, true, propose_spellings},
       {"lists", Stage::Polish, Then::FirstProposal, true, propose_shorter_lists},
       {"layouts", Stage::Polish, Then::FirstProposal, true, propose_layouts},
       {"sizes", Stage::Polish, Then::FirstProposal, true, propose_sizes},
-      {"values", Stage::Polish, Then::NextProposal, true, propose_values},
+      {"values", Stage::Polish, Then::NextProposal, true, propose_values, true},
+      {"plain constants", Stage::Polish, Then::FirstProposal, true, propose_plain_constants, true},
   });
   return kPasses;
 }

@@ -21,6 +21,7 @@ struct GraphPass {
   Then then;
   bool changes_values;  ///< the recording no longer holds after it
   GraphProposals (*propose)(const State&, TensorStore&);
+  bool disguises = false;
 };
 
 /// In the order that they are tried.

@@ -60,8 +60,7 @@ class GraphReduction {
     if (first.signal == "SIGSEGV") drop_needless_guard_pages();
     reduction_.finish([this](const auto& found) { explain(found); });
     const Failing<Runnable>& found = reduction_.shown();
-    if (found.candidate.context.guard_memory)
-      result_.notes.push_back(guard_pages_note(found, first));
+    if (found.candidate.context.guard_memory) result_.remark(guard_pages_note(found, first));
     auto& variants = result_.progress.variants;
     if (cure_ && !found.candidate.context.guard_memory &&
         std::ranges::count(variants, cure_->name) == 0)
@@ -120,7 +119,7 @@ class GraphReduction {
     if (wrong && culprit.found() && (entry.wrong || state.verdict.outcome == Outcome::Mismatch)) {
       result_.step = wrong->step;
       if (wrong->step > 0)
-        result_.notes.push_back(
+        result_.remark(
             fmt::format("Compiled code first {} at step {}, counting its calls from 0, in the {} "
                         "pass. The repro "
                         "is reduced from that step's inputs.",

@@ -76,9 +76,6 @@ void describe_graph(const Runnable& runnable, const Rules& rules, Task& task) {
       {"ops_after", runnable.graph.ops()},
       {"after", context.level == Level::Aten || context.found_below ? "aot" : "dynamo"},
       {"guard_memory", context.guard_memory}};
-  result.holds_data = std::ranges::any_of(runnable.graph.inputs, [](const Input& input) {
-    return input.tensor && input.tensor->storage.blob;
-  });
   result.origins.clear();
   result.ops.clear();
   for (const auto& node : canonical(runnable.graph).nodes) {

@@ -5,6 +5,7 @@
 #include "harness/base/hash.hpp"
 #include "harness/formats/runnable_json.hpp"
 #include "harness/graph/validate.hpp"
+#include "minifier/graph/passes/passes.hpp"
 #include "minifier/graph/tensor_edits.hpp"
 
 namespace fxr {
@@ -63,9 +64,13 @@ std::vector<Pass<Runnable>> GraphSubject::passes() {
         use({.recording = runner_.record(best.candidate, true).recording});
       return pass.propose(state_of(best), store_);
     };
-    all.push_back({pass.name, pass.stage, pass.then, propose});
+    all.push_back({pass.name, pass.stage, pass.then, propose, pass.disguises});
   }
   return all;
+}
+
+PrivateParts GraphSubject::private_parts(const Runnable& runnable) {
+  return private_parts_of(runnable);
 }
 
 std::vector<std::string> GraphSubject::parts(const Runnable& runnable) {

@@ -42,6 +42,7 @@ class GraphSubject : public Subject<Runnable> {
   Repro repro(const Failing<Runnable>& failing) override { return repros_.write(failing); }
   Verdict run_repro(const Failing<Runnable>& failing) override { return repros_.run(failing); }
   void expect_repro(const Runnable& like) override { repros_.expect(like); }
+  PrivateParts private_parts(const Runnable& runnable) override;
   std::vector<std::string> parts(const Runnable& runnable) override;
   void on_change(std::string_view pass) override;
 

@@ -187,7 +187,8 @@ void OutputFolder::set_aside(const std::set<std::string>& kept) {
   // A result that is the input stays whole.
   if (holds_input("repro.py") || (holds("repro.py") && holds_input("scenario.yaml"))) return;
   const fs::path earlier = kEarlierResult;
-  const bool worth_keeping = std::ranges::count(names, "repro.py") > 0;
+  const bool worth_keeping =
+      std::ranges::count(names, "repro.py") + std::ranges::count(names, "private/repro.py") > 0;
   if (worth_keeping) {
     remove(earlier);
     for (const auto& name : names) require_free(earlier / name);

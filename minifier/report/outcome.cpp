@@ -35,6 +35,18 @@ std::string told_workaround(const Workaround& found, const fs::path& folder) {
       shell_quote(fs::absolute(folder / kPatchName).native()));
 }
 
+std::string told_privacy(const Progress& progress) {
+  const auto kept = worth_telling(progress.kept);
+  if (!progress.is_public) return "Do not post this yet: it still holds your names or values.\n";
+  if (kept.empty()) return "";
+  return fmt::format("{}\n  {}\n",
+                     progress.complete
+                         ? "Before you post it: the failure needs these from your program, so the "
+                           "repro keeps them:"
+                         : "Before you post it: the repro keeps these from your program:",
+                     join(kept, "\n  "));
+}
+
 }  // namespace
 
 std::string render_outcome(const Result& result, const fs::path& folder) {
@@ -48,14 +60,15 @@ std::string render_outcome(const Result& result, const fs::path& folder) {
     return "nothing to reduce" + why + "\n" + join(result.notes, "\n");
   }
   return fmt::format(
-      "{}\n{} -> {} in {:.1f} s, {}; {} in a fresh interpreter{}\n{}{}{}{}{}\n{}",
+      "{}\n{} -> {} in {:.1f} s, {}; {} in a fresh interpreter{}\n{}{}{}{}{}{}\n{}",
       result.findings.empty() ? verdict.summary() : result.findings, progress.before.count,
       plural(progress.after.count, progress.after.unit), result.seconds,
       plural(result.trials, "trial"), progress.verified ? "verified" : "NOT verified",
       result.stage.empty() ? "" : "; stage at fault: " + result.stage, told_diagnosis(result),
       result.notes.empty() ? "" : join(result.notes, "\n") + "\n", result.stale_reads,
-      told_workaround(result.workaround, folder), (folder / "repro.py").string(),
-      (folder / "report.md").string());
+      told_workaround(result.workaround, folder), told_privacy(progress),
+      (folder / result.place() / "repro.py").string(),
+      (folder / result.place() / "report.md").string());
 }
 
 }  // namespace fxr

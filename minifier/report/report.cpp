@@ -5,7 +5,7 @@
 #include "harness/base/markup.hpp"
 #include "harness/base/resources.hpp"
 #include "harness/base/text.hpp"
-#include "minifier/report/privacy.hpp"
+#include "minifier/share/paths.hpp"
 
 namespace fxr {
 namespace {
@@ -33,20 +33,23 @@ std::string title(const Result& result) {
       is_plain && !contains_any(what, {" _", "_ ", "_,"}) ? what : markdown_code(what));
 }
 
-std::string warnings(const Result& result, const Repro& repro) {
+std::string warnings(const Result& result) {
+  constexpr std::size_t kMostNamed = 8;
   std::string out;
-  if (result.holds_data || !repro.data.empty())
-    out +=
-        "> **Before you post this:** the repro holds values from your run, which may be your data "
-        "or weights.\n\n";
+  auto kept = worth_telling(result.progress.kept);
+  const auto more =
+      kept.size() > kMostNamed ? fmt::format(", and {} more", kept.size() - kMostNamed) : "";
+  kept.resize(std::min(kept.size(), kMostNamed));
+  if (!result.progress.is_public) {
+    out += "> **Do not post this:** it has not been cleared of your names and values.\n\n";
+  } else if (!kept.empty()) {
+    out += fmt::format("> **Before you post this:** the repro keeps {}{} from your program.\n\n",
+                       markdown_code(join(kept, ", ")), more);
+  }
   if (result.holds_library_code)
     out +=
         "> **Before you post this:** the repro holds code that was copied from a library, whose "
         "licence applies to it.\n\n";
-  if (without_paths(repro.script) != repro.script)
-    out +=
-        "> **Before you post this:** `repro.py` names files of yours. Their paths are cut out "
-        "below.\n\n";
   return out;
 }
 
@@ -86,28 +89,15 @@ std::string findings_section(const Result& result) {
   if (progress.rate)
     out += fmt::format("- Flaky: it failed in {} of {} runs\n", progress.rate->failures,
                        progress.rate->runs);
-  if (!result.users_line.empty())
-    out += fmt::format("- In the program: {}{}\n", markdown_code(shorten(result.users_line, 300)),
-                       result.rank.empty() ? "" : ", on rank " + result.rank);
+  if (!result.rank.empty()) out += fmt::format("- It was met on rank {}.\n", result.rank);
   for (const auto& entry : result.diagnosis.kernels)
     out += fmt::format("- The generated code is in `generated/{}`; attach it too.\n", entry.first);
   if (!result.workaround.patch.empty())
-    out += fmt::format("- Workaround: {}\n", markdown_code(result.workaround.what));
-  for (const auto& note : result.notes) out += fmt::format("- {}\n", note);
+    out += fmt::format("- Workaround: {}\n", markdown_code(result.workaround.kind));
+  for (const auto& note : result.remarks) out += fmt::format("- {}\n", note);
   out += fmt::format("- Signature: {} (search for it to find duplicates)\n",
                      markdown_code(progress.verdict.signature));
-  for (const auto& [folder, verdict] : result.other_failures)
-    out += fmt::format("- Another failure, in {}: {}\n", markdown_code(folder),
-                       markdown_code(verdict.summary()));
   return "\n" + out;
-}
-
-std::string source_section(const Result& result) {
-  std::string rows;
-  for (const auto& [part, source] : result.origins)
-    rows +=
-        fmt::format("| `{}` | {} |\n", part, markdown_code(shorten(without_paths(source), 300)));
-  return rows.empty() ? "" : "\n| op | where it comes from |\n|---|---|\n" + rows;
 }
 
 std::string told_stack(const std::string& stack) {
@@ -126,8 +116,6 @@ std::string logs_section(const Result& result) {
                 shorten(without_paths(verdict.message), 3000);
   auto out =
       "\n### Error logs\n\n" + markdown_block(result.findings.empty() ? detail : result.findings);
-  if (!result.stale_reads.empty())
-    out += "\nThe stale read in the program:\n\n" + markdown_block(result.stale_reads);
   if (!result.diagnosis.sanitizer.empty())
     out += "\ncompute-sanitizer says:\n\n" + markdown_block(result.diagnosis.sanitizer);
   return out;
@@ -150,9 +138,9 @@ std::string versions_section(const Json& facts) {
 
 std::string render_report(const Result& result, const Repro& repro) {
   return without_paths(fmt::format("# {}\n\n{}### \U0001F41B Describe the bug\n\n", title(result),
-                                   warnings(result, repro)) +
+                                   warnings(result)) +
                        repro_section(result, repro) + ablation_section(result) +
-                       findings_section(result) + source_section(result) + logs_section(result) +
+                       findings_section(result) + logs_section(result) +
                        versions_section(result.facts));
 }
 

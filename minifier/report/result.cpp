@@ -7,6 +7,7 @@ namespace fxr {
 
 void add_to(Result& result, const Result& addition) {
   result.notes.insert(result.notes.end(), addition.notes.begin(), addition.notes.end());
+  result.remarks.insert(result.remarks.end(), addition.remarks.begin(), addition.remarks.end());
   result.fields.update(addition.fields);
   if (addition.step) result.step = addition.step;
   if (!addition.users_line.empty()) result.users_line = addition.users_line;
@@ -51,6 +52,9 @@ Json encode(const Result& result) {
                {"verified", progress.verified},
                {"seconds_to_verified",
                 progress.seconds_to_verified ? Json(*progress.seconds_to_verified) : Json()},
+               {"repro", result.reduced ? Json(result.place() / "repro.py") : Json()},
+               {"safe_to_post", result.reduced && progress.is_public},
+               {"kept", result.reduced ? worth_telling(progress.kept) : std::vector<std::string>{}},
                {"complete", progress.complete},
                {"after", nullptr},
                {"stage", result.stage},

@@ -4,10 +4,13 @@
 #include "harness/case/write.hpp"
 #include "minifier/engine/rules.hpp"
 #include "minifier/explain/explain.hpp"
+#include "minifier/share/plain.hpp"
 
 namespace fxr {
 
 inline constexpr const char* kPatchName = "workaround.patch";
+/// Holds what has not been made safe to post.
+inline constexpr const char* kPrivateFolder = "private";
 
 /// A change to the user's source under which the program passes, or the search for one.
 struct Workaround {
@@ -51,7 +54,8 @@ struct Result {
   Workaround workaround{};
   std::optional<std::int64_t> step{};  ///< at which the program first went wrong, from 0
   std::string stale_reads{};           ///< what `check` says about the program
-  std::vector<std::string> notes{};
+  std::vector<std::string> notes{};    ///< for the user alone
+  std::vector<std::string> remarks{};  ///< those of them that the report has too
   std::vector<std::pair<std::string, Verdict>> other_failures{};  ///< by their folder
   Json facts = Json::object();
   Repro repro{};
@@ -62,10 +66,15 @@ struct Result {
   std::string confirmation{};  ///< how the repro was verified, unless it simply failed
   std::vector<std::pair<std::string, std::string>> origins{};  ///< parts, and the user's lines
   std::vector<std::string> ops{};                              ///< of a graph, for the title
-  bool holds_data = false;  ///< the repro has values from the user's run
+  std::map<std::string, std::string> old_names{};  ///< the user's, for those in the repro
   bool holds_library_code = false;
   NewCase as_case{};
   Json fields = Json::object();  ///< for --json
+
+  /// Adds a note that holds nothing of the user's.
+  void remark(const std::string& text) { notes.push_back(remarks.emplace_back(text)); }
+  /// Where the repro and the report lie in the folder.
+  [[nodiscard]] fs::path place() const { return progress.is_public ? "" : kPrivateFolder; }
 };
 
 /// Gives `result` what a later step has found out about the same failure.

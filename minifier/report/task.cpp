@@ -13,7 +13,7 @@ namespace {
 std::vector<std::string> names_written(std::vector<std::string> names) {
   names.insert(names.begin(),
                {"repro.py", "report.md", "case.yaml", kPatchName, "generated/kernel.cpp",
-                "generated/kernel.py", kJournalName, kVariablesName});
+                "generated/kernel.py", "private/repro.py", kJournalName, kVariablesName});
   return names;
 }
 
@@ -68,27 +68,35 @@ void Task::open_journal(const std::string& setup) {
   if (!resumes()) open();
 }
 
+void Task::write_result(const Result& result, const fs::path& inside) {
+  folder.write_repro(result.repro, inside);
+  folder.write(inside / "report.md", render_report(result, result.repro));
+  folder.write(inside / "case.yaml", case_text(result.as_case));
+  for (const auto& [name, code] : result.diagnosis.kernels)
+    folder.write(inside / "generated" / name, code);
+}
+
+void Task::remove_result(const fs::path& inside) {
+  if (!folder.holds(inside / "repro.py")) return;
+  folder.write_repro({}, inside);
+  for (const auto* name : {"repro.py", "report.md", "case.yaml", "scenario.yaml", "generated"})
+    folder.remove(inside / name);
+}
+
 void Task::write_files(const Result& result) {
-  folder.write_repro(result.repro);
-  folder.write("report.md", render_report(result, result.repro));
-  folder.write("case.yaml", case_text(result.as_case));
+  write_result(result, result.place());
+  remove_result(result.progress.is_public ? kPrivateFolder : "");
   folder.remove(kEarlierResult);
 }
 
 void Task::write_other(const Result& result, const std::string& inside) {
-  folder.write_repro(result.repro, inside);
-  folder.write(inside + "/report.md", render_report(result, result.repro));
-  folder.write(inside + "/case.yaml", case_text(result.as_case));
-  for (const auto& [name, code] : result.diagnosis.kernels)
-    folder.write(fs::path(inside) / "generated" / name, code);
+  write_result(result, inside / result.place());
 }
 
 void Task::remove_files() {
   if (!std::exchange(shown_.reduced, false)) return;
-  folder.write_repro({});
-  for (const auto* name :
-       {"repro.py", "report.md", "case.yaml", "scenario.yaml", "generated", "aten", "other"})
-    folder.remove(name);
+  remove_result("");
+  for (const auto* name : {kPrivateFolder, "aten", "other"}) folder.remove(name);
 }
 
 void Task::save(const Repro& repro) {
@@ -105,7 +113,7 @@ void Task::explain(Probe& probe, bool under_inductor, bool on_cpu, bool is_gener
   if (seconds <= 0) return;
   draft.progress.doing = "finding what is at fault";
   Diagnosis& diagnosis = draft.diagnosis = {};
-  folder.remove("generated");
+  folder.remove(draft.place() / "generated");
   diagnose({.verdict = draft.progress.verdict,
             .filter = rules.filter,
             .under_inductor = under_inductor,
@@ -118,12 +126,12 @@ void Task::explain(Probe& probe, bool under_inductor, bool on_cpu, bool is_gener
   auto& variants = draft.progress.variants;
   if (diagnosis.needs_vector_kernels && std::ranges::count(variants, scalar_kernels().name) == 0)
     variants.push_back(scalar_kernels().name);
-  for (const auto& [name, code] : diagnosis.kernels) folder.write("generated/" + name, code);
   if (is_generated)
     diagnosis.sanitizer = ask_sanitizer(draft.repro, draft.progress.verdict, installation);
 }
 
-void Task::keep_other_failure(const Verdict& verdict, const std::function<Repro()>& repro) {
+void Task::keep_other_failure(const Verdict& verdict, const std::function<Repro()>& repro,
+                              bool is_source) {
   constexpr std::size_t kMostKept = 10;
   // A candidate has a shorter time limit than the user's, so running into it proves nothing.
   // Where eager is under test, a malformed candidate raises too.
@@ -131,8 +139,9 @@ void Task::keep_other_failure(const Verdict& verdict, const std::function<Repro(
       (verdict.outcome == Outcome::Exception && verdict.phase == "eager") ||
       Target(draft.progress.verdict).hit_by(verdict))
     return;
-  const auto name = fmt::format("other/{}-{}", to_string(verdict.outcome),
-                                digest(without_site(verdict.signature)).substr(0, 8));
+  const auto name =
+      fmt::format("{}other/{}-{}", is_source ? "private/" : "", to_string(verdict.outcome),
+                  digest(without_site(verdict.signature)).substr(0, 8));
   auto& kept = draft.other_failures;
   if (kept.size() >= kMostKept ||
       std::ranges::any_of(kept, [&](const auto& other) { return other.first == name; }))
@@ -161,7 +170,6 @@ void Task::publish(const Result& result) {
   shown_ = result;
   if (!result.reduced) return;
   write_files(result);
-  for (const auto& [name, code] : result.diagnosis.kernels) folder.write("generated/" + name, code);
   if (!result.workaround.patch.empty()) folder.write(kPatchName, result.workaround.patch);
 }
 

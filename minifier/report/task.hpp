@@ -73,7 +73,9 @@ class Task {
                 },
             .on_other_failure =
                 [this, &subject](const Failing<T>& failing) {
-                  keep_other_failure(failing.verdict, [&] { return subject.repro(failing); });
+                  keep_other_failure(
+                      failing.verdict, [&] { return subject.repro(failing); },
+                      draft.subject == "source");
                 }};
   }
 
@@ -94,10 +96,14 @@ class Task {
   bool begun_ = false;
   bool quiet_ = false;
 
+  void write_result(const Result& result, const fs::path& inside);
+  void remove_result(const fs::path& inside);
+  /// A result that is not safe to post goes in kPrivateFolder, and takes away one that was.
   void write_files(const Result& result);
   void remove_files();
   /// Saves a failure that is not the one being minified, unless one like it is saved already.
-  void keep_other_failure(const Verdict& verdict, const std::function<Repro()>& repro);
+  void keep_other_failure(const Verdict& verdict, const std::function<Repro()>& repro,
+                          bool is_source);
 
  public:
   Rules rules;

@@ -53,7 +53,7 @@ ProgramJobs::ProgramJobs(TreePtr start, const ProgramRun& real, Parser& parser,
       folder_(real.cwd),
       real_run_{real.time.first, real.time.second},
       set_by_program_(set_before_import(*start_)),
-      private_(private_variables(real)) {
+      private_(fxr::private_variables(real)) {
   for (const auto& variable : public_variables(real)) unset_.push_back(variable.first);
   // While the confined parent imports torch, the other builds the probes that both need.
   if (!uses_gpu()) installation.pool().warm(installation.python_worker({}), {"cpu"});
@@ -205,7 +205,9 @@ SourceRequest request_with(const Cure& cure) {
           .env = cure.env};
 }
 
-Source saved_source(const Repro& repro, const fs::path& folder) {
+Source saved_source(const Repro& repro, Workspace& workspace) {
+  const auto folder = workspace.new_folder("repro");
+  write_repro(repro, folder);
   Source source{.text = repro.script, .has_variables = true, .runs_to_end = true};
   for (const auto& entry : repro.data)
     source.files[entry.first] = fs::absolute(folder / entry.first);

@@ -50,6 +50,7 @@ class ProgramJobs : public Trials {
   Forwarding<Cure> probe(Source source, double limit);
 
   [[nodiscard]] std::size_t width() const override { return installation_.width(); }
+  [[nodiscard]] const Environment& private_variables() const { return private_; }
   [[nodiscard]] bool uses_gpu() const { return confiner_.uses_gpu(); }
 
   /// Statements that follow every program, and that the search cannot change.
@@ -84,8 +85,8 @@ class ProgramJobs : public Trials {
 
 SourceRequest request_with(const Cure& cure);
 
-/// A repro that has been written to `folder`, as a program.
-Source saved_source(const Repro& repro, const fs::path& folder);
+/// A repro as a program. Its files are written to a new folder of `workspace`.
+Source saved_source(const Repro& repro, Workspace& workspace);
 
 /// `script`, with those of the source's files that it names.
 Repro with_files(std::string script, const Source& source);

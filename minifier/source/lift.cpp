@@ -41,6 +41,7 @@ Proposals<Source> propose_lifted(const Source& source, const Surveys& surveys, b
     Source lifted = source.with_text(found.at("text"));
     ++lifted.lifts;
     for (const std::string name : found.at("files")) lifted.files[name] = folder / name;
+    for (const std::string name : found.at("library_names")) lifted.library_names.insert(name);
     const auto lines = code_lines(lifted.text);
     ordered.emplace(
         std::tuple(found.at("imports_library").get<bool>(), found.at("exact").get<bool>(), lines),

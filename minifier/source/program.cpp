@@ -11,7 +11,6 @@ ConfinedProgram::ConfinedProgram(ProgramRun real_run, bool asks_for_cuda_graphs,
       source{.text = starting_text(invocation, real, parser),
              .has_variables = !private_variables(real).empty()},
       lines_before(code_lines(source.text)),
-      has_libraries(!tree()->libraries.empty()),
       jobs(tree(), real, parser, task.installation),
       subject(parser, jobs, task.rules, task.installation) {}
 

@@ -25,7 +25,6 @@ struct ConfinedProgram {
   Parser parser;
   Source source;
   std::size_t lines_before;
-  bool has_libraries;
   ProgramJobs jobs;
   SourceSubject subject;
 

@@ -12,10 +12,16 @@ void describe(const Failing<Source>& best, ConfinedProgram& program) {
   Task& task = program.task;
   Result& result = task.draft;
   const auto& cure = program.criteria().cure;
-  const bool lifted = best.candidate.lifts > 0;
+  result.progress.verdict = program.subject.public_verdict(best);
   result.as_case = task.case_for_result(Case::Kind::Program, task.rules.hang_limit);
-  result.holds_library_code = lifted && program.has_libraries;
-  result.holds_data = lifted && program.parser.parse(best.candidate.text)->calls({"torch.tensor"});
+  result.old_names = best.candidate.old_names;
+  result.holds_library_code =
+      program.parser.parse(best.candidate.text)->nodes[0].has([&](const Syntax& node) {
+        const auto old = result.old_names.find(node.name);
+        return one_of(node.type, {"FunctionDef", "ClassDef"}) &&
+               best.candidate.library_names.contains(old == result.old_names.end() ? node.name
+                                                                                   : old->second);
+      });
   result.as_case.needs_gpu = program.jobs.uses_gpu();
   result.as_case.needs_vector_isa = cure && cure->name == scalar_kernels().name;
   if (const auto printed = program.subject.as_a_case(best.candidate))
@@ -45,11 +51,9 @@ void add_notes(const Source& best, ConfinedProgram& program) {
         fmt::format("The repro still imports {}, whose code could not be lifted into it.",
                     fmt::join(kept, ", ")));
   }
-  if (tree->calls({"os.chdir", "sys.path.insert"}))
-    notes.emplace_back("The repro still needs files of your project, and names their folder.");
   if (best.has_variables) note_variables(*tree, private_variables(program.real), result);
   if (std::ranges::any_of(tree->nodes, is_destructive)) {
-    notes.emplace_back(
+    result.remark(
         "The repro still removes files or runs commands, and lines around those are gone. Read it "
         "before you run it.");
   }
@@ -68,7 +72,7 @@ Result first_result(ConfinedProgram& program, bool unsupported) {
       .facts = task.installation.facts(program.jobs.uses_gpu() ? any_gpu_graph() : Runnable{})};
   result.fields["unsupported_code"] = unsupported;
   if (unsupported) {
-    result.notes.emplace_back(
+    result.remark(
         "This is unsupported code, not a compiler bug: the compiler cannot trace it, and says so.");
   }
   if (const auto& error = program.criteria().uncompiled_error) {
@@ -131,7 +135,8 @@ void explain_script(ConfinedProgram& program, bool is_generated) {
   const TreePtr tree = program.parser.parse(repro.script);
   const bool names_backend = std::ranges::any_of(
       tree->nodes, [](const Syntax& node) { return node.is("keyword") && node.name == "backend"; });
-  auto probe = program.jobs.probe(saved_source(repro, task.folder.path()), program.limit());
+  auto probe =
+      program.jobs.probe(saved_source(repro, task.installation.workspace()), program.limit());
   task.explain(probe, !names_backend, !program.jobs.uses_gpu(), is_generated);
 }
 

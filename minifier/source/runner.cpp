@@ -5,6 +5,7 @@
 #include "harness/base/text.hpp"
 #include "harness/verdict/classify.hpp"
 #include "harness/verdict/signature.hpp"
+#include "minifier/share/plain.hpp"
 
 namespace fxr {
 namespace {
@@ -14,6 +15,12 @@ Verdict turned_down(const std::string& why) {
 }
 
 }  // namespace
+
+bool Criteria::is_met_by(const Verdict& verdict, const Source& source) const {
+  return same_failure(without_words(failure, source.replaced_words),
+                      without_words(verdict, source.replaced_words),
+                      is_check(failure) ? Match::Wording : Match::Signature);
+}
 
 bool Criteria::counts_as_pass(const Verdict& verdict) const {
   return verdict.outcome == Outcome::Pass ||
@@ -73,8 +80,7 @@ std::optional<Verdict> SourceRunner::advance(Trial& trial, Verdict verdict) {
       trial.uncompiled_seconds = verdict.seconds;
       return run(Compiled);
     }
-  } else if (!same_failure(criteria.failure, verdict,
-                           is_check(criteria.failure) ? Match::Wording : Match::Signature)) {
+  } else if (!criteria.is_met_by(verdict, trial.source)) {
     // Only a failure inside the compiler is worth telling the user about.
     const bool noteworthy =
         verdict.outcome != Outcome::Exception ||

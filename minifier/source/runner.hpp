@@ -17,6 +17,8 @@ struct Criteria {
   /// Another error that the program has uncompiled, where the failure would be or later.
   std::optional<Verdict> uncompiled_error{};
 
+  /// Whether a run of `source` has had the failure, in the user's words or in made-up ones.
+  [[nodiscard]] bool is_met_by(const Verdict& verdict, const Source& source) const;
   /// For a run that must not have the failure.
   [[nodiscard]] bool counts_as_pass(const Verdict& verdict) const;
   /// Whether only a repro, and not each candidate, must pass uncompiled on the GPU too. No

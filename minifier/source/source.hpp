@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 
 #include "harness/base/files.hpp"
 
@@ -14,9 +15,16 @@ struct Source {
   /// It is given the variables of the program's launcher, whose values are never written into it.
   bool has_variables = false;
   bool runs_to_end = false;  ///< it is not the user's program, so it makes other calls
+  std::map<std::string, std::string> old_names{};  ///< the user's, for each that is made up
+  /// The user's words that it no longer has, and those in their place. A message may quote either.
+  std::set<std::string> replaced_words{};
+  /// The functions and classes that were lifted into it from an installed library.
+  std::set<std::string> library_names{};
 
   [[nodiscard]] Source with_text(std::string other) const {
-    return {std::move(other), files, lifts, has_variables, runs_to_end};
+    Source changed = *this;
+    changed.text = std::move(other);
+    return changed;
   }
 };
 

@@ -6,7 +6,8 @@
 #include "harness/base/hash.hpp"
 #include "harness/base/text.hpp"
 #include "harness/verdict/classify.hpp"
-#include "minifier/report/privacy.hpp"
+#include "harness/verdict/signature.hpp"
+#include "minifier/share/paths.hpp"
 #include "minifier/source/passes/passes.hpp"
 
 namespace fxr {
@@ -54,7 +55,7 @@ std::vector<Pass<Source>> SourceSubject::passes() {
   };
   constexpr Stage kShrink = Stage::Shrink;
   return {
-      {"own modules", kShrink, Then::FirstPass, running(&SourceSubject::propose_merged)},
+      {"own modules", kShrink, Then::FirstPass, running(&SourceSubject::propose_merged), true},
       {"lifting", kShrink, Then::FirstPass, running(&SourceSubject::propose_minimal_lifts)},
       {"careful lifting", kShrink, Then::FirstPass, running(&SourceSubject::propose_careful_lifts)},
       {"backend", kShrink, Then::NextProposal, naming_backend},
@@ -68,7 +69,9 @@ std::vector<Pass<Source>> SourceSubject::passes() {
       {"values", kShrink, Then::NextProposal, running(&SourceSubject::propose_values)},
       {"classes", kShrink, Then::NextProposal, editing(propose_functions)},
       {"inlining", kShrink, Then::NextProposal, editing(propose_inlined)},
-      {"variables", kShrink, Then::NextProposal, without_variables},
+      {"variables", kShrink, Then::NextProposal, without_variables, true},
+      {"plain words", kShrink, Then::FirstProposal,
+       [this](const Failing<Source>& best) { return disguise_.propose(best.candidate); }, true},
       {"lifting data", Stage::Polish, Then::FirstPass,
        running(&SourceSubject::propose_lifted_data)},
   };
@@ -175,11 +178,28 @@ std::string SourceSubject::claim_about_eager() const {
   return jobs_.stop ? "gets past that call uncompiled" : "passes uncompiled";
 }
 
+Verdict SourceSubject::public_verdict(const Failing<Source>& failing) {
+  Verdict verdict = failing.verdict;
+  Environment variables = jobs_.private_variables();
+  variables.merge(own_environment());
+  const auto& words = words_in(failing.candidate.text);
+  for (const auto& [name, value] : variables) {
+    if (words.contains(name) && value.size() > 2 && !words.contains(value))
+      verdict.message = replace_all(verdict.message, value, "...");
+  }
+  if (verdict.outcome != Outcome::Exception) return verdict;
+  const bool has_functions = without_functions(verdict.signature) != verdict.signature;
+  verdict.signature = source_signature(verdict);
+  if (!has_functions) verdict.signature = without_functions(verdict.signature);
+  return verdict;
+}
+
 Repro SourceSubject::repro(const Failing<Source>& failing) {
   return with_files(
-      fmt::format("# {}\n# This script fails in that way, and {}.\n{}",
-                  shorten(without_paths(printable(first_line(failing.verdict.summary()))), 110),
-                  claim_about_eager(), script(failing)),
+      fmt::format(
+          "# {}\n# This script fails in that way, and {}.\n{}",
+          shorten(without_paths(printable(first_line(public_verdict(failing).summary()))), 110),
+          claim_about_eager(), script(failing)),
       failing.candidate);
 }
 
@@ -193,6 +213,10 @@ Verdict SourceSubject::run_repro(const Failing<Source>& failing) {
     return {.outcome = Outcome::Invalid};
   auto [verdict, printed] = jobs_.run_fresh(repro(failing), failing.candidate.has_variables,
                                             rules_.time_limit + kStartSeconds);
+  const Verdict& failure = runner_.criteria.failure;
+  const auto& words = failing.candidate.replaced_words;
+  if (same_failure(without_words(failure, words), without_words(verdict, words)))
+    verdict.signature = failure.signature;
   if (printed.failed()) as_cases_[digest(failing.candidate.text)] = std::move(printed);
   return verdict;
 }

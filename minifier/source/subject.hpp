@@ -1,6 +1,7 @@
 #pragma once
 
 #include "minifier/engine/rules.hpp"
+#include "minifier/source/disguise.hpp"
 #include "minifier/source/lift.hpp"
 #include "minifier/source/runner.hpp"
 
@@ -12,13 +13,20 @@ struct Parsed;
 class SourceSubject : public Subject<Source> {
  public:
   SourceSubject(Parser& parser, ProgramJobs& jobs, const Rules& rules, Installation& installation)
-      : parser_(parser), jobs_(jobs), rules_(rules), runner_(jobs, installation) {}
+      : parser_(parser),
+        jobs_(jobs),
+        rules_(rules),
+        runner_(jobs, installation),
+        disguise_(parser, jobs, installation.settings().keep_names) {}
 
   std::string key(const Source& source) override;
   Size size(const Source& source) override;
   /// Edits check their own names, and the run with no compiler checks the rest.
   bool is_valid(const Source& /*source*/) override { return true; }
   std::vector<Pass<Source>> passes() override;
+  PrivateParts private_parts(const Source& source) override {
+    return disguise_.private_parts(source);
+  }
   SourceRunner& runner() override { return runner_; }
   Repro repro(const Failing<Source>& failing) override;
   Verdict run_repro(const Failing<Source>& failing) override;
@@ -29,6 +37,9 @@ class SourceSubject : public Subject<Source> {
   /// `source`, which has been remembered, without the statement that takes most of its time.
   Proposals<Source> quickened(const Source& source);
   Proposals<Source> lifted(const Source& source, bool minimal);
+  /// The verdict in the candidate's own words, and without the values of any variables that it
+  /// reads.
+  Verdict public_verdict(const Failing<Source>& failing);
   /// What has been checked of each candidate without the compiler, as in "it passes uncompiled".
   [[nodiscard]] std::string claim_about_eager() const;
   /// The verdict that the suite will give on the repro, once that has been run.
@@ -48,6 +59,7 @@ class SourceSubject : public Subject<Source> {
   ProgramJobs& jobs_;
   const Rules& rules_;
   SourceRunner runner_;
+  SourceDisguise disguise_;
   std::map<std::string, Surveys> surveys_;
   std::map<std::pair<std::string, bool>, Proposals<Source>> lifts_;
   std::map<std::string, Verdict> as_cases_;

@@ -107,6 +107,16 @@ TreePtr Parser::merged(const std::string& text) { return ask({{"text", text}, {"
 
 TreePtr Parser::verbatim(const fs::path& file) { return ask({{"file", file}, {"verbatim", true}}); }
 
+Json Parser::private_parts(const std::string& text, const Json& words) {
+  return answer_to({{"text", text}, {"words", words}});
+}
+
+std::pair<std::string, std::map<std::string, std::string>> Parser::disguised(
+    const std::string& text, const Json& words, const Json& wanted) {
+  const Json answer = answer_to({{"text", text}, {"words", words}, {"wanted", wanted}});
+  return {answer.at("text"), answer.at("renamed")};
+}
+
 fs::path Parser::write_edits(const Json& edits) {
   auto folder = pool_.workspace().new_folder("edits");
   answer_to({{"edits", edits}, {"folder", folder}});

@@ -84,6 +84,12 @@ class Parser {
   TreePtr verbatim(const fs::path& file);
   /// Has `patches.py` of the worker write these edits to a new folder, and returns that.
   fs::path write_edits(const Json& edits);
+  /// What the worker's source/disguise.py finds, given the `words` that are nobody's own.
+  Json private_parts(const std::string& text, const Json& words);
+  /// The program without the `wanted` parts, and the new word for each name and text.
+  std::pair<std::string, std::map<std::string, std::string>> disguised(const std::string& text,
+                                                                       const Json& words,
+                                                                       const Json& wanted);
   /// The program with the user's own modules put into it.
   TreePtr merged(const std::string& text);
 

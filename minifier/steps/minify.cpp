@@ -1,5 +1,7 @@
 #include "minifier/steps/minify.hpp"
 
+#include <fmt/format.h>
+
 #include "harness/formats/read.hpp"
 #include "minifier/calls/reduce.hpp"
 #include "minifier/calls/subject.hpp"
@@ -69,8 +71,10 @@ Result minify(const MinifyInput& input, const MinifyOptions& options, Installati
   try {
     return task.finish(minify_input(input, task));
   } catch (const Interrupted&) {
-    if (task.finish(task.best_so_far()).reduced)
-      say("the best result so far is in " + options.folder.string());
+    if (const Result best = task.finish(task.best_so_far()); best.reduced)
+      say(fmt::format(
+          "the best result so far is in {}{}", (options.folder / best.place()).native(),
+          best.progress.is_public ? "" : ". It is not yet safe to post; --resume goes on from it"));
     throw;
   }
 }

@@ -85,7 +85,7 @@ Observed run_in_bundle(const fs::path& bundle, Task& task) {
   const auto stored =
       decode_program_run(read_graphs(observed, task.settings.allow_code, task).program);
   observed.run = stored ? *stored : recorded_run(bundle, task.installation.timeout());
-  observed.run.is_record = true;
+  observed.run.is_record = observed.run.launched = true;
   observed.run.env.merge(own_environment());
   for (const auto& warning : observed.graphs.warnings) warn(warning);
   if (observed.graphs.entries.empty() && observed.snapshots.empty())

@@ -83,6 +83,9 @@ std::string why_nothing_is_known(const StepInput& in) {
 
 StepResult report_repro(const StepInput& in) {
   Result result = in.best;
+  if (!result.progress.complete && in.task.rules.out_of_time())
+    result.notes.emplace_back(
+        "--budget ran out before the search had ended. To go on, run it again with --resume.");
   if (const auto* cannot = in.ended<plan::CannotRun>(plan::Step::Diagnose);
       cannot != nullptr && result.subject == "graph") {
     result.notes.push_back(fmt::format(

@@ -9,7 +9,8 @@ namespace {
 
 const FailedCall* call_behind(const Result& result, const Observed& real) {
   const auto found = std::ranges::find_if(real.failed_calls, [&](const FailedCall& call) {
-    return same_failure(call.verdict, result.progress.verdict, Match::Cause);
+    return same_failure(call.verdict, result.progress.verdict, Match::Cause) ||
+           (result.subject == "source" && std::ranges::count(call.snapshots, result.snapshot) > 0);
   });
   return found == real.failed_calls.end() ? nullptr : &*found;
 }

@@ -31,7 +31,7 @@ std::string test_of(const Amendment& change, const Replay& replay, const SourceT
       change.files.empty() ? "True" : "False");
 }
 
-SourceRequest request_with(const Change& change) {
+SourceRequest request_with(const ReadyChange& change) {
   return {.whole = true, .patched = change.patched};
 }
 
@@ -67,7 +67,7 @@ Bench::Bench(const ProgramRun& run, std::optional<CallPosition> stop, Parser& pa
   jobs.stop = stop;
 }
 
-Ticket Bench::start(const Change& change, int seed, double limit) {
+Ticket Bench::start(const ReadyChange& change, int seed, double limit) {
   SourceRequest request = request_with(change);
   request.purpose = SourceRequest::Purpose::Test;
   request.seed = seed;
@@ -76,7 +76,7 @@ Ticket Bench::start(const Change& change, int seed, double limit) {
   return jobs.start({.text = testing_(change.amendment), .has_variables = true}, request, limit);
 }
 
-Verdict Bench::fingerprint(const Change& change, double limit) {
+Verdict Bench::fingerprint(const ReadyChange& change, double limit) {
   SourceRequest request = request_with(change);
   request.purpose = SourceRequest::Purpose::Fingerprint;
   request.backend = SourceRequest::kUncompiled;
@@ -84,7 +84,7 @@ Verdict Bench::fingerprint(const Change& change, double limit) {
       .verdict;
 }
 
-ProgramJobs::Finished Bench::survey(const Change& change, double limit) {
+ProgramJobs::Finished Bench::survey(const ReadyChange& change, double limit) {
   SourceRequest request = request_with(change);
   request.purpose = SourceRequest::Purpose::Survey;
   request.backend = "eager";

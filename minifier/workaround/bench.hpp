@@ -8,7 +8,7 @@
 namespace fxr {
 
 /// A change that is ready to be tested.
-struct Change {
+struct ReadyChange {
   Amendment amendment{};
   fs::path folder{};                             ///< with the changed copies and their patch
   std::map<std::string, std::string> patched{};  ///< files, and those copies
@@ -23,11 +23,11 @@ class Bench {
   /// The program, each of whose graphs is compared with eager. It is stopped at `stop`.
   Bench(const ProgramRun& run, std::optional<CallPosition> stop, Parser& parser, Task& task);
 
-  Ticket start(const Change& change, int seed, double limit);
+  Ticket start(const ReadyChange& change, int seed, double limit);
   /// Uncompiled. The answer sums up what it has computed.
-  Verdict fingerprint(const Change& change, double limit);
+  Verdict fingerprint(const ReadyChange& change, double limit);
   /// Under Dynamo alone, to learn which lines it traces.
-  ProgramJobs::Finished survey(const Change& change, double limit);
+  ProgramJobs::Finished survey(const ReadyChange& change, double limit);
   Verdict wait(Ticket ticket) { return jobs.wait({&ticket, 1}).second; }
 
   ProgramJobs jobs;

@@ -44,10 +44,16 @@ struct Locations {
 
 /// One setting of the compiler.
 struct Setting {
+  enum class Reach : std::uint8_t {
+    Narrow,  ///< it names one part of the compiler, and costs less than any change to the code
+    Wide,
+    Heavy,  ///< it slows all compiled code
+  };
+
   std::string key;
   Arg value;
   std::string cost;
-  bool is_heavy = false;  ///< it slows all compiled code, so a change to one line is the better
+  Reach reach = Reach::Wide;
 
   [[nodiscard]] Cure cure() const { return {.name = key, .config = {{key, value}}}; }
 };

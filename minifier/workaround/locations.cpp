@@ -156,7 +156,11 @@ void add_locations(const Clues& clues, Locations& locations) {
     if (is_users_file(locations.compiled_at->file))
       add_once(locations.own, locations.compiled_at->file);
   }
-  add_traced_lines(found.value("traced", Json::object()), repro.text, run.cwd, locations);
+  const auto in_users_words =
+      with_words_changed(repro.text, [&names = result.old_names](const std::string& word) {
+        return names.contains(word) ? names.at(word) : word;
+      });
+  add_traced_lines(found.value("traced", Json::object()), in_users_words, run.cwd, locations);
   add_script(here({script_of(run)}).file, locations);
   add_suspects(result, repro, locations);
   locations.fullgraph = found.value("fullgraph", false);

@@ -24,7 +24,7 @@ std::string account_of(const Tested& tested, bool on_call, std::optional<std::si
                           "uncompiled call",
                           found.value("backward", false) ? "gradients, " : "")));
     if (ops && !found.value("exports", false))
-      sentences.push_back(fmt::format("Of its {}, {} still compile.", plural(*ops, "op"),
+      sentences.push_back(fmt::format("Of its {}, about {} still compile.", plural(*ops, "op"),
                                       std::min(*ops, tested.ops_compiled())));
   }
   if (tested.in_program) {
@@ -105,12 +105,16 @@ class WorkaroundSearch {
     const auto is_settled = [&] { return uncovering_ && first_.patched.empty(); };
     for (const std::function<bool()>& attempt : std::initializer_list<std::function<bool()>>{
              [&] { return may_mark() && try_each(mark_steps(here)); },
-             [&] { return try_without("pass"); }, [&] { return !hangs && try_settings(false); },
-             // With fullgraph=True, these two keep the promise that leaving the graph gives up.
+             [&] { return try_without("pass"); },
+             [&] { return !hangs && try_settings(Setting::Reach::Narrow); },
+             // With fullgraph=True, these keep the promise that leaving the graph gives up.
              [&] {
-               return here.fullgraph && (try_without("lowering") || try_each(copy_tensors(here)));
+               return here.fullgraph && !hangs &&
+                      (try_settings(Setting::Reach::Wide) || try_without("lowering") ||
+                       try_each(copy_tensors(here)));
              },
              [&] { return try_leaving(leave_with_expression(here)); },
+             [&] { return !hangs && !here.fullgraph && try_settings(Setting::Reach::Wide); },
              [&] { return !here.fullgraph && try_without("lowering"); },
              [&] { return here.cuda_graphs && !here.fullgraph && try_each(copy_tensors(here)); },
              [&] { return try_leaving(leave_with_block(here)); },
@@ -118,7 +122,7 @@ class WorkaroundSearch {
                return !hangs && !here.fullgraph && !here.cuda_graphs &&
                       try_each(copy_tensors(here));
              },
-             [&] { return !hangs && try_settings(true); }}) {
+             [&] { return !hangs && try_settings(Setting::Reach::Heavy); }}) {
       if (attempt()) return true;
       if (is_settled()) break;
     }
@@ -136,13 +140,12 @@ class WorkaroundSearch {
   }
 
   /// The repro is far quicker to try, so only a setting that cures it is tested further.
-  bool try_settings(bool heavy) {
+  bool try_settings(Setting::Reach reach) {
     auto settings =
         known_settings(!one_of(bug_.stage, {"Dynamo", "export", ""}), tests_.jobs().uses_gpu());
-    std::erase_if(settings, [&](const Setting& setting) { return setting.is_heavy != heavy; });
-    const auto folder = task_.installation.workspace().new_folder("repro");
-    write_repro(bug_.repro, folder);
-    auto probe = tests_.jobs().probe(saved_source(bug_.repro, folder), tests_.limit());
+    std::erase_if(settings, [&](const Setting& setting) { return setting.reach != reach; });
+    auto probe = tests_.jobs().probe(saved_source(bug_.repro, task_.installation.workspace()),
+                                     tests_.limit());
     while (!settings.empty()) {
       std::vector<Cure> cures;
       cures.reserve(settings.size());
@@ -163,7 +166,7 @@ class WorkaroundSearch {
   /// Reduces the bug that a change has uncovered. Later changes are made on top of that one.
   bool reduce_second_bug() {
     if (!uncovering_ || poor_ || tests_.seconds_left() <= 0) return false;
-    const Change& change = uncovering_->change;
+    const ReadyChange& change = uncovering_->change;
     say("another bug lies behind this one; reducing that too");
     Workspace& workspace = task_.installation.workspace();
     const SourceTree patched =
@@ -179,8 +182,8 @@ class WorkaroundSearch {
     if (!second.reduced) return false;
     for (auto& origin : second.origins) origin.second = patched.as_in_host(origin.second);
     task_.draft.other_failures.emplace_back(kSecondFolder, second.progress.verdict);
-    task_.draft.notes.push_back(fmt::format(
-        "A second bug lies behind this one. Its repro is `{}/repro.py`.", kSecondFolder));
+    task_.draft.remark(fmt::format("A second bug lies behind this one. Its repro is `{}/repro.py`.",
+                                   kSecondFolder));
     bug_ = std::move(second);
     first_ = change;
     tests_.expect(uncovering_->on_call);
@@ -215,8 +218,8 @@ class WorkaroundSearch {
     return change;
   }
 
-  Change prepare(const Amendment& alone) {
-    Change change{on_top_of_first(alone)};
+  ReadyChange prepare(const Amendment& alone) {
+    ReadyChange change{on_top_of_first(alone)};
     const Amendment& amendment = change.amendment;
     Json edits = Json::array();
     for (const auto& [path, text] : amendment.files)
@@ -251,7 +254,8 @@ class WorkaroundSearch {
 
   /// The ops of a graph know their own lines.
   void blame(const Place& place) {
-    const SourceFile* file = input_.reduced.origins.empty() && first_.patched.empty()
+    const SourceFile* file = input_.reduced.origins.empty() && input_.reduced.users_line.empty() &&
+                                     first_.patched.empty()
                                  ? files_.find(place.file)
                                  : nullptr;
     if (file != nullptr && is_users_file(place.file))
@@ -292,7 +296,7 @@ class WorkaroundSearch {
   std::optional<Locations> locations_;
   std::optional<Tested> poor_;
   std::optional<Tested> uncovering_;
-  Change first_;  ///< that gets round the first bug, once a second is being worked on
+  ReadyChange first_;  ///< that gets round the first bug, once a second is being worked on
 };
 
 }  // namespace

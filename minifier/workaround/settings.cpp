@@ -4,14 +4,16 @@
 namespace fxr {
 
 std::vector<Setting> known_settings(bool below_dynamo, bool on_gpu) {
+  using enum Setting::Reach;
   const Arg on = Arg::boolean(true);
   const Arg off = Arg::boolean(false);
   const std::string dynamo = "torch._dynamo.config.";
   const std::string inductor = "torch._inductor.config.";
   std::vector<Setting> all{
-      {dynamo + "capture_scalar_outputs", on, "`item()` is traced"},
-      {dynamo + "capture_dynamic_output_shape_ops", on, "sizes that depend on data are traced"},
-      {dynamo + "specialize_float", on, "each new float argument is compiled anew"},
+      {dynamo + "capture_scalar_outputs", on, "`item()` is traced", Narrow},
+      {dynamo + "capture_dynamic_output_shape_ops", on, "sizes that depend on data are traced",
+       Narrow},
+      {dynamo + "specialize_float", on, "each new float argument is compiled anew", Narrow},
       {dynamo + "automatic_dynamic_shapes", off, "each new shape is compiled anew"}};
   if (!below_dynamo) return all;
   const std::vector<Setting> below{
@@ -25,22 +27,21 @@ std::vector<Setting> known_settings(bool below_dynamo, bool on_gpu) {
       {inductor + "split_reductions", off, "large reductions may be slower"},
       {inductor + "emulate_precision_casts", on, "slightly slower kernels"},
       {inductor + "max_fusion_size", Arg::number(1),
-       "fewer ops are fused, so all compiled code is slower", true}};
+       "fewer ops are fused, so all compiled code is slower", Heavy}};
   all.insert(all.end(), below.begin(), below.end());
   if (on_gpu) {
-    // Each names one way of writing a kernel, and so costs less than those above.
-    all.insert(
-        all.end() - std::ssize(below),
-        {{inductor + "triton.mix_order_reduction", off,
-          "a reduction over rows is not fused with one over columns"},
-         {inductor + "triton.persistent_reductions", off, "small reductions may be slower"},
-         {inductor + "triton.coalesce_tiling_analysis", off, "some kernels are tiled less well"}});
+    all.insert(all.end(), {{inductor + "triton.mix_order_reduction", off,
+                            "a reduction over rows is not fused with one over columns", Narrow},
+                           {inductor + "triton.persistent_reductions", off,
+                            "small reductions may be slower", Narrow},
+                           {inductor + "triton.coalesce_tiling_analysis", off,
+                            "some kernels are tiled less well", Narrow}});
     return all;
   }
   all.push_back(
-      {inductor + "cpp.enable_loop_tail_vec", off, "the ends of loops are not vectorised"});
+      {inductor + "cpp.enable_loop_tail_vec", off, "the ends of loops are not vectorised", Narrow});
   all.push_back({inductor + "cpp.simdlen", Arg::number(1),
-                 "no CPU kernel is vectorised, so all are slower", true});
+                 "no CPU kernel is vectorised, so all are slower", Heavy});
   return all;
 }
 

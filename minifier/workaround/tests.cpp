@@ -145,12 +145,12 @@ bool WorkaroundTests::program_shows_the_bug() {
   return why_no_program_.empty();
 }
 
-Json WorkaroundTests::survey(const Change& change) {
+Json WorkaroundTests::survey(const ReadyChange& change) {
   if (!change.patched.empty()) survey_ = main_bench().survey(change, limit());
   return survey_.value().found();
 }
 
-Tested WorkaroundTests::judge_on_call(Change change, const Verdict& verdict) {
+Tested WorkaroundTests::judge_on_call(ReadyChange change, const Verdict& verdict) {
   using enum Tested::Is;
   Tested tested{.change = std::move(change), .on_call = verdict};
   if (verdict.outcome == Outcome::Unsupported) throw Unavailable(verdict.message);
@@ -216,14 +216,14 @@ Tested WorkaroundTests::judge_in_program(Tested tested, const Verdict& verdict) 
 }
 
 bool WorkaroundTests::run(const Amendments& changes,
-                          const std::function<Change(const Amendment&)>& prepare,
+                          const std::function<ReadyChange(const Amendment&)>& prepare,
                           const std::function<bool(Tested)>& settles) {
   const auto try_on = [&](Bench& bench, bool is_call, const auto& judge) {
     Amendments chosen;
     std::ranges::copy_if(changes, std::back_inserter(chosen), [&](const Amendment& change) {
       return !call_ || change.reaches_call == is_call;
     });
-    std::map<std::size_t, std::pair<Change, int>> started;
+    std::map<std::size_t, std::pair<ReadyChange, int>> started;
     const auto start_run = [&](std::size_t at) {
       auto& [change, runs] = started.at(at);
       return bench.start(change, runs++,
@@ -251,7 +251,7 @@ bool WorkaroundTests::run(const Amendments& changes,
     };
     return run_in_order(bench.jobs, {chosen.size(), start, settle, after_trial}).has_value();
   };
-  const auto on_call = [&](const Change& change, const Verdict& verdict) {
+  const auto on_call = [&](const ReadyChange& change, const Verdict& verdict) {
     Tested tested = judge_on_call(change, verdict);
     if (tested.is < Tested::Is::Poor) return tested;
     start_program();
@@ -265,7 +265,7 @@ bool WorkaroundTests::run(const Amendments& changes,
     tested.unconfirmed = why_no_program_;
     return tested;
   };
-  const auto in_program = [&](const Change& change, const Verdict& verdict) {
+  const auto in_program = [&](const ReadyChange& change, const Verdict& verdict) {
     return judge_in_program({Tested::Is::Untested, change}, verdict);
   };
   const auto needs_program = [&](const Amendment& change) {

@@ -16,7 +16,7 @@ struct Tested {
   };
 
   Is is = Is::Useless;
-  Change change{};
+  ReadyChange change{};
   std::string why{};  ///< it is no good, unless the failure simply stays
   Verdict on_call{};
   std::optional<Verdict> in_program{};
@@ -34,10 +34,10 @@ class WorkaroundTests {
   WorkaroundTests(const WorkaroundInput& input, const SourceTree& tree, Parser& parser, Task& task);
 
   /// Tests them in order. `settles` is told of each, and returns whether the search is over.
-  bool run(const Amendments& changes, const std::function<Change(const Amendment&)>& prepare,
+  bool run(const Amendments& changes, const std::function<ReadyChange(const Amendment&)>& prepare,
            const std::function<bool(Tested)>& settles);
   /// What Dynamo traces with this change.
-  Json survey(const Change& change);
+  Json survey(const ReadyChange& change);
   /// From now on, this is the failure that the saved call is known to have.
   void expect(const Verdict& failure) { call_->failure = failure; }
 
@@ -62,7 +62,7 @@ class WorkaroundTests {
   /// Starts the program with no change, unless it has been started or cannot be.
   void start_program();
   bool program_shows_the_bug();
-  Tested judge_on_call(Change change, const Verdict& verdict);
+  Tested judge_on_call(ReadyChange change, const Verdict& verdict);
   Tested judge_in_program(Tested tested, const Verdict& verdict);
 
   const WorkaroundInput& input_;

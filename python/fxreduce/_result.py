@@ -26,12 +26,12 @@ class Result:
     @property
     def repro(self) -> Path | None:
         """The script. None if there was nothing to reduce."""
-        return None if self.fields["lines"] is None else self.folder / "repro.py"
+        return None if self.fields["repro"] is None else self.folder / self.fields["repro"]
 
     @property
     def report(self) -> Path | None:
         """The text for a PyTorch issue. None if there was nothing to reduce."""
-        return self.repro and self.folder / "report.md"
+        return self.repro and self.repro.with_name("report.md")
 
     @property
     def workaround(self) -> str | None:

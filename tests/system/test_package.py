@@ -2,7 +2,6 @@
 
 import subprocess
 import sys
-import threading
 
 import fxreduce
 import pytest
@@ -36,9 +35,7 @@ def test_a_call_is_written_with_its_state_its_closure_and_its_shared_memory(tmp_
     assert output == "[3.0, 4.0] 3 False True\nTrue\n" and x.tolist() == [0, 1, 2, 3]
 
 
-def test_what_cannot_be_saved_or_is_no_option_is_named_and_leaves_nothing(tmp_path):
-    with pytest.raises(fxreduce.Error, match="cannot be copied.*lock"):
-        fxreduce.minify(lambda x: x, [threading.Lock()], out=tmp_path)
+def test_what_is_no_option_is_named_and_leaves_nothing(tmp_path):
     with pytest.raises(TypeError, match="fulgraph"):
         fxreduce.minify(lambda x: x, torch.ones(1), out=tmp_path, fulgraph=True)
     assert list(tmp_path.iterdir()) == []

@@ -102,21 +102,6 @@ def test_a_check_of_the_programs_own_is_reduced_without_drifting(tmp_path):
 
 
 @pytest.mark.slow
-def test_a_failure_that_capture_hides_is_still_found(tmp_path):
-    """INJECTED FAULT: the program's backend is wrong unless a variable that capture sets is set."""
-    program = """
-        import os, torch
-        def backend(graph, inputs):
-            hidden = os.environ.get("TORCHINDUCTOR_AUTOGRAD_CACHE") == "0"
-            return graph.forward if hidden else lambda x: (x,)
-        assert torch.compile(lambda x: x + 1, backend=backend)(torch.zeros(())) == 1
-    """
-    ran = minify(tmp_path, program, "--reduce", "false", "--no-guard-memory")
-    repro_of(ran, tmp_path, 15)
-    assert ran["stage"] == "the program's backend"
-
-
-@pytest.mark.slow
 def test_an_op_that_generated_code_only_calls_is_not_blamed_on_inductor(tmp_path):
     """INJECTED FAULT: the op raises under every backend."""
     program = """

@@ -1,6 +1,6 @@
 #include "harness/formats/repro.hpp"
 #include "harness/formats/runnable_json.hpp"
-#include "minifier/report/privacy.hpp"
+#include "minifier/share/paths.hpp"
 #include "support.hpp"
 
 namespace fxr {

@@ -32,7 +32,8 @@ const StepEnd kCannotRun = CannotRun{"no"};
 const ProgramFacts kRaisesInGraph{.end = RunEnd::CompilerError,
                                   .has_graphs = true,
                                   .graph_in_use = true,
-                                  .graph_raised = true,
+                                  .failed_call = true,
+                                  .call_is_end = true,
                                   .raised_failure = true};
 const ProgramFacts kFailsCheck{.end = RunEnd::Check, .has_graphs = true};
 const ProgramFacts kGivesNan{
@@ -45,17 +46,21 @@ ProgramFacts random_facts(std::mt19937& random) {
                      .compiled = random() % 8 > 0,
                      .lost_graphs = coin()};
   facts.has_graphs = facts.compiled && random() % 4 > 0;
-  for (bool* fact : {&facts.graph_in_use, &facts.graph_raised, &facts.raised_failure,
-                     &facts.lost_call, &facts.called_again, &facts.gave_nan, &facts.kept_nan,
-                     &facts.compared, &facts.seen_wrong, &facts.cuda_graphs, &facts.replays})
+  for (bool* fact : {&facts.graph_in_use, &facts.raised_failure, &facts.lost_call,
+                     &facts.called_again, &facts.gave_nan, &facts.kept_nan, &facts.compared,
+                     &facts.seen_wrong, &facts.cuda_graphs, &facts.replays})
     *fact = facts.has_graphs && coin();
+  const bool dies = facts.end == RunEnd::CompilerError || facts.end >= RunEnd::MemoryFault;
+  facts.call_is_end = dies && facts.matches;
+  facts.failed_call = facts.call_is_end || coin();
+  facts.has_snapshot = facts.failed_call && coin();
   return facts;
 }
 
 /// Any way in which that step can end.
 StepEnd random_end(Step step, std::mt19937& random) {
   std::vector<StepEnd> ends{kCannotRun, NotReproduced{}, Reduced{true}, Reduced{false}};
-  if (step == Diagnose) ends = {kCannotRun, OwnError{}, kInDynamo, kInInductor};
+  if (step == Diagnose || step == Snapshot) ends = {kCannotRun, OwnError{}, kInDynamo, kInInductor};
   if (step == StaleReads) ends.emplace_back(Noted{});
   if (step >= NanOrigin) ends = {kCannotRun, NotReproduced{}, Noted{}};
   return ends[random() % ends.size()];
@@ -98,10 +103,32 @@ TEST_CASE("plan: a program that fails after a NaN is not run again to find it") 
         Path{NanGraph, Diagnose, NanOrigin, ReportOwnError});
 }
 
-TEST_CASE("plan: a program that hides its error behind an exit status") {
-  const ProgramFacts facts{.end = RunEnd::HiddenError, .has_graphs = true, .graph_raised = true};
-  CHECK(path_of(facts, {{Diagnose, kInInductor}, {RaisingGraph, kVerified}}) ==
-        Path{Diagnose, RaisingGraph, Workaround, ReportRepro});
+TEST_CASE("plan: a program whose saved call shows what no graph does is not run again") {
+  ProgramFacts facts = kRaisesInGraph;
+  facts.has_snapshot = true;
+  CHECK(path_of(facts, {{Snapshot, kInDynamo}, {SnapshotSource, kVerified}}) ==
+        Path{FailingGraph, Snapshot, SnapshotSource, Workaround, ReportRepro});
+  CHECK(path_of(facts, {{Snapshot, OwnError{}}}) == Path{FailingGraph, Snapshot, ReportOwnError});
+  CHECK(path_of(facts, {{Snapshot, kCannotRun}, {Diagnose, kInDynamo}, {Source, kVerified}}) ==
+        Path{FailingGraph, Snapshot, Diagnose, Source, Workaround, ReportRepro});
+}
+
+TEST_CASE("plan: a program that hides or catches a compiler error") {
+  for (const RunEnd end : {RunEnd::HiddenError, RunEnd::Well, RunEnd::Interrupted}) {
+    const ProgramFacts facts{.end = end,
+                             .has_graphs = true,
+                             .failed_call = true,
+                             .has_snapshot = true,
+                             .raised_failure = true};
+    CHECK(path_of(facts, {{FailingGraph, kVerified}}) ==
+          Path{FailingGraph, Workaround, ReportRepro});
+    CHECK(path_of(facts, {{Snapshot, kInDynamo}, {SnapshotSource, kVerified}}) ==
+          Path{FailingGraph, Snapshot, SnapshotSource, Workaround, ReportRepro});
+    CHECK(path_of(facts, {{Snapshot, kCannotRun}, {Diagnose, kCannotRun}}).back() ==
+          ReportCannotRun);
+  }
+  CHECK(path_of({.failed_call = true, .has_snapshot = true}, {{Snapshot, OwnError{}}}) ==
+        Path{Snapshot, ReportPass});
 }
 
 TEST_CASE("plan: a program that breaks the graph under fullgraph") {
@@ -122,8 +149,8 @@ TEST_CASE("plan: a program that fails uncompiled too, or before it compiles") {
         ReportOwnError);
 }
 
-TEST_CASE("plan: a program that handles or expects a compiler error") {
-  const ProgramFacts facts{.has_graphs = true, .graph_in_use = true, .graph_raised = true};
+TEST_CASE("plan: a program that expects a compiler error in a test") {
+  const ProgramFacts facts{.has_graphs = true, .graph_in_use = true};
   CHECK(path_of(facts) == Path{StrayWrite, ReportPass});
   CHECK(path_of(facts, {{AnyGraph, kVerified}}, {.filters = true}) ==
         Path{AnyGraph, Workaround, ReportRepro});
@@ -154,10 +181,8 @@ TEST_CASE("plan: a program that ends well") {
 }
 
 TEST_CASE("plan: a program that is interrupted") {
-  ProgramFacts facts{.end = RunEnd::Interrupted, .has_graphs = true, .cuda_graphs = true};
+  const ProgramFacts facts{.end = RunEnd::Interrupted, .has_graphs = true, .cuda_graphs = true};
   CHECK(path_of(facts) == Path{ReportInterrupted});
-  facts.graph_raised = true;
-  CHECK(path_of(facts, {{RaisingGraph, kVerified}}) == Path{RaisingGraph, Workaround, ReportRepro});
 }
 
 TEST_CASE("plan: a program that fails because of the machine") {
@@ -190,14 +215,16 @@ TEST_CASE("plan: it always ends, repeats no step, and blames nobody from a run t
     std::set<Step> taken;
     bool is_sound = true;
     bool shown_own = false;
-    bool diagnosed = false;
+    std::set<Step> diagnosed;
     while (is_sound && (history.empty() || !is_last(history.back().step))) {
       const auto [step, why] = next_step(facts, request, history);
       is_sound = taken.insert(step).second && !why.empty() &&
-                 (diagnosed || (step != Source && step != Calls));
+                 (diagnosed.contains(Diagnose) || (step != Source && step != Calls)) &&
+                 (diagnosed.contains(Snapshot) || step != SnapshotSource);
       history.push_back({step, random_end(step, random)});
-      shown_own |= std::holds_alternative<OwnError>(history.back().end);
-      diagnosed |= std::holds_alternative<Diagnosed>(history.back().end);
+      shown_own |= std::holds_alternative<OwnError>(history.back().end) &&
+                   (step == Diagnose || facts.call_is_end);
+      if (std::holds_alternative<Diagnosed>(history.back().end)) diagnosed.insert(step);
     }
     const Step last = history.back().step;
     const bool failed = facts.end != RunEnd::Well && facts.end != RunEnd::Interrupted;

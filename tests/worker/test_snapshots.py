@@ -176,7 +176,9 @@ def test_weights_beyond_the_limit_are_made_up_alike_each_time(tmp_path):
 def test_code_comes_from_the_changed_file_but_for_a_copy(user, tmp_path):
     text = "def make(n):\n    def f(x):\n        return g(x) + n\n    return f\ng = lambda x: x\n"
     file = saved(tmp_path, user(text).make(10), 1)
-    changed = text.replace("+ n", "* n").replace("    def f", "    @torch.compiler.disable\n    def f")
+    changed = text.replace("+ n", "* n").replace(
+        "    def f", "    @torch.compiler.disable\n    def f"
+    )
     (tmp_path / "app_of_test.py").write_text("import torch\n" + changed)
     function, copy = again(file)[0], again(file, is_copy=True)[0]
     assert (function(2), copy(2)) == (20, 12) and function._torchdynamo_disable

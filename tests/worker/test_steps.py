@@ -1,9 +1,9 @@
 """Comparing one call of a graph with eager."""
 
 import torch
-from torch import fx
 from fxreduce_worker.capture import steps
 from fxreduce_worker.trial import nans
+from torch import fx
 
 
 def reference(function):

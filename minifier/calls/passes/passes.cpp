@@ -1,5 +1,7 @@
 #include "minifier/calls/passes/passes.hpp"
 
+#include "minifier/share/constants.hpp"
+
 #include <set>
 
 namespace fxr {
@@ -55,6 +57,16 @@ Proposals<Scenario> propose_plainer(const Failing<Scenario>& best) {
   return applying(edits, scenario);
 }
 
+Proposals<Scenario> propose_plain_constants(const Failing<Scenario>& best) {
+  std::vector<ScenarioEdit> edits;
+  for (const auto& entry : best.candidate.graphs) {
+    for (const auto& edit : plain_constant_edits(entry.second))
+      edits.emplace_back(
+          [edit, name = entry.first](Scenario& scenario) { edit(scenario.graphs.at(name)); });
+  }
+  return applying(edits, best.candidate);
+}
+
 }  // namespace
 
 std::vector<Pass<Scenario>> scenario_passes() {
@@ -62,7 +74,8 @@ std::vector<Pass<Scenario>> scenario_passes() {
           {"cuts", Stage::Shrink, Then::NextProposal, propose_cuts},
           {"outputs", Stage::Shrink, Then::NextProposal, propose_fewer_outputs},
           {"operands", Stage::Shrink, Then::NextProposal, propose_operands},
-          {"settings", Stage::Shrink, Then::NextProposal, propose_plainer}};
+          {"settings", Stage::Shrink, Then::NextProposal, propose_plainer},
+          {"plain constants", Stage::Polish, Then::FirstProposal, propose_plain_constants, true}};
 }
 
 Proposals<Scenario> applying(const std::vector<ScenarioEdit>& edits, const Scenario& scenario) {

@@ -35,4 +35,9 @@ GraphProposals propose_shorter_lists(const State& state, TensorStore& store);
 /// Public functions and methods in place of operators.
 GraphProposals propose_spellings(const State& state, TensorStore& store);
 
+/// A text or a number of the user's replaced by a plain one, in an op's arguments or in an input.
+GraphProposals propose_plain_constants(const State& state, TensorStore& store);
+/// What those passes, and the ones for settings and values, have left of the user's.
+PrivateParts private_parts_of(const Runnable& runnable);
+
 }  // namespace fxr

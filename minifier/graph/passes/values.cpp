@@ -5,6 +5,8 @@ namespace {
 
 /// Up to this many elements are simplified one by one.
 constexpr std::int64_t kMostEditedElements = 32;
+/// Up to this many are simplified by halves, quarters and eighths.
+constexpr std::int64_t kMostReadElements = 1 << 20;
 
 /// Lower is simpler.
 int complexity(const Storage& storage) {
@@ -29,6 +31,13 @@ bool refill(Graph& graph, std::size_t index, const Fill& fill) {
   return true;
 }
 
+bool refill_all(Graph& graph, const Fill& fill) {
+  bool changed = false;
+  for (std::size_t i = 0; i < graph.inputs.size(); ++i) changed |= refill(graph, i, fill);
+  for (Graph& body : graph.bodies) changed |= refill_all(body, fill);
+  return changed;
+}
+
 bool set_to_ones(Graph& graph, std::size_t index, std::int64_t start, std::int64_t count,
                  TensorStore& store) {
   const Tensor& tensor = graph.inputs[index].tensor.value();
@@ -49,12 +58,11 @@ bool set_to_ones(Graph& graph, std::size_t index, std::int64_t start, std::int64
 GraphProposals propose_values(const State& state, TensorStore& store) {
   const auto& inputs = state.runnable.graph.inputs;
   const Fill ones{.kind = Fill::Kind::Constant, .low = 1};
-  GraphProposals proposals{changing(state, [ones](Runnable& runnable) {
-    bool changed = false;
-    for (std::size_t i = 0; i < runnable.graph.inputs.size(); ++i)
-      changed |= refill(runnable.graph, i, ones);
-    return changed;
-  })};
+  GraphProposals proposals;
+  for (const Fill& fill : {ones, Fill{}}) {
+    proposals.push_back(
+        changing(state, [fill](Runnable& runnable) { return refill_all(runnable.graph, fill); }));
+  }
   if (state.verdict.outcome == Outcome::Timeout) return proposals;
   const Graph shown = canonical(state.runnable.graph);
   for (std::size_t i = 0; i < inputs.size(); ++i) {
@@ -68,7 +76,8 @@ GraphProposals propose_values(const State& state, TensorStore& store) {
     const auto& tensor = inputs[i].tensor;
     const auto count =
         tensor && tensor->storage.blob ? tensor->storage.bytes / tensor->type().size : 0;
-    for (auto width = count > kMostEditedElements ? 0 : count / 2; width > 0; width /= 2) {
+    const auto narrowest = count > kMostEditedElements ? count / 8 : 1;
+    for (auto width = count > kMostReadElements ? 0 : count / 2; width >= narrowest; width /= 2) {
       for (std::int64_t start = 0; start < count; start += width) {
         proposals.push_back(changing(state, [i, start, width, &store](Runnable& runnable) {
           return set_to_ones(runnable.graph, i, start, width, store);

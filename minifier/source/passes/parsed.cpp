@@ -28,10 +28,24 @@ Proposal<Source> Parsed::editing(std::function<void(Edit&)> change) const {
 }
 
 bool is_destructive(const Syntax& node) {
+  const Syntax* callee = node.is("Call") ? node.first("func") : nullptr;
+  const Syntax* module = &node;
+  while (module->parent != nullptr) module = module->parent;
+  const auto is_from = [&](const Syntax& alias) {
+    const auto& home = alias.parent->is("ImportFrom") ? alias.parent->value : alias.value;
+    const bool runs_commands =
+        one_of(home, {"subprocess", "pty"}) ||
+        (home == "os" && (contains_any(callee->name, {"exec", "spawn", "popen"}) ||
+                          one_of(callee->name, {"replace", "truncate", "killpg"}) ||
+                          one_of(alias.value, {"system", "remove", "unlink", "popen"}))) ||
+        (home == "shutil" && one_of(alias.value, {"rmtree", "move"}));
+    return runs_commands && callee->root() != nullptr && callee->root()->name == alias.name;
+  };
   const bool destroys =
-      node.is("Call") && one_of(node.first("func")->name,
-                                {"rmtree", "remove", "unlink", "rmdir", "removedirs", "system",
-                                 "Popen", "check_call", "check_output", "rename", "move", "kill"});
+      callee != nullptr &&
+      (one_of(callee->name, {"rmtree", "remove", "unlink", "rmdir", "removedirs", "system",
+                             "rename", "move", "kill"}) ||
+       module->has([&](const Syntax& part) { return part.is("alias") && is_from(part); }));
   return destroys || (node.parent != nullptr && is_destructive(*node.parent));
 }
 

@@ -10,7 +10,7 @@ from torch import fx
 from ..server.protocol import Json
 from . import encode
 
-_CONFIG_MODULES = (
+CONFIG_MODULES = (
     "torch._dynamo.config",
     "torch._inductor.config",
     "torch._functorch.config",
@@ -37,7 +37,7 @@ def _changed(module: Any) -> dict[str, Any]:
 def changed_config() -> dict[str, Any]:
     return {
         f"{name}.{key}": value
-        for name in _CONFIG_MODULES
+        for name in CONFIG_MODULES
         for key, value in _changed(importlib.import_module(name)).items()
     }
 

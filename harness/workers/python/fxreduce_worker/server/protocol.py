@@ -61,7 +61,7 @@ class CallPosition(TypedDict):
 
 class SourceRequest(Request):
     job: Literal["source"]
-    purpose: Literal["trial", "survey", "lift", "values", "test", "fingerprint"]
+    purpose: Literal["trial", "survey", "lift", "values", "test", "fingerprint", "words"]
     script: str
     backend: str
     config: Json

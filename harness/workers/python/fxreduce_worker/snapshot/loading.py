@@ -1,6 +1,7 @@
 """Makes a call again from its snapshot. That runs the user's code, so it is only done confined."""
 
 import ast
+import builtins
 import functools
 import importlib
 import io
@@ -88,7 +89,7 @@ class Loader:
             made = self._made[key, name] = types.ModuleType("__host__" if is_main else str(name))
             # A workaround may name torch where the file's code did not.
             vars(made).update({code.SAVED: True, "__package__": package, "torch": torch})
-            made.__path__ = []
+            vars(made).update(__path__=[], __builtins__=vars(builtins))
             if file:
                 made.__file__ = self._root + file
             while not self._is_copy and sys.modules.setdefault(made.__name__, made) is not made:

@@ -33,7 +33,14 @@ from .torch_objects import Reduced
 _MOST_REACHED = 5000
 _MOST_ITEMS = 100_000
 _MOST_ARRAY_BYTES = 16 << 20
-_NOT_COUNTED = (type, types.ModuleType, types.FunctionType, torch.nn.Module, torch.Tensor, logging.Logger)
+_NOT_COUNTED = (
+    type,
+    types.ModuleType,
+    types.FunctionType,
+    torch.nn.Module,
+    torch.Tensor,
+    logging.Logger,
+)
 _ATOMS = {str, int, float, bool, bytes, type(None)}
 _CONTAINERS = {list, tuple, dict, set, frozenset}
 _LOCKS = {type(threading.Lock()): "Lock", type(threading.RLock()): "RLock"}
@@ -58,7 +65,11 @@ def _reaches_far(value: Any) -> bool:
     pending = [value]
     while pending and len(seen) <= _MOST_REACHED:
         part = pending.pop()
-        if gc.is_tracked(part) and id(part) not in seen and not issubclass(type(part), _NOT_COUNTED):
+        if (
+            gc.is_tracked(part)
+            and id(part) not in seen
+            and not issubclass(type(part), _NOT_COUNTED)
+        ):
             seen.add(id(part))
             pending += gc.get_referents(part)
     return bool(pending)

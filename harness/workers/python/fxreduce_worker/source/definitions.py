@@ -130,6 +130,7 @@ class Resolver(ast.NodeTransformer):
 @dataclasses.dataclass
 class Definitions:
     lifter: "Lifter"
+    library_names: list[str] = dataclasses.field(default_factory=list)
     _pinned: set[str] = dataclasses.field(default_factory=set)
 
     def pin(self, name: str, value: Any) -> None:
@@ -266,6 +267,7 @@ class Definitions:
             raise CannotWriteError
         name = self.lifter.new_name(function.__code__.co_name.replace("<lambda>", "function"))
         self.lifter.remember(decorated, name)
+        self.library_names += [name] * origins.is_installed(function.__code__.co_filename)
         node = self._copy(function)
         if isinstance(node, ast.Lambda):
             self.lifter.statements.append(ast.Assign([ast.Name(name, ast.Store())], node, lineno=0))
@@ -328,6 +330,7 @@ class Definitions:
                 method = self._copy(function)
                 assert isinstance(method, ast.FunctionDef)
                 body.append(method)
+                self.library_names += [name] * origins.is_installed(function.__code__.co_filename)
             elif not isinstance(member, enum.Enum):
                 with contextlib.suppress(CannotWriteError):
                     body += ast.parse(f"{member_name} = {lifter.write(member)}").body

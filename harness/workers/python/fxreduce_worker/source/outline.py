@@ -5,7 +5,7 @@ import itertools
 from collections.abc import Iterator
 from typing import Any
 
-from . import layout, patches, project
+from . import disguise, layout, patches, project
 
 Json = dict[str, Any]
 
@@ -111,7 +111,8 @@ def _first_lines(tree: ast.Module, text: str) -> list[int]:
 def answer(question: Json) -> Json:
     """`text` or `file` is the program. With `merge`, its own modules are put into it first.
 
-    With `verbatim`, the nodes are those of the file as it stands. `edits` asks for a patch instead.
+    With `verbatim`, the nodes are those of the file as it stands. `edits` asks for a patch instead,
+    and `words` for the work of disguise.py.
     """
     if "edits" in question:
         return patches.write(question["edits"], question["folder"])
@@ -124,6 +125,11 @@ def answer(question: Json) -> Json:
         else:
             tree = ast.parse(question["text"])
         own = project.Project(question["roots"])
+        if "wanted" in question:
+            renamed = disguise.disguised(tree, set(question["words"]), own, question["wanted"])
+            return {"text": normal_form(tree), "renamed": renamed}
+        if "words" in question:
+            return disguise.private_parts(tree, set(question["words"]), own.imports_of(tree)[1])
         text = normal_form(own.merged(tree) if question.get("merge") else tree)
         libraries, modules = own.imports_of(tree)
         return {

@@ -20,7 +20,7 @@ from ..repro import portable
 from ..server import channel
 from ..server.protocol import CallPosition, Result, SourceRequest
 from ..trial import runnable
-from . import allowances, confined, restarts, survey, tally, values
+from . import allowances, confined, restarts, survey, tally, values, vocabulary
 from .compilers import Compilation, Compilers, Listener, NothingMoreToCheckError
 
 
@@ -113,6 +113,8 @@ def _watcher_for(request: SourceRequest, script: Path) -> survey.Watcher | None:
 
 
 def run(request: SourceRequest) -> Result:
+    if request["purpose"] == "words":
+        return {"answer": vocabulary.words()}
     script = Path(request["script"])
     os.chdir(script.parent)
     _set_up(request)

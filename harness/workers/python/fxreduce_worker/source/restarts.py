@@ -185,17 +185,19 @@ class Restarts(Watcher):
         for coverage, exact in self._coverages(since, within_call):
             try:
                 with torch.random.fork_rng([]):
-                    text, files = self._lift(tail, coverage, exact)
+                    text, lifter = self._lift(tail, coverage, exact)
             except Exception as error:  # Any object may do anything when it is looked at.
                 print("fxreduce: not lifted:", repr(error), file=sys.stderr)
                 continue
+            files = lifter.tensors.files
             for name, data in files.items():
                 Path(os.environ["FXREDUCE_JOB"], name).write_bytes(data)
             libraries, _ = project.Project([]).imports_of(ast.parse(text))
             facts = {"files": [*files], "exact": exact, "imports_library": bool(libraries)}
+            facts["library_names"] = lifter.code.library_names
             self._programs.setdefault(text, {"text": text, **facts})
 
-    def _lift(self, tail: Tail, coverage: Coverage, exact: bool) -> tuple[str, dict[str, bytes]]:
+    def _lift(self, tail: Tail, coverage: Coverage, exact: bool) -> tuple[str, Lifter]:
         # Code names attributes, whose values bring more code.
         mentioned: set[str] = set()
         while True:
@@ -215,7 +217,7 @@ class Restarts(Watcher):
         state = ["torch.manual_seed(0)", *modes.statements(literals.scalar, self._config)]
         body = _definitions_first([*ast.parse("\n".join(state)).body, *lifter.statements])
         tree = ast.fix_missing_locations(ast.Module([*start, *body, *end], []))
-        return outline.normal_form(tree), lifter.tensors.files
+        return outline.normal_form(tree), lifter
 
     def start(self, compilers: Compilers) -> None:
         self._compilers = compilers

@@ -5,6 +5,7 @@ minifier/workaround reads `found` as the job's answer.
 
 import contextlib
 import functools
+import operator
 from collections.abc import Callable
 from typing import Any
 
@@ -27,9 +28,13 @@ def count_ops() -> None:
     """From now on, counts the ops that run in compiled graphs."""
     found["ops_run"] = 0
 
+    def holds_tensor(node: Any) -> bool:
+        return torch.is_tensor(getattr(node, "meta", {}).get("example_value"))
+
     def is_op(node: Any) -> bool:
         gives_tensor = any(map(torch.is_tensor, tree_leaves(node.meta.get("example_value"))))
-        return node.op.startswith("call") and gives_tensor
+        unpacks = node.target is operator.getitem and not holds_tensor(node.args[0])
+        return node.op.startswith("call") and gives_tensor and not unpacks
 
     @around(torch._dynamo.output_graph.OutputGraph, "call_user_compiler")
     def _compile(original: Callable[..., Any], output: Any, module: Any, *rest: Any) -> Any:

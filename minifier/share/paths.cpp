@@ -1,4 +1,4 @@
-#include "minifier/report/privacy.hpp"
+#include "minifier/share/paths.hpp"
 
 #include "harness/base/files.hpp"
 #include "harness/base/text.hpp"
