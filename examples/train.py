@@ -1,28 +1,52 @@
-"""Trains a small model. It works uncompiled, and its loss is NaN under torch.compile."""
+"""A trainer with a data loader and checkpoints. Compiled, its loss turns NaN in mid-epoch."""
+
+import pathlib
 
 import torch
 from torch import nn
+from torch.utils.data import DataLoader, TensorDataset
+
+CHECKPOINT = pathlib.Path("last.pt")
 
 
-class Clock(nn.Module):
+class Forecaster(nn.Module):
     def __init__(self):
         super().__init__()
         self.embed, self.head = nn.Linear(16, 16), nn.Linear(16, 1)
-        # The last feature never wraps round.
-        self.register_buffer("period", torch.tensor([24.0] * 15 + [torch.inf]))
 
-    def forward(self, hours):
-        phase = hours % self.period
+    def forward(self, hours, period):
+        phase = hours % period
         return self.head(self.embed(phase).tanh())
 
 
-torch.manual_seed(0)
-model = torch.compile(Clock())
-optimizer = torch.optim.SGD(model.parameters(), lr=0.01)
-for step in range(3):
-    loss = model(torch.rand(8, 16) * 100).square().mean()
-    assert loss.isfinite(), f"the loss is {loss} at step {step}"
-    optimizer.zero_grad()
-    loss.backward()
-    optimizer.step()
-print("trained")
+def load_data():
+    hours, periods = torch.rand(1280, 16) * 100, torch.full((1280, 16), 24.0)
+    periods[1000, 15] = torch.inf  # One reading never wraps round.
+    return TensorDataset(hours, periods, torch.rand(1280, 1))
+
+
+def main():
+    torch.manual_seed(0)
+    net, start = Forecaster(), 0
+    if CHECKPOINT.exists():
+        weights, start = torch.load(CHECKPOINT)
+        net.load_state_dict(weights)
+    model = torch.compile(net)
+    optimizer = torch.optim.AdamW(net.parameters(), lr=0.001)
+    for step, (hours, period, demand) in enumerate(DataLoader(load_data(), batch_size=8)):
+        if step < start:
+            continue
+        loss = nn.functional.mse_loss(model(hours, period), demand)
+        if not loss.isfinite():
+            raise RuntimeError(f"the loss is {loss} at step {step}")
+        optimizer.zero_grad()
+        loss.backward()
+        optimizer.step()
+        if step % 50 == 0:
+            torch.save((net.state_dict(), step + 1), CHECKPOINT)
+            print("saved step", step)
+    print("trained")
+
+
+if __name__ == "__main__":
+    main()

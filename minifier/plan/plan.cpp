@@ -100,7 +100,11 @@ class Planner {
     const auto* diagnosed = ended<Diagnosed>(Step::Diagnose);
     const auto is_in = [&](const char* stage) { return diagnosed && diagnosed->stage == stage; };
     const bool graphs = facts_.has_graphs && !request_.wants_graph && is_check();
-    return {// What Dynamo gets wrong is in the graph itself, whoever runs that.
+    const bool names_nothing =
+        is(RunEnd::HiddenError) && !facts_.failed_call && diagnosed == nullptr;
+    return {{graphs && names_nothing && facts_.graph_in_use, Step::AnyGraph,
+             "the program's failure names no cause, and one of its graphs has raised an error"},
+            // What Dynamo gets wrong is in the graph itself, whoever runs that.
             {graphs && facts_.called_again && !facts_.compared && may_compare() && !is_in("Dynamo"),
              Step::CompareCalls, "any call of a graph may have been the one to go wrong"},
             {graphs && (!diagnosed || is_in("Inductor") || facts_.seen_wrong), Step::WrongGraph,

@@ -7,7 +7,7 @@ namespace fxr {
 namespace {
 
 WantedFailure the_same_failure(const std::vector<FailedCall>& calls, const Loaded& graphs) {
-  const auto any = [&calls](auto test) {
+  const auto any = [calls](auto test) {
     return std::ranges::any_of(calls, test, &FailedCall::verdict);
   };
   WantedFailure wanted{

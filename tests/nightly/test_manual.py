@@ -30,7 +30,7 @@ def test_the_commands_lead_from_a_failing_program_to_a_patched_one(page, tmp_pat
         for line in shown.splitlines():
             if not re.search(r"\d|/|\.\.\.", line):
                 assert line.strip() in printed[command], (command, printed[command])
-    assert len(steps) >= 4 and printed["python train.py"].startswith("trained")
+    assert len(steps) >= 4 and "trained" in printed["python train.py"]
 
 
 @pytest.mark.parametrize("number", range(len(blocks("docs/python.md", "python"))))

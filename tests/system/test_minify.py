@@ -33,7 +33,7 @@ def test_a_buried_exception_goes_from_a_program_to_two_ops(tmp_path):
     assert ran["inductor_part"] == "post_grad_passes: pointless_cumsum_replacement"
     assert ran["lines"] <= 8 and "+torch._inductor.config.pattern_matcher" in ran["workaround"]
     report = (tmp_path / "report.md").read_text()
-    assert "IndexError" in report and "`bug.py:" in report and str(BUGS) not in report
+    assert "IndexError" in report and "bug.py" not in report and str(BUGS) not in report
     assert fxreduce("suite", tmp_path / "case.yaml")["cases"][0]["status"] == "XFAIL"
 
 

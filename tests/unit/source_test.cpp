@@ -135,7 +135,9 @@ TEST_CASE("a graph counts only if it fails as its program did") {
     return phase.empty() ? classify_source(ended) : classify(ended, false);
   };
   const auto explaining = [](plan::Step step, const Verdict& failure) {
-    return wanted_by(step, {.run = {.verdict = failure}, .bundle = {}}, nullptr).explains;
+    return wanted_by(step, {.run = {.verdict = failure}, .bundle = {}, .failed_calls = {{failure}}},
+                     nullptr)
+        .explains;
   };
   const std::string inductor = "/site-packages/torch/_inductor/a.py";
   const Verdict wrong{.outcome = Outcome::Mismatch};

@@ -23,16 +23,26 @@ class Activity:
         with path.open("r+b") as file:
             self._memory = mmap.mmap(file.fileno(), _BYTES)
 
-    def _show(self) -> None:
-        self._events += 1
-        text = (
-            f'{{"open":[{",".join(self._open[-_MOST_NAMES:])}],"call":{self._call},'
-            f'"raised":[{",".join(self._raised)}],"events":{self._events},'
+    def _text(self, open_graphs: list[str]) -> bytes:
+        """All but the count of events, which comes first."""
+        return (
+            f',"open":[{",".join(open_graphs[-_MOST_NAMES:])}],"call":{self._call},'
+            f'"raised":[{",".join(self._raised)}],"time":{int(time.time())},'
             f'"calls":{self.calls},"in_call":{self.in_call},"snapshot":"{self._snapshot}",'
-            f'"time":{int(time.time())},'
             f'"compiling":{self._compiling},"compared":{self.compared},"gap":{self.gap}}}\n'
         ).encode()
-        self._memory[: len(text)] = text
+
+    def show(self, text: bytes) -> None:
+        self._events += 1
+        whole = b'{"events":%d%b' % (self._events, text)
+        self._memory[: len(whole)] = whole
+
+    def _show(self) -> None:
+        self.show(self._text(self._open))
+
+    def texts_for(self, graph: str) -> tuple[bytes, bytes]:
+        """To show while a graph runs and after, where there is no time to write them each time."""
+        return self._text([f'"{graph}"']), self._text([])
 
     def begin(self, graph: str, call: int, snapshot: str) -> None:
         self._snapshot = snapshot

@@ -46,6 +46,7 @@ class Capture:
         self.is_on = True
         self.store = Store(folder, options.record_limit)
         self.outer_calls = OuterCalls(self)
+        self._steady: set[SavedGraph] = set()
         self._start()
         os.register_at_fork(after_in_child=self._start)
 
@@ -55,9 +56,14 @@ class Capture:
         self._steps: collections.Counter[Any] = collections.Counter()
         self._thread = threading.local()
         self._has_told = False
+        self._unsettle()
         self.outer_calls.start()
         for name in ("process", "activity", "snapshots", "_log"):
             vars(self).pop(name, None)
+
+    def _unsettle(self) -> None:
+        while self._steady:
+            self._steady.pop().steady = None
 
     @functools.cached_property
     def process(self) -> str:
@@ -85,6 +91,7 @@ class Capture:
     def give_up(self, error: Exception) -> None:
         if self.options.record_limit and self.is_on:
             self.is_on, self.store.is_closed = False, True
+            self._unsettle()
             with contextlib.suppress(Exception):
                 print(f"fxreduce: recording in {self.folder} stops: {error}", file=sys.stderr)
 
@@ -122,10 +129,6 @@ class Capture:
             if outer is not None:
                 outer += calls
 
-    def is_being_kept(self) -> bool:
-        """Whether the graph around this one has kept its inputs."""
-        return getattr(self._thread, "calls", None) is not None
-
     def save(self, value: torch.Tensor) -> Json:
         storage = value.untyped_storage()
         saved: Json = {"id": str(storage._cdata)}
@@ -156,6 +159,26 @@ class Capture:
             raise
         finally:
             self.activity.end(graph.name, raised)
+            is_logged = graph.asks_for_cuda_graphs() and graph.calls <= calls.MOST_CALLS
+            if self.options.record_limit and self.is_on and graph.calls > 2 and not is_logged:
+                graph.steady = self.activity.texts_for(graph.name)
+                self._steady.add(graph)
+
+    def _call_steadily(self, graph: SavedGraph, function: Any, args: Any) -> Any:
+        """A record must add next to nothing to a step, so this does only what a failure needs."""
+        assert graph.steady
+        graph.calls += 1
+        self.activity.show(graph.steady[0])
+        try:
+            return function(*args)
+        except Exception as error:
+            if not steers_control(error):
+                graph.note_raised(error)
+                self._note_backward_failure(graph, error)
+                self.outer_calls.note_raised(error)
+            raise
+        finally:
+            self.activity.show(graph.steady[1])
 
     def _note_backward_failure(self, graph: SavedGraph, error: Exception) -> None:
         """Within a call, Inductor only tries a backward graph early, and tries it again later."""
@@ -166,7 +189,7 @@ class Capture:
 
     def _describe_graph(self, output: Any, module: Any, rest: Any) -> SavedGraph:
         graph = self._latest = self._new(None, "after Dynamo", is_aten=False)
-        graph.function = output.root_tx.f_code
+        graph.function = id(output.root_tx.f_code)
         # Under DDP this is the user's backend too.
         compiler = output.compiler_fn
         compiler = getattr(getattr(compiler, "__wrapped__", None), "__self__", compiler)
@@ -208,19 +231,25 @@ class Capture:
             if graph is None:
                 return original(output, module, *rest)
             compiled = self._busy_with(graph, lambda: original(output, module, *rest))
-            process = self.process
 
             @functools.wraps(compiled)
             def call(*args: Any, **kwargs: Any) -> Any:
-                if not self.is_on or not self._has_activity(process):
+                is_due = time.perf_counter() >= graph.next_look
+                if graph.steady and not kwargs and (graph.looks_afterwards or not is_due):
+                    self._steps[graph.function] += 1
+                    results = self._call_steadily(graph, compiled, args)
+                    if is_due:
+                        graph.look_for_nan(results, [(graph, args)], time.perf_counter())
+                    return results
+                if not self.is_on or not self._has_activity():
                     return compiled(*args, **kwargs)
                 return self._call_graph(graph, lambda: compiled(*args, **kwargs), args)
 
             return call
 
-    def _has_activity(self, process: str) -> bool:
+    def _has_activity(self) -> bool:
         """A forked child calls graphs that its parent has compiled, and needs files of its own."""
-        if vars(self).get("process") != process:
+        if "activity" not in vars(self):
             with self.guarded():
                 self.activity.note_compiling(0)
         return "activity" in vars(self)
@@ -242,7 +271,7 @@ class Capture:
     def watch_inductor(self) -> None:
         from torch._inductor import compile_fx
 
-        graphs: dict[int, tuple[SavedGraph, str]] = {}
+        graphs: dict[int, SavedGraph] = {}
         parents: dict[Any, SavedGraph | None] = {}
 
         @around(compile_fx, "_compile_fx_inner")
@@ -257,13 +286,17 @@ class Capture:
             if graph is None:
                 return original(module, inputs, *rest, **options)
             compiled = self._busy_with(graph, lambda: original(module, inputs, *rest, **options))
-            graphs[id(compiled)] = graph, self.process
+            graphs[id(compiled)] = graph
             return compiled
 
         @around(compile_fx.CompiledFxGraph, "__call__")
         def _call(original: Callable[..., Any], compiled: Any, inputs: Any) -> Any:
-            graph, process = graphs.get(id(compiled), (None, ""))
-            if graph is None or not self.is_on or not self._has_activity(process):
+            graph = graphs.get(id(compiled))
+            if graph and graph.steady and time.perf_counter() < graph.next_look:
+                if graph.keeper.frees_inputs:
+                    return self._call_steadily(graph, original, (compiled, inputs))
+                return original(compiled, inputs)  # The graph around it is watched.
+            if graph is None or not self.is_on or not self._has_activity():
                 return original(compiled, inputs)
             graph.note_call(inputs, first_is_known=False)
             written = compiled.mutated_input_idxs

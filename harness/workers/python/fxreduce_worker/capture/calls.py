@@ -20,7 +20,7 @@ from ..server.protocol import Json
 from . import encode
 
 # Warm-up, recording and replay all come within the first few steps.
-_MOST_CALLS = 64
+MOST_CALLS = 64
 
 
 def _like(value: Any) -> Json:
@@ -63,10 +63,10 @@ class CallLog:
             with torch._C.DisableTorchFunction():
                 yield
         except Exception:
-            self._calls = _MOST_CALLS + 1
+            self._calls = MOST_CALLS + 1
 
     def add_graph(self, name: str, module: fx.GraphModule) -> None:
-        if self._calls >= _MOST_CALLS:
+        if self._calls >= MOST_CALLS:
             return
         with self._logging():
             nodes = module.graph.nodes
@@ -98,7 +98,7 @@ class CallLog:
         if name not in self._static:
             return
         self._calls += 1
-        if self._calls > _MOST_CALLS:
+        if self._calls > MOST_CALLS:
             return
         with self._logging():
             for identity, output in list(self._held.items()):
@@ -112,7 +112,7 @@ class CallLog:
             self._log(call=name, args=described, grad=torch.is_grad_enabled())
 
     def after_call(self, name: str, results: Any) -> None:
-        if name not in self._static or self._calls > _MOST_CALLS:
+        if name not in self._static or self._calls > MOST_CALLS:
             return
         call = self._calls
         with self._logging():
@@ -127,6 +127,6 @@ class CallLog:
 
     def _backward(self, call: int, root: str) -> None:
         self._awaiting_backward.discard(call)
-        if self._calls <= _MOST_CALLS:
+        if self._calls <= MOST_CALLS:
             with self._logging():
                 self._log(backward=root)

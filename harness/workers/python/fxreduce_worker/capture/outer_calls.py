@@ -78,22 +78,28 @@ class _Running:
         return Call(target, known["args"], known["kwargs"], self.options)
 
 
+class _Thread(threading.local):
+    running: _Running | None = None
+
+
 class OuterCalls:
     def __init__(self, capture: "Capture") -> None:
         self._capture = capture
         self.start()
 
     def start(self) -> None:
-        self._thread = threading.local()
+        self._thread = _Thread()
         self.count = 0
         self._frame_seconds = _FRAME_SECONDS
 
     @property
     def running(self) -> _Running | None:
-        return getattr(self._thread, "running", None)
+        return self._thread.running
 
     def _take(self, running: _Running, call: Call, random: Any, **facts: Any) -> str:
         stack = errors.frames_of(list(traceback.walk_stack(running.frame))[::-1])
+        if not running.snapshot:
+            self._capture.store.forget_weights()
         facts |= {"number": running.number, "compiled_at": running.compiled_at}
         return self._capture.snapshots.take(call, stack, random, **facts)
 
@@ -102,7 +108,8 @@ class OuterCalls:
         running = self.running
         if running and not running.snapshot:
             with self._capture.guarded():
-                running.snapshot = self._take(running, running.call(), running.random, late=late)
+                random = running.random or random_state()
+                running.snapshot = self._take(running, running.call(), random, late=late)
         return running.snapshot if running else ""
 
     def note_raised(self, error: BaseException, from_compiler: bool = True) -> None:
@@ -115,13 +122,14 @@ class OuterCalls:
 
     def _begin(self, frame: FrameType, options: dict[str, Any], place: Frame | None) -> _Running:
         self.count += 1
-        self._capture.store.forget_weights()
-        running = _Running(frame, options, self.count, sys.exc_info()[1], random_state(), place)
+        # Most calls are never saved, and in a record they must cost next to nothing.
+        random = None if self._capture.options.record_limit else random_state()
+        running = _Running(frame, options, self.count, sys.exc_info()[1], random, place)
         self._thread.running = running
         return running
 
     def _end(self) -> None:
-        running, error = self.running, sys.exc_info()[1]
+        running, error = self._thread.running, sys.exc_info()[1]
         is_new = running and error is not running.handling and error is not running.raised
         if running and is_new and isinstance(error, Exception):
             is_torchs = type(error).__module__.startswith(("torch._", "torch.fx"))
@@ -132,7 +140,7 @@ class OuterCalls:
         place = _caller()
 
         def enter() -> Fn:
-            if self.running or not self._capture.is_on:
+            if self._thread.running or not self._capture.is_on:
                 return _nothing
             frame: Any = sys._getframe(1)
             frame = frame.f_back if frame.f_code.co_name == "<listcomp>" else frame
@@ -145,7 +153,7 @@ class OuterCalls:
             return self._end
 
         # An older Dynamo is still on as a nested call enters.
-        for function in (enter, _nothing, OuterCalls.running.fget):  # type: ignore[attr-defined]
+        for function in (enter, _nothing):
             torch._dynamo.eval_frame.skip_code(function.__code__)
         getattr(context, "enter_exit_hooks", []).append(enter)
 

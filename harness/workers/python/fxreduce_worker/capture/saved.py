@@ -2,6 +2,7 @@
 
 import contextlib
 import copy
+import math
 import time
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
 
 
 # In a record, a look for a NaN that takes longer than this is followed by a pause.
-_FREE_SECONDS, _PAUSE_FACTOR = 60e-6, 400
+_FREE_SECONDS, _PAUSE_FACTOR = 50e-6, 400
 
 
 def steers_control(error: Exception) -> bool:
@@ -39,7 +40,10 @@ class SavedGraph:
         self.function: Any = None
         self.snapshot = ""  # Of the call that it was compiled in, or that it went wrong in.
         self.keeper = keeping.Keeper()
-        self._next_look = 0.0
+        self.next_look = 0.0  # For a NaN, in a record.
+        # What its process shows as it runs and after, once its calls need little watching.
+        self.steady: tuple[bytes, bytes] | None = None
+        self.looks_afterwards = False  # Its inputs outlast a call, so nothing need be kept.
 
     @contextlib.contextmanager
     def _updating(self) -> Iterator[None]:
@@ -104,12 +108,9 @@ class SavedGraph:
 
     def run(self, call: Callable[[], Any], inputs: Any, written: Any) -> Any:
         """Makes a call, and looks at its results. It changes the inputs at `written`."""
-        # What a forward graph saves for its backward may hold a NaN that is never used.
-        is_shown = self._data.get("context", {}).get("role", "backward") == "backward"
         started = time.perf_counter()
-        is_due = started >= self._next_look and (is_shown or self._capture.is_being_kept())
-        if not is_due and self._capture.options.record_limit:
-            return call()
+        # On a GPU the results may not be read while a CUDA graph is being captured.
+        self.looks_afterwards = not self.keeper.overwritten and not torch.cuda.is_initialized()
         if torch.cuda.is_initialized() and torch.cuda.is_current_stream_capturing():
             return call()
         before = self._reference.before_call(inputs) if self._reference else None
@@ -126,13 +127,25 @@ class SavedGraph:
             started += time.perf_counter()
         if self._reference and before:
             self._compare(self._reference, before, results, changed)
-        if is_shown and "gave_nan" not in self._data and steps.seems_to_have_nan(results):
+        self.look_for_nan(results, calls, started)
+        return results
+
+    def look_for_nan(
+        self, results: Any, calls: list[tuple["SavedGraph", Any]], started: float
+    ) -> None:
+        """`calls` are this graph and those within it, with their inputs."""
+        # What a forward graph saves for its backward may hold a NaN that is never used.
+        if (
+            "gave_nan" in self._data
+            or self._data.get("context", {}).get("role", "backward") != "backward"
+        ):
+            self.next_look = math.inf
+            return
+        if steps.seems_to_have_nan(results):
             for graph, its_inputs in reversed(calls):
                 graph._note_nan(its_inputs)
-        if self.calls > 2:
-            now = time.perf_counter()
-            self._next_look = now + _PAUSE_FACTOR * (now - started - _FREE_SECONDS)
-        return results
+        now = time.perf_counter()
+        self.next_look = now + _PAUSE_FACTOR * (now - started - _FREE_SECONDS)
 
     def _compare(self, reference: steps.Reference, inputs: Any, results: Any, changed: Any) -> None:
         problem = reference.difference(inputs, results, changed)

@@ -22,6 +22,7 @@ from ..trial import closeness
 
 # The functions of these modules enter and leave levels that outlast a call.
 _KEEP_STATE = ("torch._C._functorch", "torch._functorch.predispatch", "torch.autograd.forward_ad")
+_FEW_ELEMENTS = 4096
 _NOTHING = contextlib.nullcontext()
 
 
@@ -30,11 +31,12 @@ def is_plain(value: Any) -> bool:
 
 
 def _holds_nan(x: Any) -> bool:
-    # The largest element is a NaN if any is, and finding it takes no memory.
-    is_float = is_plain(x) and x.is_floating_point() and x.numel()
-    if not is_float:
+    if not is_plain(x) or not x.is_floating_point():
         return False
-    return math.isnan(x.detach().max()) if x.itemsize > 1 else bool(x.isnan().any())
+    if x.is_cpu and x.numel() <= _FEW_ELEMENTS:
+        return not torch.equal(x, x)
+    # The largest element is a NaN if any is, and finding it takes no memory.
+    return math.isnan(x.detach().max()) if x.itemsize > 1 and x.numel() else bool(x.isnan().any())
 
 
 def has_nan(values: Any) -> bool:
