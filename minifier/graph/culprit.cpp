@@ -7,6 +7,7 @@
 #include "harness/base/text.hpp"
 #include "harness/graph/generate.hpp"
 #include "harness/graph/inline.hpp"
+#include "harness/verdict/signature.hpp"
 #include "minifier/graph/guard_pages.hpp"
 
 namespace fxr {
@@ -141,7 +142,9 @@ class CulpritFinder {
     forget_early_trial();
     culprit.unlike_program = culprit.state.verdict.failed() && !explains(culprit.state.verdict);
     const bool found = culprit.found();
-    if (found && culprit.state.verdict.exception != entry.raised)
+    // One fault of CUDA's surfaces under many names.
+    if (found && culprit.state.verdict.exception != entry.raised &&
+        !is_cuda_fault(culprit.state.verdict))
       culprit.program_raised = entry.raised;
     // A wrong result may be the trace of the overrun that killed the program.
     const Outcome outcome = culprit.state.verdict.outcome;

@@ -79,7 +79,10 @@ def fill_class(kind: type, members: dict[str, Any]) -> None:
 
 def tensor(storage: Any, dtype: Any, geometry: Any, kind: type, flags: dict[str, bool]) -> Any:
     with torch.inference_mode(flags["inference"]), torch.enable_grad():
+        size = storage.nbytes()
         made = torch.empty(0, dtype=dtype, device=storage.device).set_(storage, *geometry)
+        if storage.nbytes() > size:  # The host had freed its memory, as FSDP does between uses.
+            storage.fill_(0)
         torch._C._set_conj(made, flags["conj"])
         torch._C._set_neg(made, flags["neg"])
         if kind is not torch.Tensor:
