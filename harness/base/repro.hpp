@@ -13,6 +13,8 @@ struct Repro {
   std::map<std::string, std::string> texts{};
   /// Each is named after its content, so one that is there already need not be written.
   std::map<std::string, Writer> data{};
+  /// It is written from a graph, and needs torch's private functions or many lines.
+  bool is_awkward = false;
 };
 
 /// Something of the user's that a repro holds.

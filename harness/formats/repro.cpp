@@ -59,10 +59,12 @@ std::vector<std::string> run_statements(const Runnable& runnable, Helpers& helpe
   if (accuracy.check && !eager) {
     out.push_back(
         fmt::format("got = {}(compiled, {}{})", helpers.use("observe"), inputs(), backward));
-    out.push_back(fmt::format(
-        "{}(forward, got, make_inputs, tolerance={}{}{}{}{})", helpers.use("assert_matches_eager"),
-        accuracy.tolerance, backward, accuracy.strict ? ", strict=True" : "",
-        accuracy.fp64 ? "" : ", fp64=False", accuracy.ignore_non_fp ? ", ignore_non_fp=True" : ""));
+    out.push_back(fmt::format("{}(forward, got, make_inputs, tolerance={}{}{}{}{}{})",
+                              helpers.use("assert_matches_eager"), accuracy.tolerance, backward,
+                              accuracy.strict ? ", strict=True" : "",
+                              accuracy.fp64 ? "" : ", fp64=False",
+                              accuracy.ignore_non_fp ? ", ignore_non_fp=True" : "",
+                              context.level == Level::Aten ? ", aten=True" : ""));
   } else if (context.backward) {
     out.push_back(
         fmt::format("{}({}, {}{})", helpers.use("observe"), function, inputs(), backward));

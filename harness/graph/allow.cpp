@@ -130,7 +130,7 @@ bool is_config_key(std::string_view key) {
   return std::ranges::any_of(
              std::initializer_list<std::string_view>{
                  "torch._dynamo.config.", "torch._inductor.config.", "torch._functorch.config.",
-                 "torch.fx.experimental._config."},
+                 "torch.fx.experimental._config.", "torch.compiler.config."},
              [&](std::string_view module) { return key.starts_with(module); }) &&
          std::ranges::all_of(split(key, '.'), [](std::string_view part) {
            return is_identifier(part) && !part.starts_with("__");
@@ -139,10 +139,26 @@ bool is_config_key(std::string_view key) {
 
 Permission config_permission(std::string_view key, const Arg& value) {
   if (!is_config_key(key)) return Permission::Refused;
-  if (contains_any(key, {"cache", ".trace.", "repro", "debug_dir", "debug_partitioner", "minifier",
-                         "compile_threads", "worker_", "intermediate_hooks", "log_", "verbose",
-                         "suppress_errors", "aot_inductor.serialized_", "aot_inductor.package",
-                         "aot_inductor.metadata", "aot_inductor.output_path", "store_cubin"}) ||
+  if (contains_any(key, {"cache",
+                         ".trace.",
+                         "repro",
+                         "debug_dir",
+                         "debug_partitioner",
+                         "minifier",
+                         "compile_threads",
+                         "worker_",
+                         "intermediate_hooks",
+                         "log_",
+                         "verbose",
+                         "suppress_errors",
+                         "aot_inductor.serialized_",
+                         "aot_inductor.package",
+                         "aot_inductor.metadata",
+                         "aot_inductor.output_path",
+                         "store_cubin",
+                         "job_id",
+                         "_sources",
+                         "pgo_extra"}) ||
       one_of(key, {"torch._dynamo.config.disable", "torch._inductor.config.debug"})) {
     return Permission::Irrelevant;
   }
@@ -161,12 +177,13 @@ Permission env_permission(std::string_view name, std::string_view value) {
   if (contains_any(name, {"CACHE", "REPRO", "COMPILE_THREADS", "COMPILE_DEBUG", "_DATA_PTR",
                           "TORCH_LOGS", "TORCH_TRACE", "VERBOSE", "WORKER", "TORCHELASTIC",
                           "SUPPRESS_ERRORS", "BISECT"}) ||
-      name == "TORCHDYNAMO_DISABLE") {
+      one_of(name, {"TORCHDYNAMO_DISABLE", "TORCH_COMPILE_DISABLE", "TORCH_COMPILE_JOB_ID"})) {
     return Permission::Irrelevant;
   }
   if (!is_identifier(name) || !is_word_list(value)) return Permission::Refused;
   if (name == "ATEN_CPU_CAPABILITY") return Permission::Allowed;
-  const bool compiler = name.starts_with("TORCHINDUCTOR_") || name.starts_with("TORCHDYNAMO_");
+  const bool compiler = name.starts_with("TORCHINDUCTOR_") || name.starts_with("TORCHDYNAMO_") ||
+                        name.starts_with("TORCH_COMPILE_");
   const bool choice = to_integer(value).has_value() || name.ends_with("_BACKENDS");
   return compiler && choice && !contains_any(name, {"_DIR", "_PATH", "_FILE", "INSTALL", "MODULE"})
              ? Permission::Allowed

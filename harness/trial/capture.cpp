@@ -33,13 +33,43 @@ class HangWatch {
       events += activity.events;
       busy |= activity.is_busy();
     }
-    if (std::exchange(events_, events) != events) since_progress_ = {};
+    if (std::exchange(events_, events) != events) {
+      since_progress_ = {};
+      when_stuck_.clear();
+    }
+    if (busy && since_progress_.seconds() > kLongSeconds && when_stuck_.empty()) tell();
     if (!options_.timeout) return busy && since_progress_.seconds() > kUnaskedLimit;
     return since_progress_.seconds() > *options_.timeout + (busy ? 0 : kStartUpSeconds);
   }
 
+  /// For a program that the user has stopped: whether it was in a step that they had been told of.
+  /// Its bundle is then made to show that step again.
+  [[nodiscard]] bool take_as_hang() const {
+    for (const auto& [file, activity] : when_stuck_) write_file(file, activity);
+    return !when_stuck_.empty();
+  }
+
  private:
+  static constexpr double kLongSeconds = 90;
+
+  void tell() {
+    for (const auto& entry : fs::directory_iterator(options_.bundle / "activity"))
+      when_stuck_[entry.path()] = read_file(entry.path());
+    if (!options_.command.log.empty()) return;
+    std::vector<std::string> warnings;
+    const Snapshots snapshots = read_snapshots(options_.bundle, warnings);
+    const Frame* caller = snapshots.empty() ? nullptr : users_frame(snapshots.back().stack);
+    say(fmt::format(
+        "one compile or compiled call has taken {:.0f} s so far{}. If it never ends, "
+        "Ctrl-C stops the program and reduces that as a hang",
+        kLongSeconds,
+        caller == nullptr ? ""
+                          : fmt::format(". The last to begin compiling is the call at {}:{}",
+                                        caller->file, caller->line)));
+  }
+
   const CaptureOptions& options_;
+  std::map<fs::path, std::string> when_stuck_;
   std::int64_t events_ = -1;
   Stopwatch since_progress_;
   Stopwatch since_look_;
@@ -108,17 +138,19 @@ Captured capture(const CaptureOptions& options, Workspace& workspace) {
     failures.look();
     pause_briefly();
   }
-  const auto exit = command->poll();
+  const bool hangs = command->was_interrupted() && watch.take_as_hang();
+  const bool timed_out = hangs || !command->poll();
+  const Exit exit = timed_out ? Exit{} : command->poll().value();
   const pid_t started = command->pid();
-  const bool interrupted = command->was_interrupted();
+  const bool interrupted = command->was_interrupted() && !hangs;
   command.reset();
 
-  Captured captured{.exit = {.timed_out = true, .limit = options.timeout.value_or(0)},
-                    .run = read_program_run(
-                        endings, {.exit = exit.value_or(Exit{}), .timed_out = !exit}, started)};
-  if (exit)
-    captured.exit = {.exit_code = exit->code,
-                     .signal = exit->signal == 0 ? "" : signal_name(exit->signal)};
+  Captured captured{
+      .exit = {.timed_out = true, .limit = options.timeout.value_or(0)},
+      .run = read_program_run(endings, {.exit = exit, .timed_out = timed_out}, started)};
+  if (!timed_out)
+    captured.exit = {.exit_code = exit.code,
+                     .signal = exit.signal == 0 ? "" : signal_name(exit.signal)};
   captured.run.compiled |= has_graphs(bundle);
   captured.run.interrupted = interrupted;
   captured.run.time = {began, nanoseconds_now()};

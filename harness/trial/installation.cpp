@@ -273,7 +273,8 @@ Ticket Installation::start(const Runnable& runnable, const TrialOptions& options
   const TrialRequest request{.runnable = runnable,
                              .stop_at = phases_after(options.stop_after),
                              .lower_to = options.save_to,
-                             .env = job_environment(runnable, options.env)};
+                             .env = job_environment(runnable, options.env),
+                             .loop_limit = options.loop_limit};
   Job job = job_for(runnable, encode(request), options.timeout > 0 ? options.timeout : timeout());
   job.warm = warm_up_steps(runnable);
   // Python is needed only to compile, or to give the reference for a comparison.

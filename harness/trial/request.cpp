@@ -19,7 +19,8 @@ Json encode(const TrialRequest& request) {
                       {"replays", request.runnable.replays()},
                       {"static_inputs", promises.static_inputs},
                       {"visible_outputs", promises.visible_outputs},
-                      {"lower_to", request.lower_to}},
+                      {"lower_to", request.lower_to},
+                      {"loop_limit", request.loop_limit}},
                      request.env, request.stop_at);
 }
 
@@ -62,6 +63,9 @@ Json encode(const SourceRequest& request) {
                       {"minimal", request.minimal},
                       {"call_seconds", request.call_seconds ? Json(*request.call_seconds) : Json()},
                       {"other_numbers", request.other_numbers},
+                      {"no_draws", request.no_draws},
+                      {"also_backward", request.also_backward},
+                      {"call_tolerance", request.call_tolerance},
                       {"stop", stop},
                       {"real_run", request.real_run}},
                      request.env);

@@ -13,6 +13,7 @@ struct TrialRequest {
   std::vector<std::string> stop_at{};  ///< phases on entering which it passes
   fs::path lower_to{};
   Environment env{};
+  double loop_limit = 0;  ///< as in TrialOptions
 };
 
 /// Runs a graph in eager mode, and saves what each node gives in values.jsonl.
@@ -67,11 +68,16 @@ struct SourceRequest {
   std::map<std::string, std::string> patched{};  ///< files, and the copies that stand for them
   bool guard_memory = false;
   double tolerance = 0;  ///< unless it is 0, each call of a graph is compared with eager
+  /// Unless it is 0, each compiled call is compared with an uncompiled copy. The answer is that of
+  /// the worker's source/whole_calls.py.
+  double call_tolerance = 0;
   std::vector<fs::path> surveys{};
   bool minimal = false;  ///< a lift leaves out all that it can, and makes up tensors
   /// How long the first call of each compiled function takes by the program's clocks.
   std::optional<double> call_seconds{};
   bool other_numbers = false;  ///< compiled functions draw other random numbers than they would
+  bool no_draws = false;       ///< it fails if a compiled function draws any
+  bool also_backward = false;  ///< at its end, it goes back from the last compiled call's results
   std::optional<CallPosition> stop{};    ///< it passes once it is past this
   std::vector<std::int64_t> real_run{};  ///< as ProgramRun::time
   fs::path script{};

@@ -16,6 +16,7 @@ struct TrialOptions {
   std::string stop_after{};  ///< a trial that gets past this phase passes
   int attempt = 0;           ///< tells deliberate reruns of one candidate apart
   double timeout = 0;        ///< 0: the user's limit
+  double loop_limit = 0;     ///< for the eager run of a graph that has a loop; 0: none
   fs::path save_to{};        ///< a folder for the trial to leave more than a verdict in
   std::map<std::string, std::string> env{};
 };

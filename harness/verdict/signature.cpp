@@ -127,9 +127,13 @@ bool same_cause(std::string_view a, std::string_view b) {
 
 std::set<std::string> words_of(const Verdict& verdict) {
   std::string line(first_line(verdict.message));
+  std::set<std::string> words;
+  // A guard that has failed is known by its operators.
+  for (const auto word : split(line, ' ')) {
+    if (one_of(word, {"==", "!=", "<=", ">=", "//", "%"})) words.emplace(word);
+  }
   std::ranges::replace_if(
       line, [](char c) { return !is_word(c); }, ' ');
-  std::set<std::string> words;
   for (const auto word : split(line, ' ')) {
     if (!word.empty() && std::ranges::none_of(word, is_digit)) words.emplace(word);
   }

@@ -64,6 +64,7 @@ class Oracle {
   void expect_rate(Rate rate) { attempts_ = attempts_for(rate); }
   [[nodiscard]] bool flaky() const { return attempts_ > 1; }
 
+  double loop_limit = 0;  ///< as in TrialOptions
   /// Whether a candidate is worth a trial at all. Also the place to stop: it may throw.
   std::function<bool(const T&)> admit = [](const T&) { return true; };
   /// Told of each candidate that is turned down, in order.
@@ -81,7 +82,10 @@ class Oracle {
   };
 
   [[nodiscard]] TrialOptions trial_options(int attempt) const {
-    return {.stop_after = target_.last_phase(), .attempt = attempt, .timeout = timeout_};
+    return {.stop_after = target_.last_phase(),
+            .attempt = attempt,
+            .timeout = timeout_,
+            .loop_limit = loop_limit};
   }
 
   /// A flaky candidate must fail twice, or one that fails only by a rare chance would be taken.

@@ -181,6 +181,8 @@ class Reduction {
     on_best(start, "another form");
     Oracle<T> oracle(journal_, Target(start.verdict, rules_.filter),
                      rules_.candidate_limit(start.verdict));
+    // The whole trial of the original took longer than its eager run.
+    oracle.loop_limit = 1 + 2 * start.verdict.seconds;
     auto search = std::make_unique<Search<T>>(
         subject_, std::move(start), std::move(oracle),
         SearchEvents<T>{.on_pass = [this](std::string_view pass) { progress_.doing = pass; },

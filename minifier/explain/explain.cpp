@@ -126,6 +126,15 @@ void diagnose(const Question& question, Probe& probe, Diagnosis& diagnosis) {
   if (question.seconds > 0) Diagnostician(question, probe, diagnosis).run();
 }
 
+std::vector<Cure> rewrites_used(Probe& probe, const fs::path& notes) {
+  probe.run({.name = "", .env = {{"FXREDUCE_NOTES", notes}}});
+  std::vector<Cure> cures;
+  for (const Part& part : parts_used(notes)) {
+    if (one_of(part.kind, {"pattern", "pass"})) cures.push_back(without_part(part.kind, part.name));
+  }
+  return cures;
+}
+
 std::string_view stage_at_fault(const Runnable& runnable, const Verdict& verdict,
                                 const Filter& filter, GraphRunner& runner) {
   const Target target(verdict, filter);

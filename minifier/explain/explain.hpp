@@ -35,6 +35,10 @@ struct Question {
 /// Fills in `diagnosis` step by step, so that what has been found outlasts an interrupt.
 void diagnose(const Question& question, Probe& probe, Diagnosis& diagnosis);
 
+/// A cure for each pattern and pass that changes a graph of the probe's. `notes` is an empty
+/// folder.
+std::vector<Cure> rewrites_used(Probe& probe, const fs::path& notes);
+
 /// The first stage under which a graph fails as it does.
 std::string_view stage_at_fault(const Runnable& runnable, const Verdict& verdict,
                                 const Filter& filter, GraphRunner& runner);

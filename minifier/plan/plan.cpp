@@ -51,8 +51,12 @@ class Planner {
   [[nodiscard]] bool failed() const { return !is(RunEnd::Well) && !is(RunEnd::Interrupted); }
   [[nodiscard]] bool has_the_failure() const { return failed() && facts_.matches; }
   [[nodiscard]] bool is_check() const { return is(RunEnd::Check) || is(RunEnd::HiddenError); }
+  [[nodiscard]] bool is_verified() const {
+    return best_ != nullptr && std::get<Reduced>(best_->end).verified;
+  }
   [[nodiscard]] bool is_own() const {
-    return did<OwnError>(Step::Diagnose) || (facts_.call_is_end && did<OwnError>(Step::Snapshot));
+    return !is_verified() &&
+           (did<OwnError>(Step::Diagnose) || (facts_.call_is_end && did<OwnError>(Step::Snapshot)));
   }
   /// A compiled call has failed, and nothing shows that the error was the program's own.
   [[nodiscard]] bool has_failed_call() const {
@@ -61,9 +65,9 @@ class Planner {
   [[nodiscard]] bool may_compare() const { return request_.accuracy != Request::Accuracy::Off; }
 
   [[nodiscard]] Options ways_to_a_repro() const {
+    if (is_verified()) return ways_to_a_plainer_repro();
     // Another subject may still give a verified repro of the program's failure.
-    const bool is_enough = best_ != nullptr && (std::get<Reduced>(best_->end).verified ||
-                                                !(has_the_failure() || has_failed_call()) ||
+    const bool is_enough = best_ != nullptr && (!(has_the_failure() || has_failed_call()) ||
                                                 best_->step == Step::AnyGraph);
     if (is_enough || is_own()) return {};
     Options ways = ways_from_failed_call();
@@ -72,6 +76,21 @@ class Planner {
                                                  : ways_from_real_run();
     ways.insert(ways.end(), more.begin(), more.end());
     return ways;
+  }
+
+  [[nodiscard]] Options ways_to_a_plainer_repro() const {
+    if (!std::get<Reduced>(best_->end).is_awkward || request_.wants_graph ||
+        best_->step == Step::StrayWrite)
+      return {};
+    const char* why = "the graph's repro is awkward, and the source's may be shorter";
+    const bool differs = best_->step == Step::NanGraph || best_->step == Step::WrongGraph ||
+                         best_->step == Step::CompareCalls;
+    return {{!differs && facts_.has_snapshot, Step::Snapshot, why},
+            {!differs && did<Diagnosed>(Step::Snapshot), Step::SnapshotSource, why},
+            {!differs && facts_.is_short && facts_.call_is_end && !tried(Step::SnapshotSource),
+             Step::Diagnose, why},
+            {did<Diagnosed>(Step::Diagnose) && !tried(Step::SnapshotSource), Step::Source, why},
+            {differs && !tried(Step::Source), Step::WholeCalls, why}};
   }
 
   /// What the real run has saved is the cheapest to try, and needs no second run of the program.
@@ -127,6 +146,8 @@ class Planner {
     return {
         {graphs && matching, Step::AnyGraph, "a graph may fail as --match or --check-str says"},
         {graphs && !matching && compares, Step::WrongGraph, "--accuracy asks for wrong results"},
+        {compares && !matching && !facts_.failed_call, Step::WholeCalls,
+         "what Dynamo gets wrong shows in no graph"},
         {nan && facts_.kept_nan, Step::NanGraph, "compiled code gave a NaN"},
         {nan && ends && facts_.called_again, Step::CompareCalls,
          "an earlier call may have gone wrong and led to the NaN"},
@@ -165,6 +186,8 @@ class Planner {
         {best_ != nullptr, Step::ReportRepro, "nothing is left to try"},
         {did<NotReproduced>(Step::SnapshotSource), Step::ReportNoMatch,
          "the failure is not the one that is asked for"},
+        {did<Diagnosed>(Step::WholeCalls), Step::ReportCannotRun,
+         "a call differs from the uncompiled one, but no script shows that"},
         {has_failed_call() && !has_the_failure(), Step::ReportCannotRun,
          "a compiled call has failed, but not when it was made again"},
         {is(RunEnd::Interrupted), Step::ReportInterrupted, "nothing had failed by then"},
@@ -192,8 +215,10 @@ const Attempt* best_repro(std::span<const Attempt> history) {
   const Attempt* best = nullptr;
   for (const Attempt& attempt : history) {
     const auto* reduced = std::get_if<Reduced>(&attempt.end);
-    if (reduced != nullptr &&
-        (best == nullptr || reduced->verified || !std::get<Reduced>(best->end).verified))
+    if (reduced == nullptr) continue;
+    const auto* known = best == nullptr ? nullptr : &std::get<Reduced>(best->end);
+    if (known == nullptr || !known->verified ||
+        (reduced->verified && reduced->lines <= known->lines))
       best = &attempt;
   }
   return best;

@@ -24,8 +24,9 @@ enum class RunEnd : std::uint8_t {
 /// What the real run has shown.
 struct ProgramFacts {
   RunEnd end = RunEnd::Well;
-  bool matches = true;   ///< its failure is one that --match and --check-str accept
-  bool compiled = true;  ///< it has given the compiler something
+  bool matches = true;    ///< its failure is one that --match and --check-str accept
+  bool compiled = true;   ///< it has given the compiler something
+  bool is_short = false;  ///< a few more runs of it cost little
   bool has_graphs = false;
   bool lost_graphs = false;     ///< some could not be saved
   bool graph_in_use = false;    ///< one was compiling or running as it failed, or has raised
@@ -71,6 +72,7 @@ enum class Step : std::uint8_t {
   Diagnose,
   Calls,
   Source,
+  WholeCalls,
   LoggedBreak,
   StaleReads,
   // These add to what has been found.
@@ -90,6 +92,9 @@ inline bool is_last(Step step) { return step >= Step::ReportRepro; }
 /// The ways in which a step can end.
 struct Reduced {
   bool verified = false;
+  std::size_t lines = 0;
+  /// It is of a graph, and needs torch's private functions or many lines. Source may do better.
+  bool is_awkward = false;
 };
 /// It ran as the real run did, and found nothing.
 struct NotReproduced {};
@@ -101,7 +106,7 @@ struct CannotRun {
 struct OwnError {
   std::string reason;
 };
-/// The failure is the compiler's.
+/// The failure is the compiler's, and has no repro yet.
 struct Diagnosed {
   std::string stage;
 };
@@ -123,7 +128,7 @@ struct Decision {
 Decision next_step(const ProgramFacts& facts, const Request& request,
                    std::span<const Attempt> history);
 
-/// The attempt whose repro is the result: the last that was verified, or else the last. Null if
+/// The attempt whose repro is the result: the shortest that was verified, or else the last. Null if
 /// none has one.
 const Attempt* best_repro(std::span<const Attempt> history);
 

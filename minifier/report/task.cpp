@@ -100,10 +100,17 @@ void Task::remove_files() {
 }
 
 void Task::save(const Repro& repro) {
-  // The files of an earlier step's repro are not about this one.
-  if (!std::exchange(draft.reduced, true)) remove_files();
+  draft.reduced = true;
   draft.repro = repro;
   draft.lines = code_lines(repro.script);
+  if (!shows_draft_) {
+    const bool is_better =
+        draft.progress.verified && draft.progress.is_public && draft.lines <= shown_.lines;
+    if (shown_.reduced && shown_.progress.verified && !is_better) return;
+    // The files of an earlier step's repro are not about this one.
+    remove_files();
+    shows_draft_ = true;
+  }
   write_files(shown_ = draft);
 }
 
@@ -163,7 +170,10 @@ NewCase Task::case_for_result(Case::Kind kind, double hang_limit) const {
   return fresh;
 }
 
-Result Task::take_draft() { return std::exchange(draft, {}); }
+Result Task::take_draft() {
+  shows_draft_ = false;
+  return std::exchange(draft, {});
+}
 
 void Task::publish(const Result& result) {
   if (!result.reduced || result.repro.script != shown_.repro.script) remove_files();

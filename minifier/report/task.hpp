@@ -48,6 +48,7 @@ class Task {
   [[nodiscard]] bool resumes() const { return options_.resume; }
 
   /// Shows the draft with this repro: replaces repro.py, report.md and case.yaml, each in one step.
+  /// A verified result of an earlier step stays until the draft is verified too, and no longer.
   void save(const Repro& repro);
   /// Diagnoses the saved repro, which `probe` runs, within the time for that. `is_generated` says
   /// that it holds none of the user's code, and so may run unconfined.
@@ -61,7 +62,7 @@ class Task {
   /// Publishes the last result, with the totals of the whole task.
   Result finish(Result result);
   /// For a task that is cut short: the draft if it has been saved, or else what was published.
-  [[nodiscard]] const Result& best_so_far() const { return draft.reduced ? draft : shown_; }
+  [[nodiscard]] const Result& best_so_far() const { return shows_draft_ ? draft : shown_; }
 
   /// Has a reduction save each of its results, once `describe` has added what the subject knows.
   template <typename T>
@@ -93,6 +94,7 @@ class Task {
   std::optional<TestCommand> judge_;
   Stopwatch since_status_;
   Result shown_;
+  bool shows_draft_ = false;
   bool begun_ = false;
   bool quiet_ = false;
 

@@ -162,11 +162,12 @@ class Inquiry {
     const Verdict& uncompiled = evidence.uncompiled.verdict;
     program_.criteria() = {.failure = evidence.compiled.verdict,
                            .uncompiled_seconds = uncompiled.seconds};
+    program_.draws = surveys_.uncompiled.found().value("draws", false);
     if (uncompiled.failed()) program_.criteria().uncompiled_error = uncompiled;
     const Json found = surveys_.compiled.found();
     for (const Json& frame : found.value("stopped_in", Json::array())) {
       const std::string file = frame.at("code").at(0);
-      if (!file.empty() && is_users(file))
+      if (file.ends_with(".py") && is_users(file))
         program_.guilty_line =
             fmt::format("{}:{}: {}", file, frame.value("line", 0), frame.value("text", ""));
     }

@@ -2,6 +2,7 @@
 
 #include "harness/verdict/classify.hpp"
 #include "harness/verdict/run_in_order.hpp"
+#include "minifier/explain/explain.hpp"
 #include "minifier/source/unsteady.hpp"
 
 namespace fxr {
@@ -17,7 +18,14 @@ std::vector<const Backend*> cheaper_backends(const ConfinedProgram& program,
                                              const Verdict& failure) {
   const bool in_trees =
       passes_through(failure.frames, {"_inductor/cudagraph_trees.py"}) || is_stale_read(failure);
-  if (is_from_inductor(failure) && !in_trees) return {};
+  // Inductor's entry point is also on the stack while AOTAutograd works for it.
+  const auto innermost =
+      std::ranges::find_if(failure.frames.rbegin(), failure.frames.rend(), [](const Frame& frame) {
+        return passes_through({frame}, {"_inductor/", "_functorch/"});
+      });
+  if (is_from_inductor(failure) && !in_trees &&
+      !passes_through({*innermost}, {"_functorch/", "_inductor/compile_fx.py"}))
+    return {};
   const bool has_trees = in_trees || (program.jobs.uses_gpu() && program.cuda_graphs);
   std::vector<const Backend*> cheaper;
   for (const Backend& backend : backends())
@@ -98,9 +106,31 @@ void find_cure(ConfinedProgram& program) {
   auto probe = program.jobs.probe(program.source, program.limit());
   const auto left = [&] { return program.task.rules.out_of_time() ? 0 : program.limit(); };
   const auto broad = first_that_cures(inductor_cures(), probe, left);
-  if (!broad) return;
-  program.criteria().cure =
-      first_that_cures(narrower_cures(broad->second.log), probe, left).value_or(*broad).first;
+  // One pass may run in several groups, so that leaving out any one group is no cure.
+  const auto narrow = first_that_cures(
+      broad ? narrower_cures(broad->second.log)
+            : rewrites_used(probe, program.task.installation.workspace().new_folder("notes")),
+      probe, left);
+  if (narrow || broad) program.criteria().cure = narrow ? narrow->first : broad->first;
+}
+
+/// A candidate must be as sound a program as the original is, in each way that can be tested.
+void choose_tests_of_soundness(ConfinedProgram& program) {
+  Criteria& criteria = program.criteria();
+  const auto passes = [&](SourceRequest request) {
+    request.backend = SourceRequest::kUncompiled;
+    return criteria.counts_as_pass(program.run(request));
+  };
+  const TreePtr tree = program.tree();
+  criteria.also_backward = tree->nodes[0].has([](const Syntax& node) {
+    return node.is("FunctionDef") && node.name == "backward";
+  }) && passes({.also_backward = true});
+  if (!is_check(criteria.failure)) return;
+  criteria.poison = tree->mentions({"empty", "empty_like", "empty_strided", "empty_permuted",
+                                    "new_empty", "new_empty_strided"}) &&
+                    passes({.poison = true});
+  criteria.no_draws = !program.draws;
+  criteria.other_numbers = program.draws && passes({.other_numbers = true});
 }
 
 }  // namespace
@@ -133,13 +163,10 @@ void find_stage_and_cure(ConfinedProgram& program) {
       program.jobs.uses_gpu() &&
       program.jobs.run(program.source, screening(), kSlowSeconds).verdict.outcome == Outcome::Pass;
   find_stage(program);
-  if (is_check(criteria.failure)) {
-    criteria.poison =
-        program.tree()->mentions({"empty", "empty_like", "empty_strided", "empty_permuted",
-                                  "new_empty", "new_empty_strided"}) &&
-        !program.run({.backend = SourceRequest::kUncompiled, .poison = true}).failed();
-    if (!program.only_exports && !program.flaky && criteria.backend == nullptr) find_cure(program);
-  }
+  choose_tests_of_soundness(program);
+  if (is_check(criteria.failure) && !program.only_exports && !program.flaky &&
+      criteria.backend == nullptr)
+    find_cure(program);
   program.jobs.cancel_ahead();
 }
 

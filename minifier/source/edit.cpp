@@ -78,7 +78,8 @@ bool Names::only_defines(const Syntax& binder) const {
 }
 
 void Edit::forget(const Syntax& node, const std::vector<const Syntax*>& kept) {
-  if (std::ranges::count(kept, &node) > 0 || !gone_.insert(&node).second) return;
+  if (kept_.contains(&node) || std::ranges::count(kept, &node) > 0 || !gone_.insert(&node).second)
+    return;
   if (binds_variable(node)) unbound_.insert(node.name);
   if (node.is("Name") && !node.binds) to_check_.push_back(node.name);
   for (const Syntax* child : node.children) forget(*child, kept);
@@ -104,6 +105,11 @@ Edit& Edit::remove(const Syntax& node) {
   const auto is_removed = [&](const Syntax* alias) { return removed_.contains(alias); };
   if (node.is("alias") && std::ranges::all_of(node.parent->children, is_removed))
     remove(*node.parent);
+  return *this;
+}
+
+Edit& Edit::keep(const Syntax& node) {
+  kept_.insert(&node);
   return *this;
 }
 

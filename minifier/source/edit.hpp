@@ -40,6 +40,8 @@ class Edit {
   Edit& replace(const Syntax& node, const Syntax& inner);
   /// Takes out a statement, or one item of a list with its comma.
   Edit& remove(const Syntax& node);
+  /// Says that the text of `node` is used elsewhere, even if it is then removed.
+  Edit& keep(const Syntax& node);
   /// Has the definitions of `name` go if nothing reads it.
   Edit& remove_if_unread(const std::string& name);
   /// For changes to a definition's own line, such as its name.
@@ -67,6 +69,7 @@ class Edit {
   const Names& names_;
   std::vector<Change> changes_;
   std::set<const Syntax*> removed_;
+  std::set<const Syntax*> kept_;
   std::set<const Syntax*> gone_;  ///< nodes that are not in the new text
   std::vector<std::string> to_check_;
   std::set<std::string> unbound_;

@@ -34,6 +34,7 @@ struct ConfinedProgram {
   std::string guilty_line{};       ///< the user's, at which Dynamo stopped: `file:line: code`
   const Backend* asked = nullptr;  ///< what it names to torch.compile, if that is known
   bool flaky = false;
+  bool draws = false;  ///< its compiled calls draw random numbers
   bool only_exports = false;
   bool packages = false;  ///< it gets as far as AOTInductor
 };

@@ -87,9 +87,7 @@ Result first_result(ConfinedProgram& program, bool unsupported) {
   return result;
 }
 
-}  // namespace
-
-Result minify_source(ConfinedProgram& program) {
+Result reduce(ConfinedProgram& program) {
   Task& task = program.task;
   const Verdict failure = program.criteria().failure;
   const bool unsupported = is_unsupported_code(failure) || !program.jobs.epilogue.empty();
@@ -111,6 +109,29 @@ Result minify_source(ConfinedProgram& program) {
   add_notes(reduction.shown().candidate, program);
   events.save(reduction.shown());
   return task.take_draft();
+}
+
+/// The part that the repro passes without, if the program does not. Then the repro has another bug.
+std::optional<Cure> false_cure(const Result& result, ConfinedProgram& program) {
+  const auto& part = result.diagnosis.part;
+  // To leave out a lowering may hide a bug in any op that it would be fused with.
+  if (!part || part->kind == "lowering" || !is_check(program.criteria().failure)) return {};
+  const Cure cure = without_part(part->kind, part->name);
+  if (program.cure() && program.cure()->name == cure.name) return {};
+  if (!program.criteria().is_met_by(program.run(request_with(cure)), program.source)) return {};
+  return cure;
+}
+
+}  // namespace
+
+Result minify_source(ConfinedProgram& program) {
+  Result result = reduce(program);
+  program.criteria().no_cure = false_cure(result, program);
+  if (!program.criteria().no_cure) return result;
+  say(fmt::format("unlike the program, that repro passes {}; starting again",
+                  program.criteria().no_cure->name));
+  program.task.publish({});
+  return reduce(program);
 }
 
 ScriptJudge judge_for(ConfinedProgram& program) {

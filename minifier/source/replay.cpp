@@ -142,7 +142,8 @@ ProgramRun as_a_run(const std::string& program, const Replay& replay, const Prog
   const Environment ours = own_environment();
   std::erase_if(run.env, [&](const auto& entry) {
     const bool is_ours = ours.contains(entry.first) && ours.at(entry.first) == entry.second;
-    return one_of(entry.first, {"WORLD_SIZE", "TORCHELASTIC_RUN_ID"}) ||
+    return std::ranges::count(kWorldSizes, entry.first) > 0 ||
+           entry.first == "TORCHELASTIC_RUN_ID" ||
            (steers_torch(entry.first) && !steers_compiler(entry.first) && !is_ours);
   });
   return run;

@@ -30,8 +30,9 @@ bool Criteria::counts_as_pass(const Verdict& verdict) const {
 bool Criteria::screen_suffices() const { return screens_on_cpu && is_from_compiler(failure); }
 
 std::string Criteria::key() const {
-  return fmt::format("{} {} {} {}", failure.signature, backend == nullptr ? "" : backend->name,
-                     cure ? cure->name : "", poison);
+  return fmt::format("{} {} {} {} {} {} {} {}", failure.signature,
+                     backend == nullptr ? "" : backend->name, cure ? cure->name : "",
+                     no_cure ? no_cure->name : "", poison, other_numbers, no_draws, also_backward);
 }
 
 double SourceRunner::uncompiled_limit() const {
@@ -43,12 +44,16 @@ double SourceRunner::uncompiled_limit() const {
 
 SourceRequest SourceRunner::request_for(Trial::Step step) const {
   if (step == Trial::Step::Cured) return request_with(criteria.cure.value());
+  if (step == Trial::Step::NotCured) return request_with(criteria.no_cure.value());
   if (step == Trial::Step::Compiled)
     return criteria.backend == nullptr ? SourceRequest{}
                                        : request_with(cheaper_backend(*criteria.backend));
   return {.backend = SourceRequest::kUncompiled,
           .poison = criteria.poison,
-          .on_cpu = step == Trial::Step::Screened};
+          .on_cpu = step == Trial::Step::Screened,
+          .other_numbers = criteria.other_numbers,
+          .no_draws = criteria.no_draws,
+          .also_backward = criteria.also_backward};
 }
 
 Ticket SourceRunner::start(const Source& source, const TrialOptions& options) {
@@ -72,7 +77,9 @@ std::optional<Verdict> SourceRunner::advance(Trial& trial, Verdict verdict) {
     trial.job = jobs_.start(trial.source, std::move(request), limit + trial.uncompiled_seconds);
     return std::nullopt;
   };
-  if (trial.step != Compiled) {
+  if (trial.step == NotCured) {
+    if (!criteria.is_met_by(verdict, trial.source)) return turned_down("cured, unlike the program");
+  } else if (trial.step != Compiled) {
     if (!criteria.counts_as_pass(verdict))
       return turned_down((trial.step == Cured ? "not cured: " : "uncompiled: ") +
                          verdict.signature);
@@ -91,7 +98,8 @@ std::optional<Verdict> SourceRunner::advance(Trial& trial, Verdict verdict) {
     trial.compiled.signature = criteria.failure.signature;
     if (criteria.screens_on_cpu && !criteria.screen_suffices()) return run(Uncompiled);
   }
-  if (criteria.cure && trial.step != Cured) return run(Cured);
+  if (criteria.cure && trial.step < Cured) return run(Cured);
+  if (criteria.no_cure && trial.step < NotCured) return run(NotCured);
   criteria.uncompiled_seconds = trial.uncompiled_seconds;
   return trial.compiled;
 }

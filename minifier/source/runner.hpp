@@ -10,7 +10,12 @@ struct Criteria {
   Verdict failure{};
   const Backend* backend = nullptr;  ///< the cheapest that shows it; null: as the program says
   std::optional<Cure> cure{};        ///< under which the program must pass
-  bool poison = false;               ///< uncompiled, it must not depend on unwritten memory
+  std::optional<Cure> no_cure{};     ///< under which it must still fail, as the original does
+  /// Uncompiled, it must not depend on which random numbers a compiled call draws.
+  bool other_numbers = false;
+  bool no_draws = false;       ///< its compiled calls must draw no random numbers at all
+  bool also_backward = false;  ///< uncompiled, a backward pass that it only defines must work
+  bool poison = false;         ///< uncompiled, it must not depend on unwritten memory
   /// It uses a GPU, but also passes uncompiled on the CPU, where a run needs no CUDA context.
   bool screens_on_cpu = false;
   double uncompiled_seconds = 0;
@@ -28,7 +33,7 @@ struct Criteria {
   [[nodiscard]] std::string key() const;
 };
 
-/// Tries a program in up to three runs. It must pass uncompiled, which rules out most candidates
+/// Tries a program in a few runs. It must pass uncompiled, which rules out most candidates
 /// quickly. Then it is compiled. If it fails as the criteria say, the cure must still cure it.
 /// A program that is screened on the CPU has its uncompiled run on the GPU only after it has
 /// failed.
@@ -49,7 +54,7 @@ class SourceRunner : public Runner<Source> {
 
  private:
   struct Trial {
-    enum class Step : std::uint8_t { Screened, Uncompiled, Compiled, Cured };
+    enum class Step : std::uint8_t { Screened, Uncompiled, Compiled, Cured, NotCured };
 
     Source source;
     TrialOptions options;

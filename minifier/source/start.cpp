@@ -42,7 +42,9 @@ std::vector<std::string> added_paths(const ProgramRun& end) {
   if (!end.env.contains("PYTHONPATH")) return added;
   const auto inherited = watching({}).at("PYTHONPATH");
   for (const auto path : split(end.env.at("PYTHONPATH"), ':')) {
-    if (!path.empty() && std::ranges::count(split(inherited, ':'), path) == 0)
+    // A relative one means another folder to a parent that starts elsewhere.
+    if (!path.empty() &&
+        (!path.starts_with('/') || std::ranges::count(split(inherited, ':'), path) == 0))
       added.push_back(fs::weakly_canonical(end.cwd / path));
   }
   return added;
@@ -52,8 +54,13 @@ std::vector<std::string> added_paths(const ProgramRun& end) {
 
 void require_rerun(const ProgramRun& end) {
   const HostProcess* process = end.find_process(end.process);
-  if ((end.env.contains("WORLD_SIZE") && end.env.at("WORLD_SIZE") != "1") ||
-      (process != nullptr && process->ranks > 1 && end.launched))
+  const auto says_several = [&](const char* name) {
+    return end.env.contains(name) && end.env.at(name) != "1";
+  };
+  // The tasks of a Slurm step need not know of each other.
+  if (std::ranges::any_of(kWorldSizes, says_several) ||
+      (process != nullptr && process->ranks > 1 &&
+       (end.launched || says_several("SLURM_STEP_NUM_TASKS"))))
     throw Unavailable("it is one rank of several, which cannot run alone");
   if (end.env.contains("TORCHELASTIC_RUN_ID"))
     throw Unavailable("it needs its launcher, which a confined run cannot reach");

@@ -6,6 +6,9 @@
 /// From a command to one file that does the same from anywhere.
 namespace fxr {
 
+/// The variables by which torchrun and MPI's launchers say how many ranks there are.
+inline constexpr std::array kWorldSizes{"WORLD_SIZE", "OMPI_COMM_WORLD_SIZE", "PMI_SIZE"};
+
 /// What an interpreter was asked to run.
 struct Invocation {
   fs::path file{};     ///< a script, or the file of a module of the user's own

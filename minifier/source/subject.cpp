@@ -69,9 +69,12 @@ std::vector<Pass<Source>> SourceSubject::passes() {
       {"values", kShrink, Then::NextProposal, running(&SourceSubject::propose_values)},
       {"classes", kShrink, Then::NextProposal, editing(propose_functions)},
       {"inlining", kShrink, Then::NextProposal, editing(propose_inlined)},
+      {"spellings", kShrink, Then::NextProposal, editing(propose_spellings)},
       {"variables", kShrink, Then::NextProposal, without_variables, true},
       {"plain words", kShrink, Then::FirstProposal,
        [this](const Failing<Source>& best) { return disguise_.propose(best.candidate); }, true},
+      {"numbers", Stage::Polish, Then::NextProposal, editing(propose_smaller_numbers)},
+      {"fewer lines", Stage::Polish, Then::NextProposal, editing(propose_fewer_lines)},
       {"lifting data", Stage::Polish, Then::FirstPass,
        running(&SourceSubject::propose_lifted_data)},
   };
@@ -108,7 +111,7 @@ Proposals<Source> SourceSubject::lifted(const Source& source, bool minimal) {
 
 bool SourceSubject::needs_other_code(const Source& source) {
   const TreePtr tree = parser_.parse(source.text);
-  return !tree->libraries.empty() || !tree->modules.empty() ||
+  return !tree->liftable.empty() || !tree->modules.empty() ||
          tree->mentions({"runpy", "import_module"}) || tree->nodes[0].imports("fxreduce");
 }
 
@@ -195,11 +198,14 @@ Verdict SourceSubject::public_verdict(const Failing<Source>& failing) {
 }
 
 Repro SourceSubject::repro(const Failing<Source>& failing) {
+  const bool is_checked =
+      !runner_.criteria.screen_suffices() || pass_on_gpu_.contains(digest(failing.candidate.text));
   return with_files(
       fmt::format(
           "# {}\n# This script fails in that way, and {}.\n{}",
           shorten(without_paths(printable(first_line(public_verdict(failing).summary()))), 110),
-          claim_about_eager(), script(failing)),
+          is_checked ? claim_about_eager() : "has yet to be tried uncompiled on the GPU",
+          script(failing)),
       failing.candidate);
 }
 
@@ -211,6 +217,7 @@ Verdict SourceSubject::run_repro(const Failing<Source>& failing) {
           jobs_.run(failing.candidate, {.backend = SourceRequest::kUncompiled}, kStartSeconds)
               .verdict))
     return {.outcome = Outcome::Invalid};
+  pass_on_gpu_.insert(digest(failing.candidate.text));
   auto [verdict, printed] = jobs_.run_fresh(repro(failing), failing.candidate.has_variables,
                                             rules_.time_limit + kStartSeconds);
   const Verdict& failure = runner_.criteria.failure;

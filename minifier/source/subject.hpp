@@ -63,6 +63,7 @@ class SourceSubject : public Subject<Source> {
   std::map<std::string, Surveys> surveys_;
   std::map<std::pair<std::string, bool>, Proposals<Source>> lifts_;
   std::map<std::string, Verdict> as_cases_;
+  std::set<std::string> pass_on_gpu_;  ///< uncompiled, by the digest of their text
 };
 
 }  // namespace fxr

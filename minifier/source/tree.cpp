@@ -146,6 +146,7 @@ TreePtr Parser::ask(Json question) {
       std::make_shared<Tree>(Tree{.text = answer.at("text"),
                                   .script = answer.value("script", ""),
                                   .libraries = answer.value("libraries", Json::array()),
+                                  .liftable = answer.value("liftable", Json::array()),
                                   .modules = answer.value("modules", Json::array()),
                                   .first_lines = answer.value("first_lines", Json::array())});
   auto& nodes = tree->nodes;

@@ -14,9 +14,11 @@ struct Syntax {
   const Syntax* parent = nullptr;
   std::size_t start = 0;
   std::size_t end = 0;
-  std::string name;     ///< its identifier, attribute or keyword; also text that could be a name
-  bool binds = false;   ///< it gives that name a value
-  std::string value{};  ///< of a string, or the module that it imports
+  std::string name;    ///< its identifier, attribute or keyword; also text that could be a name
+  bool binds = false;  ///< it gives that name a value
+  /// Of a string, or the module that it imports. For an f-string it is the code for its plain
+  /// parts, and for one of its fields the code of that.
+  std::string value{};
   std::vector<const Syntax*> children{};
 
   [[nodiscard]] bool is(std::string_view kind) const { return type == kind; }
@@ -54,6 +56,7 @@ struct Tree {
   std::vector<Syntax> nodes{};           ///< the module first, and parents before their children
   std::string script{};                  ///< the same program, laid out to be read
   std::vector<std::string> libraries{};  ///< its imports of neither torch nor the standard library
+  std::vector<std::string> liftable{};   ///< those of them whose code can be lifted into it
   std::vector<std::string> modules{};    ///< the user's own, which it imports directly or not
   std::vector<std::size_t> first_lines{};  ///< of a file: where each line of `text` stood in it
 

@@ -6,6 +6,8 @@
 namespace fxr {
 namespace {
 
+constexpr double kShortSeconds = 120;
+
 plan::RunEnd end_of_run(const ProgramRun& run) {
   using enum plan::RunEnd;
   const Verdict& verdict = run.verdict;
@@ -27,6 +29,7 @@ plan::ProgramFacts facts_of(const Observed& real, const Filter& filter) {
   plan::ProgramFacts facts{.end = end_of_run(real.run),
                            .matches = filter.accepts(real.run.verdict),
                            .compiled = real.run.compiled,
+                           .is_short = real.run.seconds() < kShortSeconds && !real.run.is_record,
                            .has_graphs = !real.graphs.entries.empty(),
                            .lost_graphs = !real.graphs.warnings.empty()};
   const auto& calls = real.failed_calls;

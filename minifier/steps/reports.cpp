@@ -63,6 +63,9 @@ std::string why_nothing_is_known(const StepInput& in) {
                      run.verdict.message
                : run.verdict.message;
   }
+  if (in.ended<plan::Diagnosed>(plan::Step::WholeCalls) != nullptr)
+    return in.earlier.at(plan::Step::WholeCalls).result.notes.at(0) +
+           " No script could be written that shows it.";
   const auto* replayed = in.ended<plan::CannotRun>(plan::Step::Snapshot);
   const auto of_call =
       replayed == nullptr ? "" : " The saved call cannot show it either: " + replayed->cause + ".";
@@ -87,7 +90,7 @@ StepResult report_repro(const StepInput& in) {
     result.notes.emplace_back(
         "--budget ran out before the search had ended. To go on, run it again with --resume.");
   if (const auto* cannot = in.ended<plan::CannotRun>(plan::Step::Diagnose);
-      cannot != nullptr && result.subject == "graph") {
+      cannot != nullptr && result.subject == "graph" && !in.facts.call_is_end) {
     result.notes.push_back(fmt::format(
         "Whether this is why the program failed was not checked, since {}.", cannot->cause));
   }
@@ -117,9 +120,16 @@ StepResult report_own_error(const StepInput& in) {
 StepResult report_pass(const StepInput& in) {
   Result result{.notes = {evidence_of_pass(in)}};
   for (const auto& [step, found] : in.earlier) {
-    if (const auto* cannot = std::get_if<plan::CannotRun>(&found.end))
+    const auto* cannot = std::get_if<plan::CannotRun>(&found.end);
+    if (step == plan::Step::WholeCalls) {
+      result.notes.push_back(cannot == nullptr ? found.result.notes.at(0)
+                                               : "This is no all-clear. Only graphs were compared, "
+                                                 "and not whole calls, since " +
+                                                     cannot->cause + ".");
+    } else if (cannot != nullptr) {
       result.notes.push_back(
           fmt::format("The step \"{}\" could not be run: {}", row_of(step).name, cannot->cause));
+    }
   }
   return with_handled_errors(std::move(result), in);
 }

@@ -45,6 +45,8 @@ const StepRow& row_of(plan::Step step);
 
 /// How a reduction has ended, as a step's result.
 StepResult of_reduction(Result result);
+/// The same for source, which may follow a graph that has the same failure.
+StepResult of_source(Result result, const StepInput& in);
 
 /// Which graphs of `observed` a step is after, and which of their failures.
 WantedFailure wanted_by(plan::Step step, const Observed& observed,
@@ -58,6 +60,7 @@ StepResult compare_calls(const StepInput& in);
 StepResult diagnose_program(const StepInput& in);
 StepResult reduce_calls(const StepInput& in);
 StepResult reduce_source(const StepInput& in);
+StepResult compare_whole_calls(const StepInput& in);
 StepResult reduce_logged_break(const StepInput& in);
 StepResult find_stale_reads(const StepInput& in);
 StepResult find_nan_origin(const StepInput& in);

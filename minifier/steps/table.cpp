@@ -19,6 +19,7 @@ const StepRow& row_of(plan::Step step) {
       {Diagnose, "diagnose", diagnose_program, true},
       {Calls, "calls", reduce_calls},
       {Source, "source", reduce_source},
+      {WholeCalls, "whole calls", compare_whole_calls, true},
       {LoggedBreak, "logged break", reduce_logged_break, true},
       {StaleReads, "stale reads", find_stale_reads, true},
       {NanOrigin, "NaN origin", find_nan_origin},
@@ -44,8 +45,17 @@ StepResult of_reduction(Result result) {
   plan::StepEnd end = plan::NotReproduced{};
   if (progress.verdict.outcome == Outcome::Unsupported)
     end = plan::CannotRun{progress.verdict.message};
-  if (result.reduced) end = plan::Reduced{progress.verified};
+  if (result.reduced) end = plan::Reduced{progress.verified, result.lines, result.repro.is_awkward};
   return {std::move(end), std::move(result)};
+}
+
+StepResult of_source(Result result, const StepInput& in) {
+  if (in.best.progress.verified) {
+    // The graph's ops know the user's lines better than the source does.
+    result.origins = in.best.origins;
+    if (result.snapshot.empty()) result.snapshot = in.best.snapshot;
+  }
+  return of_reduction(std::move(result));
 }
 
 }  // namespace fxr

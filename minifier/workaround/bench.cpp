@@ -73,6 +73,7 @@ Ticket Bench::start(const ReadyChange& change, int seed, double limit) {
   request.seed = seed;
   request.guard_memory = guard_memory;
   request.tolerance = tolerance_;
+  if (compares_calls) request.call_tolerance = tolerance_;
   return jobs.start({.text = testing_(change.amendment), .has_variables = true}, request, limit);
 }
 

@@ -32,7 +32,8 @@ class Bench {
 
   ProgramJobs jobs;
   bool guard_memory = false;
-  Verdict failure{};  ///< with no change
+  bool compares_calls = false;  ///< each with its uncompiled copy
+  Verdict failure{};            ///< with no change
 
  private:
   double tolerance_;

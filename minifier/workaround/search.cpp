@@ -65,7 +65,6 @@ class WorkaroundSearch {
       found_.why_none = "none of the program's source is your own.";
       return;
     }
-    if (!locations_->guilty.empty()) blame(locations_->guilty[0]);
     if (try_cheap_changes() || (reduce_second_bug() && try_cheap_changes())) return;
     tests_.use_the_rest();
     if (poor_) return accept(*poor_);
@@ -252,7 +251,7 @@ class WorkaroundSearch {
         changes, [this](const Amendment& change) { return prepare(change); }, settles);
   }
 
-  /// The ops of a graph know their own lines.
+  /// For a line that a change has shown to be guilty. The ops of a graph know their own lines.
   void blame(const Place& place) {
     const SourceFile* file = input_.reduced.origins.empty() && input_.reduced.users_line.empty() &&
                                      first_.patched.empty()

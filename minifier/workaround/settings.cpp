@@ -14,6 +14,7 @@ std::vector<Setting> known_settings(bool below_dynamo, bool on_gpu) {
       {dynamo + "capture_dynamic_output_shape_ops", on, "sizes that depend on data are traced",
        Narrow},
       {dynamo + "specialize_float", on, "each new float argument is compiled anew", Narrow},
+      {dynamo + "skip_nnmodule_hook_guards", off, "each call checks the modules' hooks", Narrow},
       {dynamo + "automatic_dynamic_shapes", off, "each new shape is compiled anew"}};
   if (!below_dynamo) return all;
   const std::vector<Setting> below{

@@ -129,6 +129,7 @@ void WorkaroundTests::start_program() try {
   if (last > 0) stop = {.call = last + kCallsBeyond, .fails_in = is_caught ? call->number : 0};
   Bench& bench = program_.emplace(run, stop, parser_, task_);
   bench.guard_memory = input_.reduced.fields.value("guard_memory", false);
+  bench.compares_calls = input_.reduced.fields.value("whole_calls", false);
   if (hangs()) bench.failure = run.verdict;
   if (!hangs()) control_ = bench.start({}, 0, std::min(program_limit_, seconds_left()));
 } catch (const Unavailable& cause) {

@@ -24,13 +24,13 @@ CRASH = "crash"
 class Reruns:
     folder: str
     cwd: str
-    root: str  # What a test's id is relative to.
     options: list[str]  # Those that pytest was given.
 
     def _minify(self, test: str, raised: str, name: str) -> str:
         """What to say of the test. Nothing, if the compiler is not at fault."""
         out = Path(self.folder, name)
-        program = [sys.executable, "-m", "pytest", *self.options, f"{self.root}/{test}"]
+        program = [sys.executable, "-m", "pytest", *self.options, test]
+        test = test.removeprefix(f"{self.cwd}/")
         is_new = not out.exists()
         try:
             words = ["minify", "-o", str(out), "--already-raised", raised]
@@ -51,7 +51,7 @@ class Reruns:
 
     def run(self, tests: dict[str, str]) -> Iterator[str]:
         """`tests` gives for each the exceptions that it raised, or CRASH."""
-        names = [_name_of(test.partition("::")[2] or test) for test in tests]
+        names = [_name_of(test.partition("::")[2] or Path(test).name) for test in tests]
         for test, name in zip(tests, names):
             if names.count(name) > 1:
                 name += "-" + hashlib.sha1(test.encode()).hexdigest()[:8]

@@ -1,5 +1,8 @@
 """`pytest --fxreduce DIR` leaves a repro for each test that the compiler fails."""
 
+# Older versions of pytest lack some of the types that are named here.
+from __future__ import annotations
+
 import argparse
 import dataclasses
 import json
@@ -58,12 +61,19 @@ def _names_of(error: BaseException | None) -> list[str]:
     return [type(link).__name__ for link in chain]
 
 
+def _address_of(item: Any) -> str:
+    """A test's id is relative to a folder that depends on pytest's options. This is not."""
+    inside = item.nodeid.partition("::")[2]
+    return f"{getattr(item, 'path', None) or item.fspath}{'::' * bool(inside)}{inside}"
+
+
 class _Marker:
     """Runs where the tests do, which under pytest-xdist is another process."""
 
     @pytest.hookimpl(hookwrapper=True)
-    def pytest_runtest_makereport(self, call: Any) -> Generator[None, Any, None]:
+    def pytest_runtest_makereport(self, item: Any, call: Any) -> Generator[None, Any, None]:
         report = (yield).get_result()
+        report.fxreduce_address = _address_of(item)
         is_suspect = call.excinfo is not None and _has_compiled()
         report.fxreduce_raised = ",".join(_names_of(call.excinfo.value)) if is_suspect else ""
 
@@ -86,7 +96,7 @@ class _Session:
         if config.pluginmanager.has_plugin("pytest_cov"):
             options += ["--no-cov"]
         folder = str(here / config.option.fxreduce)
-        self._reruns = Reruns(folder, str(here), str(config.rootpath), options)
+        self._reruns = Reruns(folder, str(here), options)
         self._standby: subprocess.Popen[bytes] | None = None
 
     def _tell(self, **event: Any) -> None:
@@ -100,15 +110,17 @@ class _Session:
             self._standby = subprocess.Popen(command, stdin=subprocess.PIPE, bufsize=0)
             self._tell(**dataclasses.asdict(self._reruns))
 
-    def pytest_runtest_logstart(self, nodeid: str) -> None:
-        self._tell(started=nodeid)
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_setup(self, item: Any) -> None:
+        self._tell(started=_address_of(item))
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         # pytest-xdist makes the report itself for a test whose process has died.
         raised = getattr(report, "fxreduce_raised", CRASH)
-        if report.failed and raised and report.nodeid not in self._failed:
-            self._failed[report.nodeid] = raised
-            self._tell(failed=report.nodeid, raised=raised)
+        test = getattr(report, "fxreduce_address", f"{self._config.rootpath}/{report.nodeid}")
+        if report.failed and raised and test not in self._failed:
+            self._failed[test] = raised
+            self._tell(failed=test, raised=raised)
 
     @pytest.hookimpl(trylast=True)
     def pytest_sessionfinish(self, exitstatus: int) -> None:

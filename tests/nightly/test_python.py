@@ -92,9 +92,11 @@ def test_a_block_is_checked_and_torch_is_as_before_afterwards():
     assert not found.checked and dict(vars(torch.Tensor)) == before
 
 
-def pytest_in(folder, *words):
+def pytest_in(folder, *words, env=None):
     command = [sys.executable, "-m", "pytest", "--fxreduce", "out", *words]
-    return subprocess.run(command, cwd=folder, env=ENV, capture_output=True, text=True)
+    return subprocess.run(
+        command, cwd=folder, env=ENV | (env or {}), capture_output=True, text=True
+    )
 
 
 @pytest.mark.parametrize("more", [[], ["-n", "2", "--junitxml", "all.xml"]])
@@ -107,6 +109,29 @@ def test_pytest_leaves_one_repro_for_the_test_that_the_compiler_fails(more, tmp_
     assert [path.name for path in (tmp_path / "out").iterdir()] == ["test_phase_inf"]
     assert "remainder" in repro.read_text() or "mod(" in repro.read_text()
     assert not more or 'tests="5"' in (tmp_path / "all.xml").read_text()
+
+
+@pytest.mark.parametrize("words", [["--pyargs", "suite"], ["-c", "ci/pytest.ini", "lib/suite"]])
+def test_a_test_is_found_again_whatever_its_id_is_relative_to(words, tmp_path):
+    picks = (real_bug("programs/indexerror_not_caught") / "repro.py").read_text()
+    write(tmp_path / "lib/suite/__init__.py", "")
+    write(tmp_path / "lib/suite/picks.py", picks)
+    write(tmp_path / "lib/suite/test_a.py", "def test_a():\n    from . import picks\n")
+    write(tmp_path / "ci/pytest.ini", "[pytest]\n")
+    (tmp_path / "work").mkdir()
+    folder = tmp_path / "work" if "--pyargs" in words else tmp_path
+    done = pytest_in(folder, *words, env={"PYTHONPATH": str(tmp_path / "lib")})
+    assert f"{folder}/out/test_a/repro.py" in done.stdout
+
+
+def test_the_plugin_does_not_disturb_pytest_6(tmp_path):
+    install = [sys.executable, "-m", "pip", "install", "-q", "--target", tmp_path / "old"]
+    subprocess.run([*install, "pytest<7"], check=True)
+    write(tmp_path / "test_a.py", "def test_a():\n    pass\n")
+    env = ENV | {"PYTHONPATH": str(tmp_path / "old"), "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
+    words = [sys.executable, "-m", "pytest", "-p", "fxreduce.pytest_plugin", "test_a.py"]
+    printed = subprocess.check_output(words, cwd=tmp_path, env=env, text=True)
+    assert "pytest-6" in printed and "1 passed" in printed
 
 
 def test_a_test_that_kills_pytest_still_gets_its_repro(tmp_path):

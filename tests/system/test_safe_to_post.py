@@ -44,7 +44,7 @@ BUGS = {
             except IndexError:
                 return MarkJ""",
     "bugs/scalar_constant_cumsum": "return MarkJ * MarkJ.new_full((), 0.Mark).cumsum(0)",
-    "bugs/float_remainder_vector_path": "return MarkJ.repeat(1, 4) % self.MarkH.repeat(4)",
+    "bugs/float_remainder_vector_path": "return MarkJ % self.MarkH",
 }
 
 

@@ -2,7 +2,9 @@ import json
 import os
 import re
 import shutil
+import signal
 import subprocess
+import time
 import xml.etree.ElementTree as ET
 from pathlib import Path
 
@@ -205,6 +207,22 @@ def test_three_shards_on_slurm_give_the_statuses_of_a_local_run(tmp_path):
     assert done.stdout, done.stderr
     merged = json.loads(done.stdout)
     assert merged["problems"] == [] and statuses(merged) == statuses(fxreduce("suite", cases))
+
+
+def test_ctrl_c_cancels_the_job_on_the_cluster_that_has_it(tmp_path):
+    """Slurm's commands are mocks."""
+    sbatch = f"echo '41;other'; touch {tmp_path}/sent; exec sleep 60"
+    for name, body in (("sbatch", sbatch), ("scancel", f'echo "$@" >{tmp_path}/cancelled')):
+        write(tmp_path / "bin" / name, f"#!/bin/sh\n{body}\n").chmod(0o755)
+    flags = ["-o", tmp_path / "out", "--slurm", "--shards", 2, "--sbatch=-Mother"]
+    env = ENV | {"PATH": f"{tmp_path}/bin:{ENV['PATH']}"}
+    with subprocess.Popen(
+        command("suite", modelled_cases(tmp_path / "cases"), *flags), env=env
+    ) as ours:
+        while not (tmp_path / "sent").exists() and ours.poll() is None:
+            time.sleep(0.05)
+        ours.send_signal(signal.SIGINT)
+    assert (tmp_path / "cancelled").read_text() == "--clusters=other 41\n"
 
 
 @pytest.fixture(scope="module")

@@ -44,6 +44,7 @@ ProgramFacts random_facts(std::mt19937& random) {
   ProgramFacts facts{.end = static_cast<RunEnd>(random() % (static_cast<int>(RunEnd::Fatal) + 1)),
                      .matches = random() % 4 > 0,
                      .compiled = random() % 8 > 0,
+                     .is_short = coin(),
                      .lost_graphs = coin()};
   facts.has_graphs = facts.compiled && random() % 4 > 0;
   for (bool* fact : {&facts.graph_in_use, &facts.raised_failure, &facts.lost_call,
@@ -60,6 +61,8 @@ ProgramFacts random_facts(std::mt19937& random) {
 /// Any way in which that step can end.
 StepEnd random_end(Step step, std::mt19937& random) {
   std::vector<StepEnd> ends{kCannotRun, NotReproduced{}, Reduced{true}, Reduced{false}};
+  if (step < Snapshot) ends.emplace_back(Reduced{true, 40, true});
+  if (step == WholeCalls) ends.push_back(kInDynamo);
   if (step == Diagnose || step == Snapshot) ends = {kCannotRun, OwnError{}, kInDynamo, kInInductor};
   if (step == StaleReads) ends.emplace_back(Noted{});
   if (step >= NanOrigin) ends = {kCannotRun, NotReproduced{}, Noted{}};
@@ -175,9 +178,38 @@ TEST_CASE("plan: a program that reads an overwritten output of a CUDA graph") {
 TEST_CASE("plan: a program that ends well") {
   CHECK(path_of({.has_graphs = true}) == Path{StrayWrite, ReportPass});
   CHECK(path_of({.has_graphs = true}, {}, {.accuracy = Request::Accuracy::On}) ==
-        Path{WrongGraph, ReportPass});
+        Path{WrongGraph, WholeCalls, ReportPass});
   CHECK(path_of({.compiled = false}) == Path{ReportPass});
   CHECK(path_of({.lost_graphs = true}) == Path{ReportCannotRun});
+}
+
+TEST_CASE("plan: a program that ends well, though a call differs from the uncompiled one") {
+  const Request accuracy{.accuracy = Request::Accuracy::On};
+  CHECK(path_of({.has_graphs = true}, {{WholeCalls, kVerified}}, accuracy) ==
+        Path{WrongGraph, WholeCalls, Workaround, ReportRepro});
+  CHECK(path_of({}, {{WholeCalls, kInDynamo}}, accuracy) == Path{WholeCalls, ReportCannotRun});
+}
+
+TEST_CASE("plan: source follows a graph whose repro is awkward, and the shorter one is taken") {
+  const StepEnd awkward = Reduced{true, 40, true};
+  ProgramFacts facts = kRaisesInGraph;
+  facts.has_snapshot = true;
+  CHECK(path_of(facts, {{FailingGraph, awkward}, {Snapshot, kInInductor}}) ==
+        Path{FailingGraph, Snapshot, SnapshotSource, Workaround, ReportRepro});
+  CHECK(path_of(facts, {{FailingGraph, awkward}, {Snapshot, OwnError{}}}) ==
+        Path{FailingGraph, Snapshot, Workaround, ReportRepro});
+  facts.is_short = true;
+  CHECK(
+      path_of(facts, {{FailingGraph, awkward}, {Snapshot, kCannotRun}, {Diagnose, kInInductor}}) ==
+      Path{FailingGraph, Snapshot, Diagnose, Source, Workaround, ReportRepro});
+  CHECK(path_of(kGivesNan, {{NanGraph, awkward}}) ==
+        Path{NanGraph, WholeCalls, Workaround, ReportRepro});
+  for (const auto& [source, best] : {std::pair{Reduced{true, 12}, Source},
+                                     {Reduced{true, 41}, FailingGraph},
+                                     {Reduced{false, 12}, FailingGraph}}) {
+    const std::vector<Attempt> history{{FailingGraph, awkward}, {Source, source}};
+    CHECK(best_repro(history)->step == best);
+  }
 }
 
 TEST_CASE("plan: a program that is interrupted") {
@@ -215,6 +247,7 @@ TEST_CASE("plan: it always ends, repeats no step, and blames nobody from a run t
     std::set<Step> taken;
     bool is_sound = true;
     bool shown_own = false;
+    bool has_verified = false;
     std::set<Step> diagnosed;
     while (is_sound && (history.empty() || !is_last(history.back().step))) {
       const auto [step, why] = next_step(facts, request, history);
@@ -223,7 +256,9 @@ TEST_CASE("plan: it always ends, repeats no step, and blames nobody from a run t
                  (diagnosed.contains(Snapshot) || step != SnapshotSource);
       history.push_back({step, random_end(step, random)});
       shown_own |= std::holds_alternative<OwnError>(history.back().end) &&
-                   (step == Diagnose || facts.call_is_end);
+                   (step == Diagnose || facts.call_is_end) && !has_verified;
+      const auto* reduced = std::get_if<Reduced>(&history.back().end);
+      has_verified |= reduced != nullptr && reduced->verified;
       if (std::holds_alternative<Diagnosed>(history.back().end)) diagnosed.insert(step);
     }
     const Step last = history.back().step;

@@ -3,6 +3,7 @@
 
 #include "harness/formats/script/paste.hpp"
 #include "harness/verdict/classify.hpp"
+#include "harness/verdict/signature.hpp"
 #include "minifier/source/start.hpp"
 #include "minifier/steps/step.hpp"
 #include "support.hpp"
@@ -88,6 +89,60 @@ TEST_CASE_METHOD(SourcePasses, "calls, variables and classes are inlined as a pe
       "def net(x):;     return x + k; k = 2; net(1)"));
 }
 
+TEST_CASE_METHOD(SourcePasses, "inlining reaches nested calls, tuples, contexts and arguments") {
+  CHECK(proposes(propose_inlined, "def f(a):\n  return a * 2\nprint(f(1), f(3))",
+                 "print(1 * 2, 3 * 2)"));
+  CHECK(proposes(propose_inlined, "def f(a):\n  a.g()\n  return a + 1\nassert f(b) * 2",
+                 "a = b; a.g(); assert (a + 1) * 2"));
+  CHECK(proposes(propose_inlined, "import m\na, b = m.f(), g()\nuse(a, b, b)",
+                 "import m; b = g(); use(m.f(), b, b)"));
+  CHECK(proposes(propose_inlined,
+                 "import c\n@c.contextmanager\ndef on(m):\n  m.start()\n  try:\n    yield\n"
+                 "  finally:\n    m.stop()\nwith on(x):\n  a()\n  b()",
+                 "m = x; m.start(); try:;     a();     b(); finally:;     m.stop()"));
+  const std::string net =
+      "class Net:\n  def __init__(self, n, k=2):\n    self.w = n * k\n"
+      "  def forward(self, x):\n    return x + self.w\n";
+  CHECK(proposes(propose_functions, net + "net = Net(3)\nnet(1)",
+                 "def net(x):;     return x + w; k = 2; n = 3; w = n * k; net(1)"));
+  CHECK(proposes(propose_functions, net + "run(Net(3))",
+                 "def net(x):;     return x + w; k = 2; n = 3; w = n * k; run(net)"));
+}
+
+TEST_CASE_METHOD(SourcePasses, "statements are spelt so that more can be taken away") {
+  for (const auto& [before, after] : std::vector<std::pair<std::string, std::string>>{
+           {"m.compile(dynamic=True)", "m = torch.compile(m, dynamic=True)"},
+           {"m.register_buffer('b', x, persistent=False)", "m.b = x"},
+           {"a, b = f()\nprint(b)", "b = f()[1]; print(b)"},
+           {"t += a - b", "t = a - b"},
+           {"print(f'loss {f(x):.2f}')", "print(f(x))"},
+           {"print(f'step {n}')", "print('step ')"},
+           {"F.mse_loss(a + b, c)", "(a + b).sum()"},
+           {"check([f() for _ in a], [g() for _ in a])", "check(f(), g())"},
+           {"f(*(a, b), c)", "f(a, b, c)"},
+           {"c = torch.compile(m)\nc._orig_mod(x)", "c = torch.compile(m); m(x)"}})
+    CHECK(proposes(propose_spellings, before, after));
+  CHECK(proposes(propose_blocks, "for n in (5, 1):\n  f(n)", "n = (5, 1)[-1]; f(n)"));
+  CHECK(proposes(propose_blocks, "for x in load():\n  f(x)", "x = next(iter(load())); f(x)"));
+}
+
+TEST_CASE_METHOD(SourcePasses, "a made-up tensor is made outside the function that uses it") {
+  const auto with_value = [](const Parsed& parsed) {
+    const Syntax& call = *parsed.find({"Call"}).at(0);
+    return propose_constants(parsed, {{call.start, call.end, Json::array({"torch.randn(2)"})}});
+  };
+  CHECK(proposed(with_value, "import torch\ndef f(x):\n  y = x.layer()\n  return y") ==
+        std::vector<std::string>{
+            "import torch; x2 = torch.randn(2); def f(x):;     y = x2;     return y"});
+}
+
+TEST_CASE_METHOD(SourcePasses, "sizes shrink together, but not those of a check or a kernel") {
+  CHECK(proposed(propose_smaller_numbers, "f(24, 3).view(24)\nassert n < 24") ==
+        std::vector<std::string>{"f(2, 3).view(2); assert n < 24"});
+  CHECK(proposes(propose_smaller_numbers, "f([1, 2, 3, 4, 5, 6])", "f([4, 5, 6])"));
+  CHECK(proposed(propose_smaller_numbers, "import triton\nlaunch(torch.ones(6144))").empty());
+}
+
 TEST_CASE_METHOD(SourcePasses, "what keeps a check true, or a deletion small, is never edited") {
   for (const auto& text :
        proposed(propose_parts, "check(a, b, atol=0.1)\nrmtree(join(root, name))"))
@@ -122,6 +177,31 @@ TEST_CASE("a command's script, module or code is found behind the interpreter's 
   CHECK(invoked({"python", "-c", "print(1)", "a"}).code == "print(1)");
   CHECK_CONTAINS(invoked({"python", "-mpytest"}).code, "run_module(\"pytest\"");
   CHECK_THROWS_AS(invoked({"python"}), Unavailable);
+}
+
+TEST_CASE("a relative PYTHONPATH leads to the user's modules, and an MPI rank is not rerun") {
+  const Scratch scratch;
+  const auto folder = fs::canonical(scratch.folder.path());
+  scratch.write("app.py", "");
+  ProgramRun run{.argv = {"python", "app.py"}, .cwd = folder, .env = {{"PYTHONPATH", "src"}}};
+  setenv("PYTHONPATH", "src", 1);
+  CHECK(invocation_of(run).roots.back() == folder / "src");
+  unsetenv("PYTHONPATH");
+  require_rerun(run);
+  run.env["OMPI_COMM_WORLD_SIZE"] = "4";
+  CHECK_THROWS_AS(require_rerun(run), Unavailable);
+}
+
+TEST_CASE("one guard of an export is not taken for another") {
+  const auto failed = [](const std::string& guard) {
+    return classify_source({.exit = {.code = 1},
+                            .result = JobResult{.exception = "AssertionError",
+                                                .message = "Guard failed: " + guard,
+                                                .frames = Frames{}}});
+  };
+  const Verdict real = failed("x.size()[0] // 4 != 1");
+  CHECK(same_failure(real, failed("x.size()[0] // 2 != 1"), Match::Wording));
+  CHECK(!same_failure(real, failed("x.size()[0] == 20"), Match::Wording));
 }
 
 TEST_CASE("a graph counts only if it fails as its program did") {

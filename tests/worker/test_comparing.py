@@ -3,6 +3,7 @@
 import pytest
 import torch
 from fxreduce_worker.repro import comparison
+from fxreduce_worker.trial import closeness
 
 
 def complaint(eager, compiled, *inputs, **options):
@@ -51,6 +52,19 @@ def test_a_result_nearer_to_fp64_than_eagers_is_right():
 
 def test_memory_that_nothing_writes_is_not_compared():
     assert complaint(torch.empty_like, lambda x: torch.full_like(x, 12345), X) == ""
+
+
+def test_an_alias_of_a_written_input_is_wrong_only_above_aotautograd():
+    pair = (lambda x: x.add_(1).clone(), lambda x: x.add_(1))
+    assert complaint(*pair, X) == "output 0 is an alias of input 0"
+    assert complaint(*pair, X, aten=True) == ""
+
+
+def test_the_largest_difference_leaves_out_what_nothing_has_written():
+    eager = {"output 0": X, "output 1": torch.tensor([7])}
+    got = {"output 0": X + 0.5, "output 1": torch.tensor([1 << 62])}
+    poisoned = eager | {"output 1": torch.tensor([(1 << 63) - 1])}
+    assert closeness.largest_difference(got, eager, 1e-3, lambda: poisoned) == pytest.approx(0.5)
 
 
 def test_integers_must_be_equal_unless_they_are_ignored():

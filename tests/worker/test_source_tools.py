@@ -28,6 +28,13 @@ def test_layout_keeps_the_meaning_and_keeps_lines_short():
         assert max(map(len, script.splitlines())) <= 120, script
 
 
+def test_an_f_string_that_holds_its_own_quotes_gets_others():
+    """As `ast.unparse` writes them from Python 3.12 on."""
+    for word, printed in (("f'{row['a']}'", "1"), ("""f'"{row['a']}".'""", '"1".')):
+        quoted = layout._double_quoted(word)
+        assert not quoted.startswith("f'{") and eval(quoted, {"row": {"a": 1}}) == printed
+
+
 def test_own_modules_merge_into_one_program_that_prints_the_same(tmp_path):
     write(tmp_path / "pkg/__init__.py", "from .a import scale as scaled")
     write(tmp_path / "pkg/a.py", "import json\nK = 2\ndef scale(x): return json.dumps(x * K)")

@@ -33,13 +33,16 @@ std::vector<std::string> shard_command(const SuiteOptions& options) {
   return words;
 }
 
-/// sbatch prints the id first, as `123` or `123;cluster`.
-std::string job_id(const fs::path& log) {
+/// The words that name the job to scancel. sbatch prints `123` or `123;cluster`.
+std::vector<std::string> job_named(const fs::path& log) {
   const auto output = read_tail(log, 1U << 16U);
   for (const auto line : lines(output)) {
-    if (const auto id = split(line, ';')[0]; to_integer(id)) return std::string(id);
+    const auto parts = split(trim(line), ';');
+    if (!to_integer(parts[0])) continue;
+    if (parts.size() == 1) return {std::string(parts[0])};
+    return {fmt::format("--clusters={}", parts[1]), std::string(parts[0])};
   }
-  return "";
+  return {};
 }
 
 }  // namespace
@@ -88,10 +91,13 @@ std::vector<fs::path> run_on_slurm(const SuiteOptions& options, OutputFolder& fo
     const FinishedJob ended = pool.run({.launch = {.command = command, .cwd = fs::current_path()},
                                         .timeout = INFINITY,
                                         .folder = work});
-    if (job_id(work / "log").empty())
+    if (job_named(work / "log").empty())
       throw Unavailable("sbatch refused the job: " + last_lines(ended.log, 5));
   } catch (const Interrupted&) {
-    Process cancel({.command = {"scancel", job_id(work / "log")}}, pool.workspace());
+    auto cancelling = job_named(work / "log");
+    if (cancelling.empty()) throw;
+    cancelling.insert(cancelling.begin(), "scancel");
+    Process cancel({.command = cancelling}, pool.workspace());
     while (!cancel.poll()) std::this_thread::sleep_for(std::chrono::milliseconds(10));
     throw;
   }

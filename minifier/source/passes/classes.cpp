@@ -11,27 +11,43 @@ class Dissolution {
       : kind_(kind), made_(made), parsed_(parsed) {
     const Syntax& target = *made.parent->children[0];
     variable_ = made.parent->is("Assign") && target.is("Name") ? &target : nullptr;
-    function_ = variable_ != nullptr ? variable_->name : free_name(lower(kind.name));
+    function_ = variable_ != nullptr ? variable_->name : parsed.free_name(lower(kind.name));
   }
 
   void apply(Edit& edit) const {
     std::vector<std::string> members;
     std::vector<const Syntax*> kept;
+    const auto given = made_.all({"args", "keywords"});
+    std::string making = "pass";
     for (const Syntax* member : kind_.all({"body"})) {
       const Syntax* self = member->first("args");
       if (!member->is("FunctionDef") || self == nullptr ||
           member->first("decorator_list") != nullptr)
         return;
-      members.push_back(member->name == "__init__" ? as_statements(*member)
-                                                   : as_function(*member, *self));
       kept.push_back(member);
+      if (member->name != "__init__") {
+        members.push_back(as_function(*member, *self));
+      } else if (const auto statements = as_statements(*member); !statements) {
+        return;
+      } else if (given.empty()) {
+        members.push_back(*statements);
+      } else {
+        making = *statements;
+      }
     }
+    members.emplace_back("pass");
     edit.replace(kind_, join(members, "\n"), kept);
+    for (const Syntax* argument : given) edit.keep(*argument);
+    const Syntax& statement = made_.statement();
     if (variable_ == nullptr) {
-      edit.replace(made_, function_);
+      edit.replace_span(
+          statement.start, statement.end,
+          moved_to(parsed_.tree, statement, kind_, making + "\n") +
+              Edit(parsed_.tree, parsed_.names).replace(made_, function_).text_of(statement));
+      edit.replace(made_, "");
       return;
     }
-    edit.replace(*made_.parent, "pass", {variable_});
+    edit.replace(statement, moved_to(parsed_.tree, statement, kind_, making), {variable_});
     for (const Syntax* read : parsed_.names.reads(variable_->name)) {
       if (read->parent->is("Attribute") && !read->scope().is("FunctionDef"))
         edit.replace_span(read->parent->start, read->parent->end, name_of(read->parent->name));
@@ -39,14 +55,8 @@ class Dissolution {
   }
 
  private:
-  /// One that the program does not use yet.
-  [[nodiscard]] std::string free_name(std::string name) const {
-    while (!parsed_.names.binders(name).empty() || !is_identifier(name)) name += "_";
-    return name;
-  }
-
   [[nodiscard]] std::string name_of(const std::string& member) const {
-    return one_of(member, {"forward", "__call__"}) ? function_ : free_name(member);
+    return one_of(member, {"forward", "__call__"}) ? function_ : parsed_.free_name(member);
   }
 
   [[nodiscard]] Edit without_self(const Syntax& method) const {
@@ -67,9 +77,13 @@ class Dissolution {
     return moved_to(parsed_.tree, kind_, method, inner.text_of(method));
   }
 
-  [[nodiscard]] std::string as_statements(const Syntax& initialiser) const {
+  [[nodiscard]] std::optional<std::string> as_statements(const Syntax& initialiser) const {
+    const auto bound = bound_arguments(initialiser, made_, 1);
+    if (!bound) return std::nullopt;
     const Edit inner = without_self(initialiser);
     std::vector<std::string> statements{"pass"};
+    for (const auto& [name, value] : *bound)
+      statements.push_back(name + " = " + parsed_.text_of(*value));
     for (const Syntax* statement : initialiser.all({"body"})) {
       if (!parsed_.text_of(*statement).starts_with("super("))
         statements.push_back(moved_to(parsed_.tree, kind_, *statement, inner.text_of(*statement)));
@@ -91,7 +105,7 @@ SourceProposals propose_functions(const Parsed& parsed) {
   for (const Syntax* kind : parsed.find({"ClassDef"})) {
     const auto& reads = parsed.names.reads(kind->name);
     if (kind->parent->parent != nullptr || reads.size() != 1 || reads[0]->field != "func" ||
-        reads[0]->parent->children.size() != 1)
+        reads[0]->statement().first("body") != nullptr)
       continue;
     proposals.push_back(parsed.editing([kind, made = reads[0]->parent, &parsed](Edit& edit) {
       Dissolution(*kind, *made, parsed).apply(edit);

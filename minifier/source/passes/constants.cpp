@@ -4,6 +4,10 @@
 namespace fxr {
 namespace {
 
+bool is_tensor(const std::string& value) {
+  return contains(value, "torch.") && contains(value, "(");
+}
+
 /// Whether the program needs less once `value` stands for `node`.
 bool is_simpler(const Syntax& node, const std::string& value, const Parsed& parsed) {
   constexpr std::size_t kLongestForAName = 12;
@@ -18,7 +22,7 @@ bool is_simpler(const Syntax& node, const std::string& value, const Parsed& pars
       uses_compiler(node))
     return false;
   // A function reads better, and fails more often, with its tensors as arguments.
-  const bool tensor = contains(value, "torch.") && contains(value, "(");
+  const bool tensor = is_tensor(value);
   if (tensor && !node.parent->is("Assign") && node.scope().parent != nullptr) return false;
   if (node.is("Name")) return !tensor && value.size() <= kLongestForAName;
   bool depends = node.calls({"load"});
@@ -36,6 +40,7 @@ SourceProposals propose_constants(const Parsed& parsed, const Json& values) {
   std::map<std::pair<std::size_t, std::size_t>, std::vector<std::string>> by_span;
   for (const Json& row : values) by_span[{row.at(0), row.at(1)}] = row.at(2);
   const auto start = parsed.names.binders("torch").empty() ? "import torch\n" : "";
+  const auto variable = parsed.free_name("x");
   SourceProposals proposals;
   for (const Syntax* node : parsed.find({"Name", "Call", "Attribute", "Subscript", "ListComp",
                                          "BinOp", "UnaryOp", "BoolOp", "Compare", "IfExp"})) {
@@ -47,7 +52,16 @@ SourceProposals propose_constants(const Parsed& parsed, const Json& values) {
         node->walk([&](const Syntax& part) {
           if (part.is("Name") && part.name == "torch") kept.push_back(&part);
         });
-        edit.replace(*node, "(" + value + ")", kept).replace_span(0, 0, start);
+        edit.replace_span(0, 0, start);
+        if (!is_tensor(value) || node->scope().parent == nullptr) {
+          edit.replace(*node, "(" + value + ")", kept);
+          return;
+        }
+        // It is made outside, since compiled code must not come to draw random numbers.
+        const Syntax* top = node;
+        while (top->parent->parent != nullptr) top = top->parent;
+        edit.replace(*node, variable, kept)
+            .replace_span(top->start - 1, top->start - 1, "\n" + variable + " = " + value);
       }));
     }
   }

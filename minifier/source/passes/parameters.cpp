@@ -22,6 +22,8 @@ std::set<std::string> handles_of(const Syntax& function, const Parsed& parsed) {
     names = {function.parent->name};
   for (const Syntax& node : parsed.tree.nodes) {
     if (function.name == "__init__") break;
+    if (node.is("Return") && mentions_any(node, names) && &node.scope() != &function)
+      names.insert(node.scope().name);
     const Syntax* value = node.is("Assign") ? node.first("value") : nullptr;
     if (node.is("For") || node.is("With")) value = node.first("iter");
     if (value == nullptr || !mentions_any(*value, names)) continue;

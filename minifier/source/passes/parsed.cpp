@@ -16,6 +16,20 @@ std::vector<const Syntax*> Parsed::find(std::initializer_list<std::string_view> 
   return found;
 }
 
+std::string Parsed::free_name(const std::string& stem) const {
+  std::string name = stem;
+  for (int number = 2; !names.binders(name).empty() || !is_identifier(name); ++number)
+    name = stem + std::to_string(number);
+  return name;
+}
+
+bool Parsed::has_room(const Syntax& node, std::size_t more) const {
+  // Beyond this, two lines read better than one.
+  constexpr std::size_t kLongestLine = 96;
+  return tree.text.find('\n', node.start) - (tree.text.rfind('\n', node.start) + 1) + more <=
+         kLongestLine;
+}
+
 Proposal<Source> Parsed::editing(std::function<void(Edit&)> change) const {
   return {
       .make = [self = shared_from_this(), change = std::move(change)]() -> std::optional<Source> {
@@ -25,6 +39,25 @@ Proposal<Source> Parsed::editing(std::function<void(Edit&)> change) const {
         if (!text) return std::nullopt;
         return self->source.with_text(std::move(*text));
       }};
+}
+
+std::optional<std::map<std::string, const Syntax*>> bound_arguments(const Syntax& function,
+                                                                    const Syntax& call,
+                                                                    std::size_t skipped) {
+  if (!function.all({"vararg", "kwarg", "kwonlyargs", "posonlyargs"}).empty()) return std::nullopt;
+  const auto parameters = function.all({"args"});
+  const auto defaults = function.all({"defaults"});
+  const auto given = call.all({"args"});
+  std::map<std::string, const Syntax*> bound;
+  for (std::size_t i = skipped; i < parameters.size(); ++i) {
+    const auto from_end = parameters.size() - i;
+    if (from_end <= defaults.size())
+      bound[parameters[i]->name] = defaults[defaults.size() - from_end];
+    if (i - skipped < given.size() && !given[i - skipped]->is("Starred"))
+      bound[parameters[i]->name] = given[i - skipped];
+  }
+  for (const Syntax* keyword : call.all({"keywords"})) bound[keyword->name] = keyword->children[0];
+  return bound.size() + skipped == parameters.size() ? std::optional(bound) : std::nullopt;
 }
 
 bool is_destructive(const Syntax& node) {

@@ -26,6 +26,10 @@ struct Parsed : std::enable_shared_from_this<Parsed> {
   /// within a statement the outer nodes do.
   [[nodiscard]] std::vector<const Syntax*> find(
       std::initializer_list<std::string_view> types) const;
+  /// A name like `stem` that the program does not use yet.
+  [[nodiscard]] std::string free_name(const std::string& stem) const;
+  /// Whether the line of `node` still reads well with this many more letters.
+  [[nodiscard]] bool has_room(const Syntax& node, std::size_t more) const;
   /// A proposal to make the changes that `change` notes.
   [[nodiscard]] Proposal<Source> editing(std::function<void(Edit&)> change) const;
 };
@@ -50,12 +54,25 @@ SourceProposals propose_parts(const Parsed& parsed);
 SourceProposals propose_parameters(const Parsed& parsed);
 /// An expression replaced by its value. `values` is the answer of a job that recorded them.
 SourceProposals propose_constants(const Parsed& parsed, const Json& values);
-/// A function that is called once put where it is called, and a variable where it is read.
+/// A function put where it is called, and a variable where it is read.
 SourceProposals propose_inlined(const Parsed& parsed);
 /// A class with one object turned into functions and variables.
 SourceProposals propose_functions(const Parsed& parsed);
+/// A statement written in a way that the other passes can do more with.
+SourceProposals propose_spellings(const Parsed& parsed);
+/// For a program that is still long: a function as a lambda, torch's names in full and
+/// unimported, or values that need no seed.
+SourceProposals propose_fewer_lines(const Parsed& parsed);
+/// Smaller sizes and counts, and shorter lists.
+SourceProposals propose_smaller_numbers(const Parsed& parsed);
 /// `backend` named in each call of torch.compile.
 SourceProposals propose_backend(const Parsed& parsed, std::string_view backend);
+
+/// Each parameter's argument or default, after the first `skipped`. Nothing if the call is not that
+/// plain.
+std::optional<std::map<std::string, const Syntax*>> bound_arguments(const Syntax& function,
+                                                                    const Syntax& call,
+                                                                    std::size_t skipped = 0);
 
 /// Whether `node` is, or lies in, a call that destroys files or runs commands. With a part missing
 /// it could destroy more, so it is only ever removed whole.

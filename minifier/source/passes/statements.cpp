@@ -10,7 +10,9 @@ using Block = std::vector<const Syntax*>;
 bool must_stay(const Syntax& statement, const Parsed& parsed) {
   const auto draws = [](const Syntax& node) {
     return (node.is("Attribute") && node.name.starts_with("rand")) ||
-           one_of(node.name, {"nn", "normal", "normal_", "uniform", "uniform_"});
+           one_of(node.name, {"normal", "normal_", "uniform", "uniform_"}) ||
+           (node.name == "nn" && !node.is("alias") &&
+            !one_of(node.parent->name, {"Module", "Parameter"}));
   };
   return statement.is("Pass") ||
          (parsed.checks_itself && statement.is("Expr") && statement.calls({"torch.manual_seed"}) &&
@@ -135,9 +137,14 @@ SourceProposals propose_blocks(const Parsed& parsed) {
       }
     }
     if (node->is("For")) {
+      const Syntax& items = *node->first("iter");
+      const auto target = parsed.text_of(*node->first("target")) + " = ";
+      const bool is_indexed = !items.is("Call") || items.first("func")->name == "range";
+      const auto all = as_operand(parsed.tree, items);
       propose(node, node->all({"body"}),
-              parsed.text_of(*node->first("target")) + " = " +
-                  as_operand(parsed.tree, *node->first("iter")) + "[0]");
+              target + (is_indexed ? all + "[0]" : "next(iter(" + all + "))"));
+      // The round that fails is mostly the last.
+      if (is_indexed) propose(node, node->all({"body"}), target + all + "[-1]");
     }
   }
   return proposals;

@@ -51,7 +51,10 @@ def _named(name: str) -> Any:
 
 def _unusual() -> Iterator[tuple[Json, Any]]:
     for mode in _MODES:
-        value = _named(mode["read"])()
+        try:
+            value = _named(mode["read"])() if "read" in mode else _named(mode["key"])
+        except AttributeError:  # It has come with a later torch.
+            continue
         usual = mode["usual"] if "usual" in mode else _named(mode["read_usual"])()
         if str(value) != str(usual):
             yield mode, value

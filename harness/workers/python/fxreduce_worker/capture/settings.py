@@ -15,6 +15,7 @@ CONFIG_MODULES = (
     "torch._inductor.config",
     "torch._functorch.config",
     "torch.fx.experimental._config",
+    *["torch.compiler.config"] * hasattr(torch.compiler, "config"),
 )
 
 
@@ -97,7 +98,7 @@ def _kernels(module: fx.GraphModule) -> str:
 
 def context(module: fx.GraphModule, options: dict[str, Any], warnings: list[str]) -> Json:
     """`options` are those given to torch.compile."""
-    prefixes = ("TORCHINDUCTOR_", "TORCHDYNAMO_", "ATEN_CPU_CAPABILITY")
+    prefixes = ("TORCHINDUCTOR_", "TORCHDYNAMO_", "TORCH_COMPILE_", "ATEN_CPU_CAPABILITY")
     return {
         "config": _config(options, warnings),
         "env": {key: value for key, value in os.environ.items() if key.startswith(prefixes)},

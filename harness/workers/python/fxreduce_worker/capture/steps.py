@@ -76,12 +76,12 @@ def copies(values: Any) -> list[Any]:
         return [one(x) for x in values]
 
 
-def _devices() -> list[int]:
+def devices() -> list[int]:
     return [torch.cuda.current_device()] if torch.cuda.is_initialized() else []
 
 
 def generators() -> list[Any]:
-    return [torch.default_generator, *(torch.cuda.default_generators[at] for at in _devices())]
+    return [torch.default_generator, *(torch.cuda.default_generators[at] for at in devices())]
 
 
 def random_state() -> list[Any]:
@@ -95,7 +95,7 @@ def _unnoticed() -> Iterator[None]:
     with (
         _disable_current_modes(),
         torch._C.DisableTorchFunction(),
-        torch.random.fork_rng(_devices()),
+        torch.random.fork_rng(devices()),
         torch.set_grad_enabled(torch.is_grad_enabled()),
         torch.autograd.graph.saved_tensors_hooks(lambda x: x.detach(), lambda x: x),
         warnings.catch_warnings(),
@@ -163,7 +163,9 @@ class Reference:
                     value, eager[name], again, self._tolerance, False
                 ):
                     return f"{name} {problem}"
-        self.gap = closeness.largest_difference(got, eager)
+        self.gap = closeness.largest_difference(
+            got, eager, self._tolerance, lambda: observed(comparison.observe_poisoned)
+        )
         return ""
 
 

@@ -19,6 +19,7 @@ from . import errors, trivial
 from .patching import after_import, around
 
 _KEPT_VARIABLES = ("TORCH", "PYTORCH_", "ATEN_", "OMP_", "MKL_", "CUDA_", "TRITON_")
+_RANK_VARIABLES = ("RANK", "OMPI_COMM_WORLD_RANK", "PMI_RANK", "PMIX_RANK", "SLURM_PROCID")
 _INHERITED_TEST = os.environ.get("PYTEST_CURRENT_TEST", "")
 _unittests: list[str] = []
 
@@ -147,10 +148,10 @@ def report_compiling(name: str, listener: Callable[[BaseException], object]) -> 
     if _processes and _processes[-1].pid != os.getpid():
         report_to(_processes[-1].folder, _processes[-1].is_kept)
     for process in _processes[-1:]:
-        rank = os.environ.get("RANK") or os.environ.get("SLURM_PROCID")
+        rank = next(filter(None, map(os.environ.get, _RANK_VARIABLES)), "")
         distributed = sys.modules.get("torch.distributed")
         ranks = 1
         if distributed and distributed.is_available() and distributed.is_initialized():
             rank, ranks = str(distributed.get_rank()), distributed.get_world_size()
-        process.describe(name=name, compiled=True, rank=rank or "", ranks=ranks)
+        process.describe(name=name, compiled=True, rank=rank, ranks=ranks)
         process.listeners.append(listener)

@@ -151,7 +151,7 @@ def difference(got: Any, eager: Any, again: Fn, tolerance: float, strict: bool) 
     return f"has wrong values: {int(wrong.sum())} of {wrong.numel()}, {first}"
 
 
-def new_aliases(got: Any, eager: Any, make_inputs: Fn) -> list[str]:
+def new_aliases(got: Any, eager: Any, make_inputs: Fn, aten: bool) -> list[str]:
     """Outputs that share an input's memory only when compiled. A write to one changes the other."""
 
     def pairs(seen: Any) -> set[tuple[str, str]]:
@@ -161,8 +161,8 @@ def new_aliases(got: Any, eager: Any, make_inputs: Fn) -> list[str]:
         outputs = ((k, id(memory)) for k, memory in held.items() if k.startswith("output"))
         return {(k, inputs[memory]) for k, memory in outputs if memory in inputs}
 
-    def is_written(name: str) -> bool:  # Inductor may compute what is written there in place.
-        return bool(eager[name]._version != make_inputs()[int(name.split()[1])]._version)
+    def is_written(name: str) -> bool:  # An ATen graph may return the value that it writes there.
+        return aten and eager[name]._version != make_inputs()[int(name.split()[1])]._version
 
     shared = {output for output, _ in pairs(eager)}
     fresh = sorted((a, b) for a, b in pairs(got) if a not in shared and not is_written(b))
@@ -195,6 +195,6 @@ def assert_matches_eager(forward: Fn, got: Any, make_inputs: Fn, **options: Any)
                 options.get("strict", False),
             )
             problems += [f"{name} {problem}"] if problem else []
-    if problems := problems or new_aliases(got, eager, make_inputs):
+    if problems := problems or new_aliases(got, eager, make_inputs, options.get("aten", False)):
         raise AssertionError("differs from eager: " + "\n".join(problems))
     return eager

@@ -24,6 +24,7 @@ class TrialRequest(Request):
     static_inputs: list[int]
     visible_outputs: list[int]
     lower_to: str
+    loop_limit: float
 
 
 class RecordRequest(Request):
@@ -77,6 +78,9 @@ class SourceRequest(Request):
     stop: CallPosition | None
     call_seconds: float | None
     other_numbers: bool
+    no_draws: bool
+    also_backward: bool
+    call_tolerance: float
     real_run: list[int]
 
 

@@ -20,6 +20,12 @@ Seen = dict[str, Any]
 _CALLS = 3
 
 
+def widen(tensors: list[torch.Tensor]) -> None:
+    for x in tensors:
+        if x.is_floating_point():
+            x.data = x.data.double()
+
+
 class _Calls:
     """One copy of the call, which is made again and again."""
 
@@ -33,12 +39,6 @@ class _Calls:
 
     def tensors(self) -> list[torch.Tensor]:
         return saving.tensors_in((self.target, self.args, self.kwargs))
-
-    def widen(self) -> "_Calls":
-        for x in self.tensors():
-            if x.is_floating_point():
-                x.data = x.data.double()
-        return self
 
     def make_earlier_calls(self) -> None:
         for args, kwargs in self._earlier:
@@ -89,15 +89,25 @@ def _count_ops(calls: _Calls) -> int | None:
     return None
 
 
-def _difference(got: Seen, eager: Seen, again: Callable[[Any], Seen], tolerance: float) -> str:
+def difference(
+    got: Seen, eager: Seen, again: Callable[[Any], Seen], tolerance: float
+) -> tuple[str, str] | None:
+    """The first of the values that is wrong, and how. `again` is as in comparison.difference."""
+
     def is_number(x: Any) -> bool:
         return x is None or isinstance(x, int | float) or steps.is_plain(x)
 
     for name, value in eager.items():
         if name not in got:
-            return f"{name} is missing"
+            return name, "is missing"
+        if not torch.is_tensor(value) and type(value) is type(got[name]) is not float:
+            if isinstance(value, int | str) and value != got[name]:
+                return name, f"has the wrong value: {got[name]!r}, not {value!r}"
+            continue
         if not is_number(value) or not is_number(got[name]) or value is got[name]:
             continue
+        if (value is None or got[name] is None) and not name.startswith("gradient"):
+            return name, "has the wrong type: only one of the two is None"
         judge = functools.partial(
             comparison.difference, got[name], value, lambda how, name=name: again(how).get(name)
         )
@@ -106,8 +116,8 @@ def _difference(got: Seen, eager: Seen, again: Callable[[Any], Seen], tolerance:
         if problem and not again(comparison.observe_in_fp64):
             problem = judge(max(tolerance, 0.1), False)
         if problem:
-            return f"{name} {problem}"
-    return ""
+            return name, problem
+    return None
 
 
 def _observed_otherwise(make: Callable[[], _Calls], count: int, backward: bool, how: Any) -> Seen:
@@ -119,8 +129,13 @@ def _observed_otherwise(make: Callable[[], _Calls], count: int, backward: bool, 
         seen.append([calls.observe(backward) for _ in range(count)][-1])
         return ()
 
-    wide = how is comparison.observe_in_fp64
-    return seen[-1] if how(forward, lambda: [make().widen() if wide else make()], False) else {}
+    def load() -> list[_Calls]:
+        calls = make()
+        if how is comparison.observe_in_fp64:
+            widen(calls.tensors())
+        return [calls]
+
+    return seen[-1] if how(forward, load, False) else {}
 
 
 def test(snapshot: str, root: str, earlier: list[str], options: Any, **asked: Any) -> None:
@@ -163,7 +178,7 @@ def test(snapshot: str, root: str, earlier: list[str], options: Any, **asked: An
             problem = "a result holds a NaN" if made_up else ""
         else:
             again = functools.cache(functools.partial(_observed_otherwise, make, count, backward))
-            problem = _difference(got, eager, again, asked["tolerance"])
+            problem = " ".join(difference(got, eager, again, asked["tolerance"]) or ())
         if problem:
             return tally.wrong.append(problem)
         tally.found.update(calls=count, backward=any(n.startswith("grad") for n in eager))

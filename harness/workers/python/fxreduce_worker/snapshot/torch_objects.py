@@ -23,6 +23,7 @@ def _is_dynamos(function: Any) -> bool:
     return isinstance(function, types.FunctionType) and function.__globals__.get("__name__") in (
         "torch._dynamo.eval_frame",
         "torch._dynamo.external_utils",
+        "fxreduce_worker.source.compilers",
     )
 
 

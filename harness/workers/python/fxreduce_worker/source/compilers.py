@@ -14,6 +14,7 @@ import torch._dynamo
 import torch._inductor
 
 from ..hooks.patching import around
+from . import exports
 
 Fn = Callable[..., Any]
 
@@ -70,14 +71,10 @@ class _Uncompiled(torch.nn.Module):
 
 
 class _Unexported:
-    def __init__(self, module: torch.nn.Module, inputs: Any, is_dynamic: bool) -> None:
-        def outline(values: Any) -> list[Any]:
-            tensors = filter(torch.is_tensor, torch.utils._pytree.tree_leaves(values))
-            return [(x.dtype, x.dim() if is_dynamic else x.shape) for x in tensors]
-
+    def __init__(self, module: torch.nn.Module, example: Any, dynamic_shapes: Any) -> None:
         def call(*args: Any, **kwargs: Any) -> Any:
             # Otherwise a candidate could fail by misusing its export, and pass without one.
-            if outline((args, sorted(kwargs.items()))) != outline(inputs):
+            if not exports.accepts(module, example, (args, kwargs), dynamic_shapes):
                 raise TypeError("these inputs are not like those that the module was exported with")
             return module(*args, **kwargs)
 
@@ -195,8 +192,7 @@ class Compilers:
             except Exception:
                 twin = mod
             twin(*args, **kwargs)
-            inputs = args, sorted(kwargs.items())
-            return _Unexported(mod, inputs, bool(options.get("dynamic_shapes")))
+            return _Unexported(mod, (args, kwargs), options.get("dynamic_shapes"))
 
         if _is_torchs_own_call() or not isinstance(args, tuple):
             return original(mod, args, kwargs, **options)

@@ -2,6 +2,7 @@
 
 import ast
 import contextlib
+import copy
 import dataclasses
 import dis
 import enum
@@ -40,6 +41,10 @@ def _inherited_names(kind: type) -> set[str]:
     return {name for base in kind.__mro__ if not can_lift_class(base) for name in vars(base)}
 
 
+def _is_kernel(value: Any) -> bool:
+    return type(value).__module__.startswith("triton.runtime.") and hasattr(value, "fn")
+
+
 def _inner(value: Any) -> Any:
     """What a decorator's result holds."""
     if isinstance(value, property):
@@ -48,6 +53,8 @@ def _inner(value: Any) -> Any:
         return value.func
     if isinstance(value, staticmethod | classmethod | types.MethodType):
         return value.__func__
+    if _is_kernel(value):
+        return value.fn
     own = getattr(value, "__dict__", {}) if callable(value) and not isinstance(value, type) else {}
     return own.get("__wrapped__", own.get("_init_fn"))
 
@@ -185,17 +192,22 @@ class Definitions:
                     body[at] = ast.Pass()  # type: ignore[index]
         return scope
 
-    def _copy(self, function: types.FunctionType) -> origins.Function:
+    def _copy(self, function: types.FunctionType, is_kernel: bool = False) -> origins.Function:
         """Its body is resolved later, since it may refer to what is being defined now."""
         original = origins.function_of(function.__code__)
         assert original
         self.lifter.spend()
-        node = self.lifter.coverage.pruned(original, function.__code__)
+        # Python runs no line of a Triton kernel, and Triton reads its annotations.
+        pruned = self.lifter.coverage.pruned
+        node = copy.deepcopy(original) if is_kernel else pruned(original, function.__code__)
         self.lifter.mentioned |= mentions(
             ast.Module(node.body, []) if isinstance(node, ast.FunctionDef) else node.body
         )
         scope = self._scope(function, node)
-        self._plain_signature(node, function)
+        if is_kernel:
+            Resolver(self.lifter, function.__globals__, set()).visit(node.args)
+        else:
+            self._plain_signature(node, function)
         pinned = self._outer_assignments(node, function.__code__)
         rebound, table = self.lifter.rebound
         resolver = Resolver(
@@ -268,14 +280,29 @@ class Definitions:
         name = self.lifter.new_name(function.__code__.co_name.replace("<lambda>", "function"))
         self.lifter.remember(decorated, name)
         self.library_names += [name] * origins.is_installed(function.__code__.co_filename)
-        node = self._copy(function)
+        node = self._copy(function, _is_kernel(decorated))
         if isinstance(node, ast.Lambda):
             self.lifter.statements.append(ast.Assign([ast.Name(name, ast.Store())], node, lineno=0))
         else:
             node.name = name
-            node.decorator_list = [d for d in node.decorator_list if not isinstance(d, ast.Name)]
+            node.decorator_list = [
+                decorator
+                for decorator in self._decorators_of(decorated, node)
+                if not isinstance(decorator, ast.Name)
+            ]
             self.lifter.statements.append(node)
         return name
+
+    def _decorators_of(self, value: Any, node: ast.FunctionDef) -> list[ast.expr]:
+        """A function that torch.compile was given has only the decorators below that one."""
+        for _ in range(_MOST_DECORATORS):
+            if id(value) in self.lifter.compiled:
+                return node.decorator_list
+            value = _inner(value)
+        names = [ast.unparse(getattr(d, "func", d)) for d in node.decorator_list]
+        return node.decorator_list[
+            names.index("torch.compile") + 1 if "torch.compile" in names else 0 :
+        ]
 
     def _members(self, kind: type) -> dict[str, Any]:
         """Those of the class's own that the code may use."""

@@ -19,6 +19,7 @@ Json = dict[str, Any]
 _PLAIN_NAME = re.compile(
     r"_|__\w+__|[A-Za-z]\d*|(Model|Function|Error|Helper|layer|value|method|text|module)\d*"
     r"|self|cls|ctx|args|kwargs|model|compiled|forward|grad|got|expected|results?|out|nn|np|tl"
+    r"|want|_orig_mod"
 )
 _FORMATS = re.compile(r"%[-\d.]*[a-z]|\{\w*(?:![rs])?(?::[-<>^\d.,]*[a-z%]?)?\}")
 # Their keywords are the user's own words, as are those of what they return.

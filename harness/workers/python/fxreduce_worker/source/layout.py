@@ -28,7 +28,12 @@ def _words(line: str) -> Iterator[tuple[str, str]]:
 
 def _double_quoted(word: str) -> str:
     plain = re.fullmatch(r"([fb]?)'([^'\"]*)'", word)
-    return f'{plain[1]}"{plain[2]}"' if plain else word
+    if plain:
+        return f'{plain[1]}"{plain[2]}"'
+    # From Python 3.12 on, an f-string may hold its own quotes. Earlier ones cannot read that.
+    nested = re.fullmatch(r"f'(?!'')(.*'.*)'", word)
+    quotes = (q for q in ('"', '"""', "'''") if nested and q not in nested[1] + q[1:])
+    return next((f"f{q}{word[2:-1]}{q}" for q in quotes), word)
 
 
 def _in_pieces(word: str) -> list[str]:

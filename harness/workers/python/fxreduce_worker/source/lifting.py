@@ -65,7 +65,7 @@ class Lifter:
         self.rebound: tuple[set[str], object] = set(), None
         self.later: collections.deque[Callable[[], None]] = collections.deque()
         self.code = definitions.Definitions(self)
-        self._compiled = compiled
+        self.compiled = compiled
         self._definitions = 0
         self._counts: collections.Counter[str] = collections.Counter()
         self._known: dict[int, tuple[Any, str]] = {}
@@ -113,9 +113,9 @@ class Lifter:
             return text
         if id(value) in self._known:
             return self._known[id(value)][1]
-        if id(value) in self._compiled:
+        if id(value) in self.compiled:
             return self._variable(
-                value, hint or "compiled", self.compiling(self._compiled[id(value)][1])
+                value, hint or "compiled", self.compiling(self.compiled[id(value)][1])
             )
         if (text := self._distributed(value)) is not None:
             return self._variable(value, hint, text) if hint else text
@@ -263,6 +263,12 @@ class Lifter:
             module, call = "threading", "RLock()"
         elif isinstance(value, torch.Generator):
             module, call = "torch", f"Generator({value.device.type!r})"
+        elif type(value).__name__ == "BlockMask" and hasattr(value, "seq_lengths"):
+            given = self.arguments([value.mask_mod, *value.shape, value.kv_indices.device.type], {})
+            module, call = type(value).__module__, f"create_block_mask({given})"
+        elif literals.is_array(value):
+            text = literals.plain(value, self.tensors)
+            return self._variable(value, hint, text) if hint else text
         elif type(value).__module__ == "numpy" and getattr(value, "size", math.inf) <= _MOST_ITEMS:
             module, call = "numpy", f"array({self.write(value.tolist())}, {str(value.dtype)!r})[()]"
         else:

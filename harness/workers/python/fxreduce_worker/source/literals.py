@@ -130,12 +130,19 @@ class Tensors:
         return f"torch.randint({int(x.min())}, {int(x.max()) + 1}, {shape}{options(torch.int64)})"
 
 
+def is_array(value: Any) -> bool:
+    """Whether it is one of NumPy's that a tensor can stand for."""
+    return type(value).__name__ == "ndarray" and value.ndim > 0 and value.dtype.kind in "bifc"
+
+
 def plain(value: Any, tensors: Tensors) -> str:
     """For a value that is short, and is made of numbers, text, tensors and torch's layers."""
     if (text := scalar(value)) is not None and len(text) <= _LONGEST_TEXT:
         return text
     if type(value) in (torch.Tensor, torch.nn.Parameter):
         return tensors.write(value)
+    if is_array(value):
+        return tensors.write(torch.from_numpy(value.copy())) + ".numpy()"
     if type(value) in (list, tuple) and len(value) <= _MOST_ITEMS:
         return bracketed(type(value), [plain(item, tensors) for item in value])
     if type(value) is dict and len(value) <= _MOST_ITEMS:

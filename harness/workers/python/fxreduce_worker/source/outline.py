@@ -5,7 +5,7 @@ import itertools
 from collections.abc import Iterator
 from typing import Any
 
-from . import disguise, layout, patches, project
+from . import disguise, layout, origins, patches, project
 
 Json = dict[str, Any]
 
@@ -62,6 +62,10 @@ def _value(node: ast.AST) -> str:
             return text.encode(errors="replace").decode()
         case ast.alias(name):
             return name
+        case ast.FormattedValue(value):
+            return ast.unparse(value)
+        case ast.JoinedStr(parts):
+            return repr("".join(str(part.value) for part in parts if type(part) is ast.Constant))
         case ast.ImportFrom(module, _, level):
             return "." * level + (module or "")
     return ""
@@ -79,7 +83,7 @@ def _children(node: ast.AST) -> Iterator[tuple[str, ast.AST]]:
 
 def _nodes(text: str) -> list[list[Any]]:
     """Type, field, parent, start, end, name, whether it binds that name, and its value, if it is a
-    string or imports a module. Parents come first.
+    string, an f-string, a field of one or an import. Parents come first.
     """
     offsets = Offsets(text)
     rows: list[list[Any]] = [["Module", "", 0, 0, len(text.encode()), "", False, ""]]
@@ -137,6 +141,7 @@ def answer(question: Json) -> Json:
             "nodes": _nodes(text),
             "script": layout.laid_out(text),
             "libraries": libraries,
+            "liftable": [line for line in libraries if origins.can_lift_module(line.split()[1])],
             "modules": modules,
             "first_lines": _first_lines(tree, text) if "file" in question else [],
         }

@@ -20,8 +20,9 @@ from ..repro import portable
 from ..server import channel
 from ..server.protocol import CallPosition, Result, SourceRequest
 from ..trial import runnable
-from . import allowances, confined, restarts, survey, tally, values, vocabulary
+from . import allowances, confined, restarts, soundness, survey, tally, values, vocabulary
 from .compilers import Compilation, Compilers, Listener, NothingMoreToCheckError
+from .whole_calls import WholeCalls
 
 
 def preload(statement: str) -> None:
@@ -158,6 +159,13 @@ def run(request: SourceRequest) -> Result:
         channel.finish(result_of(error))
 
     listeners: list[Listener] = [listener for listener in (watcher, fingerprint) if listener]
+    if request["call_tolerance"]:
+        listeners.append(WholeCalls(script, request["call_tolerance"], stop))
+    if request["no_draws"]:
+        listeners.append(soundness.NoDraws())
+    backward = soundness.AlsoBackward()
+    if request["also_backward"]:
+        listeners.append(backward)
     if request["stop"]:
         listeners.append(_Stop(request["stop"], stop))
     elif request["purpose"] == "test":
@@ -170,4 +178,7 @@ def run(request: SourceRequest) -> Result:
     compilers.install()
     if watcher:
         watcher.start(compilers)
-    return result_of(_execute(tree, script, names))
+    error = _execute(tree, script, names)
+    if request["also_backward"] and not error:
+        backward.finish()
+    return result_of(error)

@@ -7,7 +7,7 @@ import re
 from types import CodeType
 
 from ..server.protocol import Json
-from .origins import Function
+from .origins import Function, is_users_file
 
 
 @dataclasses.dataclass
@@ -19,6 +19,8 @@ class Coverage:
     resolves_branches: bool = False
     # Whether one that asks if it is being compiled stays whole, so that both ways still run.
     keeps_compiler_checks: bool = False
+    # Whether a function of the user's that never ran stays whole. Only the compiler may call it.
+    keeps_unused: bool = False
     # Pickling copies a tree far faster than the copy module does.
     _pruned: dict[CodeType, bytes] = dataclasses.field(default_factory=dict)
 
@@ -36,7 +38,8 @@ class Coverage:
         return pickle.loads(self._pruned[code])
 
     def _prune(self, function: Function, code: CodeType) -> Function:
-        if isinstance(function, ast.FunctionDef):
+        is_unused = is_users_file(code.co_filename) and not self.has_run(code)
+        if isinstance(function, ast.FunctionDef) and not (is_unused and self.keeps_unused):
             key = (code.co_filename, code.co_firstlineno, code.co_name)
             stop = self.stopped_in.get(key)
             pruner = _Pruner(self, self.lines.get(code.co_filename, set()), stop)

@@ -179,7 +179,7 @@ class Restarts(Watcher):
             ]
         if self._minimal:
             return [(Coverage(both, resolves_branches=True), False)]
-        return [(Coverage(both), False), (Coverage(both), True)]
+        return [(Coverage(both, keeps_unused=True), False), (Coverage(both), True)]
 
     def _write_program(self, tail: Tail, since: int, within_call: bool) -> None:
         for coverage, exact in self._coverages(since, within_call):

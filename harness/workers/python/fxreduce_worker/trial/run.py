@@ -1,7 +1,9 @@
 """One trial: runs a graph in eager mode, compiles it, runs that, and compares."""
 
+import functools
 import re
 import shutil
+import signal
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -108,7 +110,11 @@ def run(runnable: Runnable, request: TrialRequest) -> Result:
         return _expect_an_error(runnable, request)
     inputs = runnable.make_inputs()
     before = [getattr(x, "_version", 0) for x in inputs]
+    # A loop that has lost its counter never ends. The signal makes such a graph invalid.
+    loops = any("while_loop" in node["target"] for node in runnable.graph["nodes"])
+    signal.setitimer(signal.ITIMER_REAL, request["loop_limit"] if loops else 0)
     comparison.observe(runnable.module, inputs, backward)
+    signal.setitimer(signal.ITIMER_REAL, 0)
     _synchronize()
     if runnable.context["backend"] == "eager":
         return {}
@@ -138,7 +144,12 @@ def _compare(runnable: Runnable, got: dict[str, Any], accuracy: Json) -> Result:
     phases.enter("compare")
     try:
         eager = comparison.assert_matches_eager(
-            runnable.module, got, runnable.make_inputs, backward=backward, **accuracy
+            runnable.module,
+            got,
+            runnable.make_inputs,
+            backward=backward,
+            aten=runnable.context["level"] == "aten",
+            **accuracy,
         )
     except AssertionError as error:
         wrong = re.findall(r"(output|input|gradient) (\d+) (?:has|is) ", str(error))
@@ -150,7 +161,11 @@ def _compare(runnable: Runnable, got: dict[str, Any], accuracy: Json) -> Result:
         elif test := plainly.fair_test(runnable, got, accuracy["tolerance"]):
             result["fair_test"] = test
         return result
-    return {"message": closeness.evidence(got, eager)}
+    poisoned = functools.cache(
+        lambda: comparison.observe_poisoned(runnable.module, runnable.make_inputs, backward)
+    )
+    gap = closeness.largest_difference(got, eager, accuracy["tolerance"], poisoned)
+    return {"message": closeness.evidence(eager, gap)}
 
 
 def _producers(runnable: Runnable, wrong: list[tuple[str, str]]) -> list[list[str]]:
