@@ -7,6 +7,9 @@
 
 namespace fxr {
 
+/// A repro of more lines than this is worth more work.
+inline constexpr std::size_t kShortRepro = 15;
+
 /// A repro.py, and the files that go beside it, by name.
 struct Repro {
   std::string script;

@@ -39,14 +39,13 @@ std::pair<Repro, bool> GraphScripts::in_form(const Failing<Runnable>& failing, b
                       ? plain_repro(runnable, notes, installation.store())
                       : std::nullopt;
   Repro repro = shortest ? *shortest : graph_repro(runnable, notes, installation.store());
-  constexpr std::size_t kManyLines = 15;
   const Context& context = runnable.context;
   const bool is_private =
       !shortest || std::ranges::any_of(runnable.graph.nodes, [](const auto& node) {
         return node.target.starts_with("torch.ops.higher_order.");
       });
   // Guard pages and a backend's own helper take as many lines in any script.
-  repro.is_awkward = (is_private || code_lines(repro.script) > kManyLines) &&
+  repro.is_awkward = (is_private || code_lines(repro.script) > kShortRepro) &&
                      task_.settings.reduce && !context.guard_memory &&
                      context.backend->helper.empty() && verdict.outcome != Outcome::Timeout &&
                      verdict.outcome != Outcome::Oom;

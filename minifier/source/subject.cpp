@@ -75,6 +75,7 @@ std::vector<Pass<Source>> SourceSubject::passes() {
        [this](const Failing<Source>& best) { return disguise_.propose(best.candidate); }, true},
       {"numbers", Stage::Polish, Then::NextProposal, editing(propose_smaller_numbers)},
       {"fewer lines", Stage::Polish, Then::NextProposal, editing(propose_fewer_lines)},
+      {"late lifting", Stage::Polish, Then::FirstPass, running(&SourceSubject::propose_late_lifts)},
       {"lifting data", Stage::Polish, Then::FirstPass,
        running(&SourceSubject::propose_lifted_data)},
   };
@@ -128,6 +129,16 @@ Proposals<Source> SourceSubject::propose_minimal_lifts(const Source& source) {
 
 Proposals<Source> SourceSubject::propose_careful_lifts(const Source& source) {
   return needs_other_code(source) ? lifted(source, false) : Proposals<Source>{};
+}
+
+Proposals<Source> SourceSubject::propose_late_lifts(const Source& source) {
+  const auto lines = code_lines(source.text);
+  if (lines <= kShortRepro) return {};
+  auto proposals = lifted(source, true);
+  std::erase_if(proposals, [&](const Proposal<Source>& proposal) {
+    return code_lines(proposal.make()->text) >= lines;
+  });
+  return proposals;
 }
 
 Proposals<Source> SourceSubject::propose_lifted_data(const Source& source) {

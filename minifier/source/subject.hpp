@@ -51,6 +51,8 @@ class SourceSubject : public Subject<Source> {
   bool needs_other_code(const Source& source);
   Proposals<Source> propose_minimal_lifts(const Source& source);
   Proposals<Source> propose_careful_lifts(const Source& source);
+  /// The objects of a program that is still long, without the code that has built them.
+  Proposals<Source> propose_late_lifts(const Source& source);
   Proposals<Source> propose_lifted_data(const Source& source);
   Proposals<Source> propose_merged(const Source& source);
   Proposals<Source> propose_values(const Source& source);

@@ -45,7 +45,9 @@ StepResult of_reduction(Result result) {
   plan::StepEnd end = plan::NotReproduced{};
   if (progress.verdict.outcome == Outcome::Unsupported)
     end = plan::CannotRun{progress.verdict.message};
-  if (result.reduced) end = plan::Reduced{progress.verified, result.lines, result.repro.is_awkward};
+  if (result.reduced)
+    end = plan::Reduced{progress.verified, result.lines,
+                        result.repro.is_awkward && progress.complete};
   return {std::move(end), std::move(result)};
 }
 

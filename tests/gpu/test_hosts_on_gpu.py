@@ -24,7 +24,7 @@ TORCHRUN = [sys.executable, "-m", "torch.distributed.run", "--standalone", "--np
 def test_a_host_is_mended_from_its_one_run(program, tmp_path):
     pytest.importorskip("transformers" if "1b" in program else "torch")
     hosts = shutil.copytree(FIXTURES / "hosts", tmp_path / "hosts")
-    words = [FXREDUCE, "minify", "--json", "-o", tmp_path / "out", "--", *program]
+    words = [FXREDUCE, "minify", "-v", "--json", "-j", "4", "-o", tmp_path / "out", "--", *program]
     result = json.loads(subprocess.run(words, cwd=hosts, env=ENV, stdout=subprocess.PIPE).stdout)
     print(result["summary"], *result["steps"], result["workarounds_tried"], sep="\n")
     assert result["verified"] and "another bug" not in result["summary"]

@@ -105,6 +105,9 @@ TEST_CASE_METHOD(SourcePasses, "inlining reaches nested calls, tuples, contexts 
       "  def forward(self, x):\n    return x + self.w\n";
   CHECK(proposes(propose_functions, net + "net = Net(3)\nnet(1)",
                  "def net(x):;     return x + w; k = 2; n = 3; w = n * k; net(1)"));
+  CHECK(proposes(propose_functions, net + "net = Net(3)",
+                 "class Net:;     def forward(self, x):;         return x + self.w; net = Net(); "
+                 "k = 2; n = 3; net.w = n * k"));
   CHECK(proposes(propose_functions, net + "run(Net(3))",
                  "def net(x):;     return x + w; k = 2; n = 3; w = n * k; run(net)"));
 }
@@ -134,6 +137,13 @@ TEST_CASE_METHOD(SourcePasses, "a made-up tensor is made outside the function th
   CHECK(proposed(with_value, "import torch\ndef f(x):\n  y = x.layer()\n  return y") ==
         std::vector<std::string>{
             "import torch; x2 = torch.randn(2); def f(x):;     y = x2;     return y"});
+}
+
+TEST_CASE_METHOD(SourcePasses, "an import stays that only a fresh interpreter would miss") {
+  const std::string setting = "torch._functorch.config.a = 0";
+  for (const auto& text :
+       proposed(propose_statements, "import torch\nimport torch._functorch.config\n" + setting))
+    CHECK((!contains(text, setting) || contains(text, "import torch._functorch.config")));
 }
 
 TEST_CASE_METHOD(SourcePasses, "sizes shrink together, but not those of a check or a kernel") {

@@ -54,17 +54,33 @@ class Dissolution {
     }
   }
 
+  /// Keeps the class, but has the object set up after it is made.
+  void drop_initialiser(Edit& edit) const {
+    const auto members = kind_.all({"body"});
+    const auto found = std::ranges::find(members, "__init__", &Syntax::name);
+    if (variable_ == nullptr || found == members.end() || (*found)->first("args") == nullptr)
+      return;
+    const auto statements = as_statements(**found, variable_->name + ".");
+    if (!statements) return;
+    const auto making = variable_->name + " = " + kind_.name + "()\n" + *statements;
+    edit.replace(**found, "pass", (*found)->children);
+    edit.replace_span(made_.parent->start, made_.parent->end,
+                      moved_to(parsed_.tree, *made_.parent, kind_, making));
+  }
+
  private:
   [[nodiscard]] std::string name_of(const std::string& member) const {
     return one_of(member, {"forward", "__call__"}) ? function_ : parsed_.free_name(member);
   }
 
-  [[nodiscard]] Edit without_self(const Syntax& method) const {
+  /// With an `owner`, members stay attributes of that.
+  [[nodiscard]] Edit without_self(const Syntax& method, const std::string& owner = "") const {
     Edit inner(parsed_.tree, parsed_.names);
     method.walk([&](const Syntax& node) {
       if (node.is("Attribute") && node.children[0]->name == method.first("args")->name &&
           node.children[0]->is("Name"))
-        inner.replace_span(node.start, node.end, name_of(node.name));
+        inner.replace_span(node.start, node.end,
+                           owner.empty() ? name_of(node.name) : owner + node.name);
     });
     return inner;
   }
@@ -77,10 +93,11 @@ class Dissolution {
     return moved_to(parsed_.tree, kind_, method, inner.text_of(method));
   }
 
-  [[nodiscard]] std::optional<std::string> as_statements(const Syntax& initialiser) const {
+  [[nodiscard]] std::optional<std::string> as_statements(const Syntax& initialiser,
+                                                         const std::string& owner = "") const {
     const auto bound = bound_arguments(initialiser, made_, 1);
     if (!bound) return std::nullopt;
-    const Edit inner = without_self(initialiser);
+    const Edit inner = without_self(initialiser, owner);
     std::vector<std::string> statements{"pass"};
     for (const auto& [name, value] : *bound)
       statements.push_back(name + " = " + parsed_.text_of(*value));
@@ -109,6 +126,9 @@ SourceProposals propose_functions(const Parsed& parsed) {
       continue;
     proposals.push_back(parsed.editing([kind, made = reads[0]->parent, &parsed](Edit& edit) {
       Dissolution(*kind, *made, parsed).apply(edit);
+    }));
+    proposals.push_back(parsed.editing([kind, made = reads[0]->parent, &parsed](Edit& edit) {
+      Dissolution(*kind, *made, parsed).drop_initialiser(edit);
     }));
   }
   return proposals;

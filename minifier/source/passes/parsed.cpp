@@ -60,6 +60,14 @@ std::optional<std::map<std::string, const Syntax*>> bound_arguments(const Syntax
   return bound.size() + skipped == parameters.size() ? std::optional(bound) : std::nullopt;
 }
 
+bool comes_with_torch(std::string_view module) {
+  return one_of(module,
+                {"torch", "torch.nn", "torch.nn.functional", "torch.autograd", "torch.export",
+                 "torch.func", "torch.fx", "torch.optim", "torch.compiler", "torch.library",
+                 "torch.linalg", "torch.testing", "torch.distributed", "torch._dynamo",
+                 "torch._dynamo.config", "torch._inductor", "torch._inductor.config"});
+}
+
 bool is_destructive(const Syntax& node) {
   const Syntax* callee = node.is("Call") ? node.first("func") : nullptr;
   const Syntax* module = &node;

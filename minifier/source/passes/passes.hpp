@@ -56,7 +56,7 @@ SourceProposals propose_parameters(const Parsed& parsed);
 SourceProposals propose_constants(const Parsed& parsed, const Json& values);
 /// A function put where it is called, and a variable where it is read.
 SourceProposals propose_inlined(const Parsed& parsed);
-/// A class with one object turned into functions and variables.
+/// A class with one object turned into functions and variables, or left without its `__init__`.
 SourceProposals propose_functions(const Parsed& parsed);
 /// A statement written in a way that the other passes can do more with.
 SourceProposals propose_spellings(const Parsed& parsed);
@@ -73,6 +73,10 @@ SourceProposals propose_backend(const Parsed& parsed, std::string_view backend);
 std::optional<std::map<std::string, const Syntax*>> bound_arguments(const Syntax& function,
                                                                     const Syntax& call,
                                                                     std::size_t skipped = 0);
+
+/// Whether `import torch` is enough to reach this module. A trial cannot tell, since its parent has
+/// imported many more.
+bool comes_with_torch(std::string_view module);
 
 /// Whether `node` is, or lies in, a call that destroys files or runs commands. With a part missing
 /// it could destroy more, so it is only ever removed whole.

@@ -84,7 +84,11 @@ void with_full_names(const Syntax& import, const Parsed& parsed, Edit& edit) {
   std::vector<std::pair<const Syntax*, std::string>> uses;
   for (const Syntax* alias : import.children) {
     const auto name = import.is("ImportFrom") ? import.value + "." + alias->value : alias->value;
-    if (!name.starts_with("torch.") || one_of(alias->name, {"torch", "*"}) ||
+    // After `from torch import a`, only a few of all that `a` could be are sure to be there.
+    const bool is_there = comes_with_torch(name) ||
+                          (import.value != "torch" && comes_with_torch(import.value) &&
+                           !one_of(alias->value, {"attention", "experimental", "tensor", "fsdp"}));
+    if (!is_there || one_of(alias->name, {"torch", "*"}) ||
         parsed.names.binders(alias->name).size() > 1)
       return;
     for (const Syntax* read : parsed.names.reads(alias->name)) {

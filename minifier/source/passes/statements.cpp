@@ -6,7 +6,8 @@ namespace {
 
 using Block = std::vector<const Syntax*>;
 
-/// With no seed, a check that compares values would come to fail only by chance.
+/// With no seed, a check that compares values would come to fail only by chance. With no import, a
+/// part of torch would be found only in a trial.
 bool must_stay(const Syntax& statement, const Parsed& parsed) {
   const auto draws = [](const Syntax& node) {
     return (node.is("Attribute") && node.name.starts_with("rand")) ||
@@ -14,7 +15,13 @@ bool must_stay(const Syntax& statement, const Parsed& parsed) {
            (node.name == "nn" && !node.is("alias") &&
             !one_of(node.parent->name, {"Module", "Parameter"}));
   };
+  const auto is_used = [&](const Syntax* alias) {
+    return alias->name == "torch" && !comes_with_torch(alias->value) &&
+           parsed.tree.nodes[0].has(
+               [&](const Syntax& node) { return node.dotted() == alias->value; });
+  };
   return statement.is("Pass") ||
+         (statement.is("Import") && std::ranges::any_of(statement.children, is_used)) ||
          (parsed.checks_itself && statement.is("Expr") && statement.calls({"torch.manual_seed"}) &&
           parsed.tree.nodes[0].has(draws));
 }

@@ -133,5 +133,7 @@ def statements(write: Callable[[Any], str | None], config_before: Json) -> list[
         # An error that is suppressed cannot be reduced.
         is_wanted = key != "torch._dynamo.config.suppress_errors"
         if is_wanted and config_before.get(key, ()) != value and (text := write(value)):
+            module = next(name for name in settings.CONFIG_MODULES if key.startswith(name))
+            lines += [f"import {module}"] * (f"import {module}" not in lines)
             lines.append(f"{key} = {text}")
     return lines

@@ -1,5 +1,6 @@
 """Describes exceptions, seeing through those in which torch.compile wraps others."""
 
+import sys
 import traceback
 from types import FrameType
 
@@ -54,11 +55,23 @@ def _is_of_system(error: BaseException) -> bool:
     )
 
 
+def _lasting_cuda_error() -> str:
+    """After a kernel's fault every call of CUDA fails, whatever error that has become on its way."""
+    cuda = sys.modules.get("torch.cuda")
+    try:
+        if cuda and cuda.is_initialized() and not cuda.is_current_stream_capturing():
+            cuda.current_stream().query()
+    except Exception as error:
+        return "\n" + str(error).partition("\n")[0]
+    return ""
+
+
 def describe(error: BaseException) -> Result:
     inner = innermost(error)
+    first, newline, rest = str(inner).partition("\n")
     return {
         "exception": type(inner).__name__,
-        "message": str(inner),
+        "message": first + _lasting_cuda_error() + newline + rest,
         "frames": frames_of(places_of(error)),
         "of_system": _is_of_system(inner),
     }

@@ -41,15 +41,17 @@ class Check:
     call: tuple[Any, Any, Any]  # The function or module, its arguments and its keywords.
     path: str  # Of what differs: `result:`, `module:` or `argument NAME:`, and the way into that.
     tolerance: float | None
-    has_effects: bool
     skipped: int  # How many earlier calls from the same place must not be checked.
 
     def programs(self, script: Path, site: Site) -> list[str]:
         """The script with the check, for each way to reach the uncompiled function."""
         own = "._orig_mod" if isinstance(self.call[0], torch.nn.Module) else ".__wrapped__"
-        return [self._program(script, site, way) for way in (own, "")] if site else []
+        # A call with no effects needs no copy.
+        copying = (False, True) if self.path.startswith("result:") else (True,)
+        forms = [(way, copies) for way in (own, "") for copies in copying]
+        return [self._program(script, site, *form) for form in forms] if site else []
 
-    def _program(self, script: Path, site: tuple[int, int | None], way: str) -> str:
+    def _program(self, script: Path, site: tuple[int, int | None], way: str, copies: bool) -> str:
         tree = ast.parse(script.read_bytes())
         calls = [n for n in ast.walk(tree) if isinstance(n, ast.Call) and n.lineno == site[0]]
         call = next((n for n in calls if n.end_col_offset == site[1]), calls[0])
@@ -59,17 +61,17 @@ class Check:
             len(self.call[1] if is_starred else call.args),
             keywords if all(keywords) else [*self.call[2]],
             way,
+            copies,
         )
         call.func, call.args = ast.Name("compared", ast.Load()), [call.func, *call.args]
         at = next(at for at, node in enumerate(tree.body) if (node.end_lineno or 0) >= site[0])
         tree.body[at:at] = ast.parse(helper).body
         return outline.normal_form(tree)
 
-    def _helper(self, count: int, keywords: list[str], way: str) -> str:
+    def _helper(self, count: int, keywords: list[str], way: str, copies: bool) -> str:
         keys = [*map(str, range(count)), *keywords]
         ours = [f"x{key}" if key.isdigit() else key for key in keys]
         root, _, inside = self.path.partition(":")
-        copies = self.has_effects or root != "result"
         theirs = [f"{name}_copy" for name in ours] if copies else ours
 
         def passing(names: list[str]) -> str:

@@ -123,13 +123,10 @@ class WholeCalls(Listener):
         if not wrong:
             return
         path, problem = wrong
-        before = _seen(None, *saved.load())
-        after = {name: x for name, x in eager.items() if not name.startswith("result:")}
         check = checks.Check(
             self._call,
             path,
             checks.tolerance_that_shows(got.get(path), eager[path], self._tolerance),
-            has_effects=not _are_equal(before, after),
             skipped=self._turns[self._site] - 1 if self._last_left_out else 0,
         )
         tally.found.update(call=self._calls, checked=check.programs(self._script, self._site))
