@@ -176,7 +176,7 @@ Permission config_permission(std::string_view key, const Arg& value) {
 Permission env_permission(std::string_view name, std::string_view value) {
   if (contains_any(name, {"CACHE", "REPRO", "COMPILE_THREADS", "COMPILE_DEBUG", "_DATA_PTR",
                           "TORCH_LOGS", "TORCH_TRACE", "VERBOSE", "WORKER", "TORCHELASTIC",
-                          "SUPPRESS_ERRORS", "BISECT"}) ||
+                          "SUPPRESS_ERRORS", "BISECT", "_SOURCES", "PGO_KEY"}) ||
       one_of(name, {"TORCHDYNAMO_DISABLE", "TORCH_COMPILE_DISABLE", "TORCH_COMPILE_JOB_ID"})) {
     return Permission::Irrelevant;
   }

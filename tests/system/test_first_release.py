@@ -34,8 +34,8 @@ def test_its_journal_resumes_under_its_config_without_running_the_program(stored
     ran = fxreduce(
         "minify", "-o", "minified", *flags, "--", "python", "app.py", cwd=stored, env=env
     )
-    # The one trial that the first release did not make gives its result to torch.compile.
-    assert (ran["ops_after"], ran["verified"], ran["trials"]) == (2, True, 1)
+    # The first release neither gave its result to torch.compile, nor cleared it for posting.
+    assert (ran["ops_after"], ran["verified"], ran["trials"]) == (2, True, 2)
     assert "cumsum" in (stored / "minified/repro.py").read_text()
 
 

@@ -22,8 +22,8 @@ MODULE = """
     class MarkD(torch.nn.Module):
         def __init__(self, MarkE):
             super().__init__()
-            self.MarkF, self.MarkG = torch.nn.Linear(4, 4), MarkE  # Mark
-            self.register_buffer("MarkH", torch.tensor([0.Mark, 0.Mark, 0.Mark, float("inf")]))
+            self.MarkF, self.MarkG = torch.nn.Linear(16, 16), MarkE  # Mark
+            self.register_buffer("MarkH", torch.tensor([0.Mark, 0.Mark, 0.Mark, float("inf")] * 4))
             torch.nn.init.constant_(self.MarkF.weight, 0.Mark)
         def MarkI(self, MarkJ):
             '''Mark.'''
@@ -35,7 +35,7 @@ MODULE = """
 MAIN = """
     import sys, torch
     from MarkM import MarkD
-    MarkL = torch.compile(MarkD(sys.argv[2]))(torch.full((2, 4), 0.Mark))
+    MarkL = torch.compile(MarkD(sys.argv[2]))(torch.full((8, 16), 0.Mark))
     assert MarkL.isfinite().all(), "Mark " + sys.argv[2]
 """
 BUGS = {

@@ -32,7 +32,7 @@ def test_a_graph_keeps_its_options_under_ddp_and_the_switches_around_it(tmp_path
         torch.compile(model, options={"max_fusion_size": 7})(torch.ones(2, 2))
     """
     app = write(tmp_path / "app.py", textwrap.dedent(program))
-    env = {"TORCH_COMPILE_STICKY_PGO_KEY": "1"}
+    env = {"TORCH_COMPILE_UNBACKED_SOURCES": "y"}
     fxreduce("capture", "-o", tmp_path / "out", "--", PYTHON, app, env=env)
     first = min((tmp_path / "out").glob("**/graphs/*.json"))
     context = json.loads(first.read_text())["context"]

@@ -5,6 +5,7 @@ import os
 import runpy
 import sys
 
+from fxreduce_worker.hooks import ending
 from fxreduce_worker.server import channel, forks
 
 
@@ -18,6 +19,7 @@ def main() -> None:
 
     channel.send(ready={"torch": torch.__version__})
     forks.serve(commands)
+    ending.report_to(os.environ["FXREDUCE_ENDING"])
     known = forks.request()
     if known["every_isa_works"]:
         trust_every_isa()

@@ -56,7 +56,7 @@ def _is_of_system(error: BaseException) -> bool:
 
 
 def _lasting_cuda_error() -> str:
-    """After a kernel's fault every call of CUDA fails, whatever error that has become on its way."""
+    """After a kernel's fault every call of CUDA fails, whichever error that has become."""
     cuda = sys.modules.get("torch.cuda")
     try:
         if cuda and cuda.is_initialized() and not cuda.is_current_stream_capturing():

@@ -9,9 +9,10 @@ from pathlib import Path
 from types import FrameType
 
 from torch._dynamo import exc
+from torch._ops import HigherOrderOperator
 
 from ..cudagraph import scenario
-from ..hooks import phases, trivial
+from ..hooks import errors, phases, trivial
 from ..source import program
 from ..trial import failure, nans, record, runnable
 from ..trial import run as trial
@@ -55,6 +56,14 @@ def _is_limit_of_retracing(error: Exception) -> bool:
     )
 
 
+def _op_with_no_lowering(error: Exception) -> str:
+    """Torch itself takes some higher-order ops out of a graph before Inductor is given it."""
+    frame, _ = errors.places_of(error)[-1]
+    target = frame.f_locals.get("target")
+    is_lowering = frame.f_code.co_filename.endswith("_inductor/graph.py")
+    return str(target) if is_lowering and isinstance(target, HigherOrderOperator) else ""
+
+
 def _perform(request: AnyRequest) -> Result:
     if request["job"] == "build":
         return {"answer": str(native.libtorch_worker(request["cuda"]))}
@@ -92,6 +101,8 @@ def run(job: int, folder: str) -> None:
             if phases.current() == "trace" and _is_limit_of_retracing(error):
                 cause = str(error).partition("\n")[0]
                 raise channel.UnsupportedError(f"Dynamo cannot trace it again: {cause}") from error
+            if request["job"] == "trial" and (op := _op_with_no_lowering(error)):
+                raise channel.UnsupportedError(f"Inductor has no lowering for {op}") from error
             raise
     except channel.UnsupportedError as error:
         result = {"unsupported": str(error)}

@@ -25,7 +25,7 @@ def calling_site(script: Path) -> Site:
 
 
 def tolerance_that_shows(got: Any, want: Any, least: float) -> float | None:
-    """The widest, so that rounding cannot fail the check. Nothing for values that are not floats."""
+    """The widest, so that rounding cannot fail the check. Nothing unless they are floats."""
     if not all(isinstance(x, torch.Tensor | float) for x in (got, want)):
         return None
     for tolerance in (t for t in (0.1, 0.01) if t > least):

@@ -55,8 +55,8 @@ def _observed_otherwise(saved: copies.SavedCall, how: Any) -> Seen:
     return seen[-1] if how(lambda call: seen.append(_make(*call)), load, False) else {}
 
 
-def _are_equal(one: Seen, other: Seen) -> bool:
-    return not testing.difference(one, other, lambda _: {"": None}, 0)
+def _are_close(one: Seen, other: Seen, tolerance: float) -> bool:
+    return not testing.difference(one, other, lambda _: {"": None}, tolerance)
 
 
 class WholeCalls(Listener):
@@ -115,10 +115,12 @@ class WholeCalls(Listener):
             raise LeftOutError("it draws random numbers")
         if parts.differences:
             raise LeftOutError("it uses an object that could not be copied")
-        again = functools.cache(functools.partial(_observed_otherwise, saved))
-        wrong = testing.difference(got, eager, again, self._tolerance)
-        if wrong and not _are_equal(_make(*saved.load()), eager):
-            raise LeftOutError("it gives other results each time")
+        wrong = None
+        if not _are_close(got, eager, self._tolerance):
+            if not _are_close(_make(*saved.load()), eager, self._tolerance / 10):
+                raise LeftOutError("it gives other results each time")
+            again = functools.cache(functools.partial(_observed_otherwise, saved))
+            wrong = testing.difference(got, eager, again, self._tolerance)
         tally.found["compared"] += 1
         if not wrong:
             return
