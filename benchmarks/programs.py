@@ -31,6 +31,7 @@ class Minified:
     verified: float  # seconds; infinite if there is no verified repro
     lines: int | None
     has_workaround: bool
+    making_safe: float  # seconds
 
 
 def minify(
@@ -43,7 +44,8 @@ def minify(
         run = fxreduce("minify", *command, cold=True, cap=cap, executable=executable)
         result = {} if run.capped else run.json()
     verified = result["seconds_to_verified"] if result.get("verified") else math.inf
-    return Minified(run, verified, result.get("lines"), bool(result.get("workaround")))
+    has_workaround, making_safe = bool(result.get("workaround")), result.get("seconds_making_safe")
+    return Minified(run, verified, result.get("lines"), has_workaround, making_safe or 0)
 
 
 def row(*cells: object) -> None:
@@ -96,8 +98,8 @@ def against_one_job(options: argparse.Namespace) -> None:
 
 
 def against_other_build(options: argparse.Namespace) -> None:
-    head("program", "the other build", "this build", "ratio")
-    ratios = []
+    head("program", "the other build", "this build", "ratio", "making it safe")
+    ratios, shares = [], []
     for at, program in enumerate(options.programs):
         flags = ["--timeout", 20] if program.parent.name.endswith("_hang") else []
         # They take turns to go first, since a machine's speed drifts.
@@ -110,8 +112,10 @@ def against_other_build(options: argparse.Namespace) -> None:
             f"{', a patch' * run.has_workaround}"
             for run in pair
         )
-        row(f"`{program.parent.name}`", *cells, f"{ratios[-1]:.2f}")
+        shares.append(pair[1].making_safe / (pair[1].timed.wall - pair[1].making_safe))
+        row(f"`{program.parent.name}`", *cells, f"{ratios[-1]:.2f}", f"{shares[-1]:.0%}")
     print(f"\nMedian ratio of the times to exit: {statistics.median(ratios):.2f}")
+    print(f"Median time that making it safe adds: {statistics.median(shares):.0%}")
 
 
 def slow_start(options: argparse.Namespace) -> None:

@@ -35,7 +35,7 @@ def apply(ran, folder):
 
 def check_patch(ran, program, folder, env=None):
     """With the patch, the program computes what it does unpatched and uncompiled."""
-    want = computed_by(program, folder, (env or {}) | {"TORCHDYNAMO_DISABLE": "1"})
+    want = computed_by(program, folder, (env or {}) | {"UNCOMPILED": "1"})
     apply(ran, folder)
     got = computed_by(program, folder, env or {})
     assert got == pytest.approx(want, rel=1e-3, abs=1e-3, nan_ok=True)

@@ -185,16 +185,18 @@ class Reduction {
     oracle.loop_limit = 1 + 2 * start.verdict.seconds;
     auto search = std::make_unique<Search<T>>(
         subject_, std::move(start), std::move(oracle),
-        SearchEvents<T>{.on_pass = [this](std::string_view pass) { progress_.doing = pass; },
-                        .on_best = on_best,
-                        .on_settled =
-                            [this] {
-                              // A run of the repro takes as long as many trials.
-                              if (progress_.after.count <= verified_size_ / 2) verify_early();
-                            },
-                        .on_other_failure = events_.on_other_failure,
-                        .on_candidate = [this] { take_early_result(); },
-                        .out_of_time = [this] { return is_out_of_time(); }});
+        SearchEvents<T>{
+            .on_pass = [this](std::string_view pass) { progress_.doing = pass; },
+            .on_disguised = [this](double seconds) { progress_.seconds_making_safe += seconds; },
+            .on_best = on_best,
+            .on_settled =
+                [this] {
+                  // A run of the repro takes as long as many trials.
+                  if (progress_.after.count <= verified_size_ / 2) verify_early();
+                },
+            .on_other_failure = events_.on_other_failure,
+            .on_candidate = [this] { take_early_result(); },
+            .out_of_time = [this] { return is_out_of_time(); }});
     if (search_) search->take_over_from(*search_);
     return search;
   }
@@ -204,7 +206,9 @@ class Reduction {
     progress_.verdict = failing.verdict;
     progress_.after = subject_.size(failing.candidate);
     progress_.verified = verifier_.has_confirmed(failing.candidate);
+    const Stopwatch clock;
     progress_.kept = subject_.private_parts(failing.candidate);
+    progress_.seconds_making_safe += clock.seconds();
     progress_.is_public = std::ranges::all_of(progress_.kept, [this](const PrivatePart& part) {
       return part.is_slight || std::ranges::count(needed_, part) > 0;
     });

@@ -40,9 +40,10 @@ struct Progress {
   Size after{};
   bool verified = false;
   std::optional<double> seconds_to_verified{};  ///< until a repro this small was verified
-  bool complete = false;  ///< false while the search runs, or if it was cut short
-  PrivateParts kept{};    ///< what the repro shows of the user's
-  bool is_public = true;  ///< it may be posted: each of those has been found to be needed
+  double seconds_making_safe = 0;  ///< spent on finding and replacing what is the user's own
+  bool complete = false;           ///< false while the search runs, or if it was cut short
+  PrivateParts kept{};             ///< what the repro shows of the user's
+  bool is_public = true;           ///< it may be posted: each of those has been found to be needed
   std::vector<std::string> variants{};
   std::optional<Rate> rate{};
   std::string doing = "running the input";

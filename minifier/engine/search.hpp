@@ -4,6 +4,7 @@
 #include <set>
 #include <utility>
 
+#include "harness/base/progress.hpp"
 #include "minifier/engine/oracle.hpp"
 
 namespace fxr {
@@ -14,6 +15,8 @@ inline constexpr std::string_view kStepBack = "a step back";
 template <typename T>
 struct SearchEvents {
   std::function<void(std::string_view pass)> on_pass = [](auto) {};
+  std::function<void(double seconds)> on_disguised = [](auto) {
+  };  ///< a pass that disguises has run
   std::function<void(const Failing<T>&, std::string_view pass)> on_best = [](auto&&...) {};
   /// Each pass that shrinks has had a turn. What follows mostly shows that none can do more.
   std::function<void()> on_settled = [] {};
@@ -122,6 +125,13 @@ class Search {
 
   bool run_pass(const Pass<T>& pass) {
     events_.on_pass(pass.name);
+    const Stopwatch clock;
+    const bool progress = take_hits_of(pass);
+    if (pass.disguises) events_.on_disguised(clock.seconds());
+    return progress;
+  }
+
+  bool take_hits_of(const Pass<T>& pass) {
     bool progress = false;
     for (std::size_t from = 0;;) {
       auto hit = oracle_.first_hit(pass.propose(best_), from);

@@ -146,7 +146,7 @@ class Planner {
     return {
         {graphs && matching, Step::AnyGraph, "a graph may fail as --match or --check-str says"},
         {graphs && !matching && compares, Step::WrongGraph, "--accuracy asks for wrong results"},
-        {compares && !matching && !facts_.failed_call, Step::WholeCalls,
+        {compares && ends && !matching && !facts_.failed_call, Step::WholeCalls,
          "what Dynamo gets wrong shows in no graph"},
         {nan && facts_.kept_nan, Step::NanGraph, "compiled code gave a NaN"},
         {nan && ends && facts_.called_again, Step::CompareCalls,

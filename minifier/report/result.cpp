@@ -50,6 +50,7 @@ Json encode(const Result& result) {
                {"trials", result.trials},
                {"seconds", result.seconds},
                {"verified", progress.verified},
+               {"seconds_making_safe", progress.seconds_making_safe},
                {"seconds_to_verified",
                 progress.seconds_to_verified ? Json(*progress.seconds_to_verified) : Json()},
                {"repro", result.reduced ? Json(result.place() / "repro.py") : Json()},

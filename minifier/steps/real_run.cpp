@@ -116,12 +116,6 @@ bool holds_a_run(const fs::path& bundle, const Settings& settings) {
   return false;
 }
 
-std::size_t calls_made(const Observed& real) {
-  const auto all = read_activity(real.bundle);
-  const auto found = std::ranges::find(all, real.run.process, &Activity::process);
-  return found == all.end() ? 0 : found->calls;
-}
-
 bool took_place(const Captured& captured) {
   return !captured.exit.failed() || captured.run.compiled;
 }

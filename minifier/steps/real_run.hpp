@@ -40,7 +40,4 @@ Captured capture_into(CaptureOptions options, const OutputFolder& folder, Worksp
 /// False if the program failed before it gave the compiler anything, as a mistyped one does.
 bool took_place(const Captured& captured);
 
-/// How many outermost calls of compiled code the process that failed has made.
-std::size_t calls_made(const Observed& real);
-
 }  // namespace fxr

@@ -14,11 +14,8 @@ namespace {
 /// The saved call of the graph that has been found wrong, or else the whole program.
 std::unique_ptr<ConfinedProgram> program_for(const StepInput& in) {
   const auto replays = replays_of({in.best.snapshot}, false, in.real.snapshots);
-  if (replays.empty()) {
-    auto whole = std::make_unique<ConfinedProgram>(in.real.run, in.facts.cuda_graphs, in.task);
-    if (const auto calls = calls_made(in.real); calls > 0) whole->jobs.stop = {.call = calls};
-    return whole;
-  }
+  if (replays.empty())
+    return std::make_unique<ConfinedProgram>(in.real.run, in.facts.cuda_graphs, in.task);
   Workspace& workspace = in.task.installation.workspace();
   const auto text = program_of(replays[0], SourceTree(in.real.snapshots, workspace));
   auto call = std::make_unique<ConfinedProgram>(
@@ -36,12 +33,9 @@ class CheckWriter {
   /// Returns whether the program now fails a check.
   bool add_check(const Verdict& compared) {
     const Source whole = program_.source;
-    const auto stop = std::exchange(program_.jobs.stop, std::nullopt);
     if (!program_.is_replay && takes_check(whole, compared)) return true;
     // The call is made by a library, or from another file.
-    program_.jobs.stop = stop;
     const Surveys surveys = survey(whole, comparing_, program_.jobs, limit_);
-    program_.jobs.stop.reset();
     for (const bool minimal : {true, false}) {
       for (const auto& lift : propose_lifted(whole, surveys, minimal, program_.jobs, limit_)) {
         const Source lifted = lift.make().value();

@@ -15,6 +15,12 @@ const FailedCall* call_behind(const Result& result, const Observed& real) {
   return found == real.failed_calls.end() ? nullptr : &*found;
 }
 
+std::size_t calls_made(const Observed& real) {
+  const auto all = read_activity(real.bundle);
+  const auto found = std::ranges::find(all, real.run.process, &Activity::process);
+  return found == all.end() ? 0 : found->calls;
+}
+
 Result reduce_another(const fs::path& script, const std::string& inside, const StepInput& in) {
   Installation& installation = in.task.installation;
   Task task({.folder = installation.workspace().new_folder("second")}, installation);

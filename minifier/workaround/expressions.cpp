@@ -17,10 +17,11 @@ bool is_movable(const Syntax& node) {
          });
 }
 
-/// Whether it runs as part of a function, and not as that is defined.
-bool is_in_function(const Syntax& node) {
+/// Whether it runs as part of a function, and not as that is defined. A graph cannot break inside a
+/// `try`, so there Dynamo would give up the whole function.
+bool can_break_at(const Syntax& node) {
   for (const Syntax* at = &node; at->parent != nullptr; at = at->parent) {
-    if (at->parent->is("JoinedStr")) return false;
+    if (one_of(at->parent->type, {"JoinedStr", "Try"})) return false;
     if (one_of(at->parent->type, {"FunctionDef", "Lambda"})) return at->field == "body";
   }
   return false;
@@ -37,7 +38,7 @@ std::vector<const Syntax*> movable_parts(const Syntax& statement, const SourceFi
       parts.push_back(&node);
   });
   const auto cannot_move = [](const Syntax* part) {
-    return part->binds || !is_movable(*part) || !is_in_function(*part);
+    return part->binds || !is_movable(*part) || !can_break_at(*part);
   };
   std::erase_if(parts, cannot_move);
   std::ranges::stable_sort(parts, {}, [](const Syntax* part) { return part->end - part->start; });
@@ -50,18 +51,16 @@ std::vector<const Syntax*> movable_parts(const Syntax& statement, const SourceFi
     if (value->is("Tuple") || inner.size() == 1) wider.assign(inner.rbegin(), inner.rend());
     wider.push_back(value);
   }
+  // A lambda is mostly all that is compiled, so only its operands can leave the graph.
+  statement.walk([&](const Syntax& node) {
+    if (node.is("Lambda") && &node.statement() == &statement)
+      std::ranges::copy(node.first("body")->all({"left", "right", "args"}),
+                        std::back_inserter(wider));
+  });
   for (const Syntax* part : wider) {
     if (!cannot_move(part) && std::ranges::count(parts, part) == 0) parts.push_back(part);
   }
   return parts;
-}
-
-/// A graph cannot break inside these, so Dynamo would give up the whole function.
-bool is_in_block(const Syntax& statement) {
-  for (const Syntax* at = statement.parent; at != &statement.scope(); at = at->parent) {
-    if (at->is("Try")) return true;
-  }
-  return false;
 }
 
 }  // namespace
@@ -71,7 +70,6 @@ Amendments leave_with_expression(const Locations& locations) {
   each_statement(
       locations.guilty, locations,
       [&](const Place& place, const SourceFile& file, const Syntax& statement) {
-        if (is_in_block(statement)) return;
         const auto add = [&](std::string_view verb, const std::string& code, std::string cost,
                              std::string text) {
           changes.push_back({fmt::format("{} {} at {} outside the graph", verb,

@@ -23,15 +23,19 @@ std::string account_of(const Tested& tested, bool on_call, std::optional<std::si
             : fmt::format("its results, {}arguments and state agree with those of the unchanged, "
                           "uncompiled call",
                           found.value("backward", false) ? "gradients, " : "")));
-    if (ops && !found.value("exports", false))
+    if (tested.ops_compiled() == 0 && ops == 1U)
+      sentences.emplace_back("Its one op is no longer compiled.");
+    else if (ops && !found.value("exports", false))
       sentences.push_back(fmt::format("Of its {}, about {} still compile.", plural(*ops, "op"),
                                       std::min(*ops, tested.ops_compiled())));
   }
   if (tested.in_program) {
-    sentences.push_back(fmt::format("With it your {}, confined, and its graphs agree with eager.",
-                                    tested.in_program->answer.value("stopped", false)
-                                        ? "program gets past its failure"
-                                        : "whole program passes"));
+    sentences.push_back(fmt::format(
+        "With it your {}, confined{}.",
+        tested.in_program->answer.value("stopped", false) ? "program gets past its failure"
+                                                          : "whole program passes",
+        tested.in_program->answer.value("ops_run", 0U) > 0 ? ", and its graphs agree with eager"
+                                                           : ""));
     if (const auto run = tested.in_program->answer.value("ops_run", 0U); !on_call && run > 0)
       sentences.push_back(fmt::format("They ran {}.", plural(run, "op")));
   } else {

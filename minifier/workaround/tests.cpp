@@ -164,6 +164,8 @@ Tested WorkaroundTests::judge_on_call(ReadyChange change, const Verdict& verdict
     return tested;
   }
   if (!compiles(verdict)) {
+    // One op has nothing to be fused with, so it gains nothing from being compiled.
+    if (ops_ == 1U) tested.is = Poor;
     tested.why = "nothing is compiled then";
     return tested;
   }

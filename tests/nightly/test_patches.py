@@ -10,7 +10,7 @@ from support import CASES, fxreduce, real_bug, write
 
 PYTHON = sys.executable
 # Nothing but leaving the compiler out altogether gets round these.
-NO_PATCH = {"closure_log_dropped"}
+NO_PATCH = {"aoti_complex_sub", "export_lstm_dynamic"}
 
 
 @pytest.mark.parametrize("name", sorted(path.name for path in (CASES / "programs").iterdir()))
@@ -20,7 +20,8 @@ def test_a_program_with_a_real_bug(name, tmp_path):
     flags = ["-o", tmp_path / "out", "--workaround-budget", 600, "--explain-budget", 20]
     ran = fxreduce("minify", *flags, "--", *program, cwd=folder)
     print(ran["summary"])
-    assert ran["verified"] and ran["safe_to_post"]
+    assert ran["verified"] and ran["safe_to_post"] and not ran["kept"]
+    assert "fxreduce_worker" not in (tmp_path / "out/repro.py").read_text()
     if ran["workaround"] or name not in NO_PATCH:
         check_patch(ran, program, folder)
 
@@ -40,6 +41,7 @@ def test_a_copy_that_loses_an_update_is_refused(tmp_path):
     write(tmp_path / "app.py", textwrap.dedent(program))
     flags = ["-o", "out", "--workaround-budget", 300]
     ran = fxreduce("minify", *flags, "--", PYTHON, "app.py", cwd=tmp_path)
+    print(ran["summary"])
     assert any("copy of head" in tried and "writes" in tried for tried in ran["workarounds_tried"])
     if ran["workaround"]:
         check_patch(ran, [PYTHON, "app.py"], tmp_path)

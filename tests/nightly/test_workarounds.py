@@ -68,7 +68,7 @@ def test_a_guilty_line_in_a_module_of_the_users_is_run_outside_the_graph(tmp_pat
 
 
 def test_where_nothing_helps_it_says_what_was_tried(tmp_path):
-    app = real_bug("programs/closure_log_dropped") / "repro.py"
+    app = real_bug("programs/export_lstm_dynamic") / "repro.py"
     ran = fxreduce("minify", "-o", tmp_path, *SEARCH, "--", sys.executable, app)
     assert ran["workaround"] is None and ran["workarounds_tried"]
     assert not (tmp_path / "workaround.patch").exists()

@@ -6,7 +6,7 @@ import textwrap
 
 import pytest
 import torch
-from fxreduce_worker.source import exports, outline, tally
+from fxreduce_worker.source import exports, literals, outline, tally
 from fxreduce_worker.source.compilers import Compilation, Compilers
 from fxreduce_worker.source.lifting import Lifter
 from fxreduce_worker.source.pruning import Coverage
@@ -72,6 +72,19 @@ def test_a_triton_kernel_is_lifted_whole(tmp_path):
         "@triton.jit\ndef fill(out, BLOCK: triton.language.constexpr):\n"
         "    triton.language.store(out + triton.language.arange(0, BLOCK), 1)\n"
     )
+
+
+def test_the_dimensions_of_an_export_are_lifted():
+    lifter = Lifter(Coverage({}), False, {}, set())
+    shapes = lifter.write(({0: 4 * N + 1}, [N, Dim.AUTO]))
+    assert shapes == "({0: (4 * dim + 1)}, [dim, torch.export.Dim.AUTO])"
+    assert ast.unparse(lifter.statements[0]) == "dim = torch.export.Dim('n', min=2, max=8)"
+
+
+def test_a_made_up_tensor_can_keep_its_strides():
+    view = torch.rand(4, 8)[1:, 2:4]
+    made = eval(literals.Tensors(False, strided=True).write(view))
+    assert (made.shape, made.stride()) == (view.shape, view.stride()) and not made.equal(view)
 
 
 def test_a_decorated_function_is_compiled_once_when_it_is_lifted(tmp_path):

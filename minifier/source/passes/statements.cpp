@@ -15,6 +15,9 @@ bool must_stay(const Syntax& statement, const Parsed& parsed) {
            (node.name == "nn" && !node.is("alias") &&
             !one_of(node.parent->name, {"Module", "Parameter"}));
   };
+  const auto is_seed = [](const Syntax& node) {
+    return node.is("Expr") && node.calls({"torch.manual_seed"});
+  };
   const auto is_used = [&](const Syntax* alias) {
     return alias->name == "torch" && !comes_with_torch(alias->value) &&
            parsed.tree.nodes[0].has(
@@ -22,7 +25,8 @@ bool must_stay(const Syntax& statement, const Parsed& parsed) {
   };
   return statement.is("Pass") ||
          (statement.is("Import") && std::ranges::any_of(statement.children, is_used)) ||
-         (parsed.checks_itself && statement.is("Expr") && statement.calls({"torch.manual_seed"}) &&
+         (parsed.checks_itself && is_seed(statement) &&
+          std::ranges::count_if(parsed.tree.nodes, is_seed) == 1 &&
           parsed.tree.nodes[0].has(draws));
 }
 

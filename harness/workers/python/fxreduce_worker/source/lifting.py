@@ -58,7 +58,7 @@ class Lifter:
         """`mentioned` are the names that the code is known to use. Lifting it may add more."""
         self.coverage = coverage
         self.mentioned = set(mentioned)
-        self.tensors = literals.Tensors(exact)
+        self.tensors = literals.Tensors(exact, strided=not coverage.resolves_branches)
         self.statements: list[ast.stmt] = []
         self.imports = {"torch"}
         # Globals that the code after the objects assigns to, with the table that they live in.
@@ -128,10 +128,30 @@ class Lifter:
                 self.add(f"torch._dynamo.mark_dynamic({text}, {dims})")
                 return text
             return self._variable(value, hint, text) if hint else text
-        for writer in (self._named, self._container, self._callable, self._well_known):
+        for writer in (
+            self._dimension,
+            self._named,
+            self._container,
+            self._callable,
+            self._well_known,
+        ):
             if (text := writer(value, hint)) is not None:
                 return text
         return self._instance(value, hint or _last_word(type(value)))
+
+    def _dimension(self, value: Any, hint: str) -> str | None:
+        """One of the `dynamic_shapes` of an export."""
+        if type(value).__module__ != "torch.export.dynamic_shapes":
+            return None
+        if hasattr(value, "root"):
+            start, root = value.fn(0), self.write(value.root, "dim")
+            return f"({value.fn(1) - start} * {root}{f' + {start}' * bool(start)})"
+        if not hasattr(value, "__name__"):
+            name = getattr(getattr(value, "type", value), "name", None)
+            return name and f"torch.export.Dim.{name}"
+        limits = {name: x for name in ("min", "max") if type(x := getattr(value, name)) is int}
+        text = f"torch.export.Dim({self.arguments([value.__name__], limits)})"
+        return self._variable(value, hint or "dim", text)
 
     def _distributed(self, value: Any) -> str | None:
         """These need the process group that modes.py writes."""

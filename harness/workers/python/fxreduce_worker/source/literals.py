@@ -68,8 +68,12 @@ def layer_arguments(module: Any, base: Any) -> str | None:
 
 
 class Tensors:
-    def __init__(self, exact: bool, room: int = _MOST_SAVED_BYTES) -> None:
-        """Unless `exact`, all but the smallest are made up. Otherwise large ones go to `files`."""
+    def __init__(self, exact: bool, room: int = _MOST_SAVED_BYTES, strided: bool = False) -> None:
+        """Unless `exact`, all but the smallest are made up. Otherwise large ones go to `files`.
+
+        With `strided`, one that is made up keeps its strides.
+        """
+        self._strided = strided and not exact
         self.exact = exact
         self._room = room
         self.files: dict[str, bytes] = {}
@@ -105,6 +109,10 @@ class Tensors:
     def _data(self, x: torch.Tensor) -> str:
         if x.layout != torch.strided or x.is_quantized:
             return self.saved(x)
+        if self._strided and not x.is_contiguous():
+            span = 1 + sum((size - 1) * step for size, step in zip(x.shape, x.stride()))
+            flat = self._data(x.as_strided((span,), (1,)))
+            return f"{flat}.as_strided({tuple(x.shape)}, {x.stride()})"
         inexact = x.is_floating_point() or x.is_complex()
         device = "" if x.is_cpu else f", device={x.device.type!r}"
 

@@ -207,7 +207,8 @@ class Restarts(Watcher):
             if lifter.mentioned == mentioned:
                 break
             mentioned = lifter.mentioned
-        if any(name.startswith("fxreduce") for name in lifter.imports):
+        repeated = {node.module or "" for node in end if isinstance(node, ast.ImportFrom)}
+        if any(name.startswith("fxreduce") for name in lifter.imports | repeated):
             raise literals.CannotWriteError("it would load its snapshot")
         imports = lifter.imports | ({"pathlib"} if lifter.tensors.files else set())
         ordered = sorted(imports, key=lambda name: (name.startswith("torch"), name))
