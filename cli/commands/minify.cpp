@@ -14,7 +14,7 @@ fs::path likely_python(const std::string& command) {
   const auto is_python = [](const fs::path& path) {
     return path.filename().native().starts_with("python");
   };
-  const auto path = find_program(command);
+  auto path = find_program(command);
   if (is_python(path) || path.empty()) return path;
   const auto start = read_head(path, 256);
   const fs::path named = start.starts_with("#!") ? trim(first_line(start).substr(2)) : "";

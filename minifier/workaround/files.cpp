@@ -31,7 +31,7 @@ std::string SourceFile::bracketed(const Syntax& node) const {
 }
 
 std::string SourceFile::meaning_of(const Syntax& name) const {
-  const auto dotted = name.dotted();
+  auto dotted = name.dotted();
   const auto first = dotted.substr(0, dotted.find('.'));
   for (const Syntax& alias : tree_->nodes) {
     const bool renames = alias.is("alias") && alias.name == first &&

@@ -123,7 +123,7 @@ std::string line_to_blame(const Result& result, const fs::path& cwd) {
 
 void add_locations(const Clues& clues, Locations& locations) {
   const auto& [result, repro, found, run, call, tree] = clues;
-  const auto here = [&tree = clues.tree](Place place) {
+  const auto here = [&tree = clues.tree](const Place& place) {
     return Place{tree.here(fs::weakly_canonical(place.file)), place.line};
   };
   const auto in_host = [&cwd = run.cwd, &here](const Frame& frame) {

@@ -42,9 +42,8 @@ def test_a_copy_that_loses_an_update_is_refused(tmp_path):
     flags = ["-o", "out", "--workaround-budget", 300]
     ran = fxreduce("minify", *flags, "--", PYTHON, "app.py", cwd=tmp_path)
     print(ran["summary"])
-    assert any("copy of head" in tried and "writes" in tried for tried in ran["workarounds_tried"])
-    if ran["workaround"]:
-        check_patch(ran, [PYTHON, "app.py"], tmp_path)
+    assert "clone" not in ran["workaround"]
+    check_patch(ran, [PYTHON, "app.py"], tmp_path)
 
 
 def test_each_budget_is_its_own_and_its_end_is_told(tmp_path):

@@ -158,7 +158,7 @@ def test_a_lost_effect_is_found_and_becomes_a_check(body, fault, said, tmp_path)
     ("body", "why"),
     [
         ("x = x + torch.rand(2)", "it draws random numbers"),
-        ("x = x + random.random()", "it gives other results each time"),
+        ("x = x + random.uniform(0, 1e6)", "it gives other results each time"),
         ("self.peer.fileno()", "it uses an object that could not be copied"),
     ],
 )

@@ -121,6 +121,7 @@ void as_lambda(const Syntax& function, const Parsed& parsed, Edit& edit) {
       parameters.size() + 1 != function.children.size())
     return;
   std::vector<std::string> names;
+  names.reserve(parameters.size());
   for (const Syntax* parameter : parameters) names.push_back(parameter->name);
   const auto text =
       fmt::format("(lambda {}: ({}))", join(names, ", "), parsed.text_of(*body[0]->children[0]));

@@ -216,7 +216,9 @@ class _Disguiser(ast.NodeTransformer):
         # argparse makes an attribute of an option's name.
         word = text[len(dashes) :].replace("-", "_") if dashes else text
         forms = (self._with_new_names(form, set()) for form in _FORMATS.findall(text))
-        return " ".join([dashes + self.new_word(word, ["text"]), *forms])
+        # In an f-string it must stay apart from the fields beside it.
+        before, after = (" " * (not dashes and not re.match(r"\w", text[at])) for at in (0, -1))
+        return before + " ".join([dashes + self.new_word(word, ["text"]), *forms]) + after
 
     def replace_texts(self, wanted: list[str], public: set[str]) -> None:
         self._wanted = wanted
