@@ -121,8 +121,12 @@ bool same_cause(std::string_view a, std::string_view b) {
   const auto on_gpu = [](std::string_view cause) {
     return cause.starts_with("CUDA ") && cause != "CUDA capture";
   };
-  return a == b || (wild(a) && wild(b)) || (on_gpu(a) && on_gpu(b)) || renamed(a, b) ||
-         renamed(b, a);
+  // Autotuning notes that each of its kernels has faulted, and from then on runs none of them.
+  const auto remembered = [&](std::string_view fault, std::string_view later) {
+    return on_gpu(fault) && later == "NoValidChoicesError";
+  };
+  return a == b || remembered(a, b) || remembered(b, a) || (wild(a) && wild(b)) ||
+         (on_gpu(a) && on_gpu(b)) || renamed(a, b) || renamed(b, a);
 }
 
 std::set<std::string> words_of(const Verdict& verdict) {

@@ -28,7 +28,10 @@ def test_a_graph_keeps_its_options_under_ddp_and_the_switches_around_it(tmp_path
         torch.backends.cudnn.benchmark = True
         torch.backends.cuda.matmul.allow_bf16_reduced_precision_reduction = False
         torch.compiler.config.dynamic_sources = "L['x']"
-        model = torch.nn.parallel.DistributedDataParallel(torch.nn.Linear(2, 2))
+        class Net(torch.nn.Linear):
+            def forward(self, x):
+                return super().forward(x).relu()
+        model = torch.nn.parallel.DistributedDataParallel(Net(2, 2))
         torch.compile(model, options={"max_fusion_size": 7})(torch.ones(2, 2))
     """
     app = write(tmp_path / "app.py", textwrap.dedent(program))

@@ -230,6 +230,12 @@ class Saver(pickle.Pickler):
         found_at = file and (file[0], self.sources[file[0]], code.way_to(body, file[1], file[0]))
         names = ("__name__", "__qualname__", "__module__", "__defaults__", "__kwdefaults__")
         state = {name: getattr(function, name) for name in names}
+        # Triton goes by its own, and any others would only bring in more objects.
+        state["__annotations__"] = {
+            name: kind
+            for name, kind in function.__annotations__.items()
+            if isinstance(kind, str) or str(getattr(kind, "__module__", "")).startswith("triton")
+        }
         state["attributes"] = {
             name: value for name, value in vars(function).items() if "_torchdynamo" not in name
         }
