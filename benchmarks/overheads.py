@@ -85,6 +85,17 @@ def suite_memory(folder: Path) -> str:
     return "".join(lines)
 
 
+def triage_memory(folder: Path) -> str:
+    tests = [ROOT / "tests/fixtures/programs/three_bugs_tests.py", "-k", "pick", "--tb=no"]
+    lines = []
+    for copies in ("3", "30"):
+        words = ["--all", "--json", "-o", folder / copies, "--", sys.executable, "-m", "pytest"]
+        run = timed(FXREDUCE, "minify", *words, *tests, cwd=folder, env={"COPIES": copies})
+        found = f"{len(run.json()['failures'])} failures, {len(run.json()['bugs'])} bug"
+        lines.append(f"\n  {found}, {run.wall:.0f} s, {memory(run)}")
+    return "".join(lines)
+
+
 def minify_stack(folder: Path, layers: int, width: int) -> str:
     (folder / "g.py").write_text(stack(layers, width))
     run = fxreduce("minify", folder / "g.py", "-o", folder / "out")
@@ -105,7 +116,8 @@ def weights(folder: Path) -> str:
 
 
 def main() -> None:
-    for measure in (reading, capture, check, libtorch, suite, suite_memory, scale, weights):
+    growth = (suite_memory, triage_memory, scale, weights)
+    for measure in (reading, capture, check, libtorch, suite, *growth):
         if measure.__name__ in sys.argv[1:] or not sys.argv[1:]:
             with tempfile.TemporaryDirectory() as folder:
                 print(f"{measure.__name__}: {measure(Path(folder))}", flush=True)

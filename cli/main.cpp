@@ -43,7 +43,7 @@ class CommandLine {
     auto* minify =
         add("minify", "Reduce a failing graph or program to a small repro", minify_command,
             "fxreduce minify minifier_launcher.py -o out\n  fxreduce minify -o out --accuracy -- "
-            "python train.py --epochs 1");
+            "python train.py --epochs 1\n  fxreduce minify --all -o out -- pytest tests/");
     add_input(*minify);
     minify
         ->add_option("-o,--output", arguments_.output,
@@ -55,7 +55,13 @@ class CommandLine {
     minify->add_flag("-v,--verbose", arguments_.verbose,
                      "Say why each step is taken, and how it ends");
     minify->add_option("--already-raised", arguments_.already_raised)->group("");
-    set_usage(*minify, {"-o DIR -- COMMAND...", "-o DIR INPUT"});
+    auto* all = minify
+                    ->add_flag("--all", arguments_.all,
+                               "Take every failure of a test run or a record, and group them")
+                    ->excludes("--test", "--graph");
+    auto* merge = minify->add_option("--merge", arguments_.merged, "Merge these shards' folders");
+    for (CLI::Option* option : add_sharding(*minify, merge)) option->needs(all);
+    set_usage(*minify, {"-o DIR -- COMMAND...", "-o DIR INPUT", "--all -o DIR -- COMMAND..."});
 
     auto* capture = add("capture", "Run a program and save its graphs", capture_command,
                         "fxreduce capture -o bundle -- python train.py");
@@ -179,30 +185,35 @@ class CommandLine {
     suite->add_flag("--minify", given.minify, "Reduce new failures, within --budget");
     suite->add_flag("--resume", arguments_.resume,
                     "Keep the results already in the folder, and run the rest");
-    auto* shard = suite->add_option("--shard", given.shard, "Run only shard K/N");
-    auto* merge =
-        suite->add_flag("--merge", given.merge, "Merge the results of shards")->excludes(shard);
-    auto* slurm = suite
-                      ->add_flag("--slurm", given.slurm,
-                                 "Run the shards as a Slurm job array, wait, and merge")
+    add_sharding(*suite, suite->add_flag("--merge", given.merge, "Merge the results of shards"));
+  }
+
+  /// Returns the flags that choose a way to split the work.
+  std::vector<CLI::Option*> add_sharding(CLI::App& command, CLI::Option* merge) {
+    ShardArguments& given = arguments_.shards;
+    auto* shard = command.add_option("--shard", given.shard, "Run only shard K/N")->excludes(merge);
+    auto* slurm = command
+                      .add_flag("--slurm", given.slurm,
+                                "Run the shards as a Slurm job array, wait, and merge")
                       ->excludes(shard, merge);
-    suite->add_option("--shards", given.shards, "How many shards (default: 4)")
+    command.add_option("--shards", given.shards, "How many shards (default: 4)")
         ->check(CLI::Range(1, 10000))
         ->needs(slurm);
     for (const std::string flag : {"--partition", "--gpus", "--gres"}) {
       const auto pass_on = [&given, flag](const std::string& value) {
         given.sbatch_options.push_back(flag + "=" + value);
       };
-      suite->add_option_function<std::string>(flag, pass_on, "Passed on to sbatch")->needs(slurm);
+      command.add_option_function<std::string>(flag, pass_on, "Passed on to sbatch")->needs(slurm);
     }
     const auto pass_all = [&given](const std::vector<std::string>& values) {
       given.sbatch_options.insert(given.sbatch_options.end(), values.begin(), values.end());
     };
-    suite
-        ->add_option_function<std::vector<std::string>>(
+    command
+        .add_option_function<std::vector<std::string>>(
             "--sbatch", pass_all, "Any other option for sbatch, as in --sbatch=--time=60")
         ->allow_extra_args(false)
         ->needs(slurm);
+    return {shard, merge, slurm};
   }
 
   void add_bisect() {

@@ -106,3 +106,15 @@ def real_bug(name, outcome=None):
     if expected == "pass" or outcome not in (None, expected):
         pytest.skip(f"torch {version} does not have the bug {name}")
     return CASES / name
+
+
+def dom_of(page, selectors):
+    """The page in a browser, with how many elements each selector finds added to its title."""
+    # The page's own policy would block a script, so it is taken out to test the escaping alone.
+    text = page.read_text().replace("Content-Security-Policy", "none")
+    probe = f"""<script>onload = () => document.title += ' ' +
+        {selectors}.map(selector => document.querySelectorAll(selector).length)</script>"""
+    path = write(page.with_name("probed.html"), text + probe)
+    browser = ["chromium", "--headless", "--no-sandbox", "--disable-background-networking"]
+    browser += [f"--user-data-dir={page.parent}/profile", "--dump-dom", path.as_uri()]
+    return subprocess.run(browser, capture_output=True, text=True, timeout=120).stdout

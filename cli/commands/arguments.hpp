@@ -8,6 +8,13 @@
 
 namespace fxr {
 
+struct ShardArguments {
+  std::string shard;
+  bool slurm = false;
+  std::int64_t shards = 4;
+  std::vector<std::string> sbatch_options;
+};
+
 struct SuiteArguments {
   std::vector<std::string> paths;
   std::vector<std::string> names;
@@ -15,13 +22,9 @@ struct SuiteArguments {
   std::vector<std::string> skipped_tags;
   std::vector<std::string> required;
   std::string baseline;
-  std::string shard;
   bool update = false;
   bool minify = false;
   bool merge = false;
-  bool slurm = false;
-  std::int64_t shards = 4;
-  std::vector<std::string> sbatch_options;
 };
 
 /// Everything that the command line gave. Each command reads its own part.
@@ -37,6 +40,9 @@ struct Arguments {
   bool verbose = false;
   std::string already_raised;  ///< as in MinifyInput
   bool attach = false;         ///< the checked program is the one that has started fxreduce
+  bool all = false;
+  std::vector<std::string> merged;  ///< the folders of shards of `minify --all`
+  ShardArguments shards;
   SuiteArguments suite;
   BisectOptions bisect;
 };

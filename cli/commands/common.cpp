@@ -17,6 +17,16 @@ Loaded load_input(const Arguments& arguments, const Settings& settings, TensorSt
   return loaded;
 }
 
+Sharding sharding_of(const ShardArguments& given) {
+  if (given.slurm) return {1, given.shards, true, given.sbatch_options};
+  if (given.shard.empty()) return {};
+  const auto parts = split(given.shard, '/');
+  Sharding sharding{to_integer(parts.front()).value_or(0), to_integer(parts.back()).value_or(0)};
+  if (parts.size() != 2 || sharding.shard < 1 || sharding.shard > sharding.shards)
+    throw InputError("--shard", "expected K/N with K from 1 to N, such as 2/3");
+  return sharding;
+}
+
 void print_warnings(const Loaded& loaded) {
   for (const auto& warning : loaded.warnings) warn(warning);
 }

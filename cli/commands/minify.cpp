@@ -1,6 +1,8 @@
 #include "minifier/steps/minify.hpp"
 
 #include "cli/commands/common.hpp"
+#include "cli/workflows/triage/reports.hpp"
+#include "cli/workflows/triage/triage.hpp"
 #include "harness/base/error.hpp"
 #include "harness/base/text.hpp"
 #include "minifier/report/outcome.hpp"
@@ -21,10 +23,28 @@ fs::path likely_python(const std::string& command) {
   return is_python(named) ? named : "";
 }
 
+int minify_all(const Arguments& arguments, Installation& installation) {
+  const Triage found = triage({.input = {.file = arguments.input,
+                                         .command = arguments.program,
+                                         .verbose = arguments.verbose,
+                                         .takes_all = true},
+                               .folder = arguments.output,
+                               .flags = arguments.flags,
+                               .resume = arguments.resume,
+                               .sharding = sharding_of(arguments.shards),
+                               .merged = {arguments.merged.begin(), arguments.merged.end()}},
+                              installation);
+  const auto text = render_text(found, arguments.output);
+  Json json = encode(found);
+  json["summary"] = text;
+  print_result(arguments, json, text);
+  return found.exit_code();
+}
+
 }  // namespace
 
 int minify_command(const Arguments& arguments) {
-  if (arguments.input.empty() == arguments.program.empty())
+  if (arguments.input.empty() == arguments.program.empty() && arguments.merged.empty())
     throw InputError(
         "minify takes either an INPUT or, after --, a program, as in: fxreduce minify -o out -- "
         "python app.py");
@@ -33,6 +53,7 @@ int minify_command(const Arguments& arguments) {
   Pool pool(workspace);
   Installation installation(settings, pool);
   if (!arguments.program.empty()) installation.follow_python(likely_python(arguments.program[0]));
+  if (arguments.all) return minify_all(arguments, installation);
   const Result result = minify(
       {.file = arguments.input,
        .graph = arguments.graph,

@@ -3,26 +3,15 @@
 #include "cli/commands/common.hpp"
 #include "cli/workflows/suite/new_failures.hpp"
 #include "cli/workflows/suite/reports.hpp"
-#include "cli/workflows/suite/slurm.hpp"
 #include "harness/base/error.hpp"
 #include "harness/base/text.hpp"
 
 namespace fxr {
-namespace {
-
-void read_shard_flag(const std::string& text, SuiteOptions& options) {
-  const auto parts = split(text, '/');
-  options.shard = to_integer(parts.front()).value_or(0);
-  options.shards = to_integer(parts.back()).value_or(0);
-  if (parts.size() != 2 || options.shard < 1 || options.shard > options.shards)
-    throw InputError("--shard", "expected K/N with K from 1 to N, such as 2/3");
-}
-
-}  // namespace
 
 int suite_command(const Arguments& arguments) {
   const SuiteArguments& given = arguments.suite;
-  if ((given.slurm || given.minify || arguments.resume) && arguments.output.empty())
+  const bool slurm = arguments.shards.slurm;
+  if ((slurm || given.minify || arguments.resume) && arguments.output.empty())
     throw InputError("--slurm, --minify and --resume need a folder: pass -o");
   // The baseline is read first, since it may be the file that this run replaces.
   const auto baseline =
@@ -33,6 +22,7 @@ int suite_command(const Arguments& arguments) {
                        .selection = {given.names, given.tags, given.skipped_tags},
                        .flags = arguments.flags,
                        .required = given.required,
+                       .sharding = sharding_of(arguments.shards),
                        .resume = arguments.resume,
                        .baseline = given.baseline};
   OutputFolder folder = suite_folder(arguments.output.empty() ? workspace.new_folder("suite")
@@ -40,15 +30,13 @@ int suite_command(const Arguments& arguments) {
   std::vector<fs::path> folders{folder.path()};
   if (given.merge) {
     folders.assign(given.paths.begin(), given.paths.end());
-  } else if (given.slurm) {
-    options.shards = given.shards;
-    folders = run_on_slurm(options, folder, given.sbatch_options, pool);
+  } else if (slurm) {
+    folders = run_suite_on_slurm(options, folder, pool);
   } else {
-    if (!given.shard.empty()) read_shard_flag(given.shard, options);
     run_suite(options, folder, pool);
   }
   Summary summary = summarise(folders, baseline);
-  if (given.merge || given.slurm) require_all_shards(summary);
+  if (given.merge || slurm) require_all_shards(summary);
   if (given.merge) clear_reports(options, folder);
   if (given.merge && std::ranges::none_of(folders, [&](const fs::path& shard) {
         return lies_in(folder.path(), shard) && lies_in(shard, folder.path());

@@ -26,19 +26,30 @@ Stopwatch& since_last_line() {
 
 void print_to_stderr(const std::string& text) { std::fwrite(text.data(), 1, text.size(), stderr); }
 
-}  // namespace
-
-void say(std::string_view message) {
+void print_line(std::string_view message) {
   clear_status();
   print_to_stderr("fxreduce: " + printable(message) + "\n");
   since_last_line() = {};
 }
 
+bool& is_hushed() {
+  static bool hushed = false;
+  return hushed;
+}
+
+}  // namespace
+
+void say(std::string_view message) {
+  if (!is_hushed()) print_line(message);
+}
+
+void set_hushed(bool hushed) { is_hushed() = hushed; }
+
 void warn(std::string_view message) { say("warning: " + std::string(message)); }
 
 void show_status(std::string_view message) {
   if (!on_terminal()) {
-    if (since_last_line().seconds() > kSecondsBetweenLogLines) say(message);
+    if (since_last_line().seconds() > kSecondsBetweenLogLines) print_line(message);
     return;
   }
   winsize size{};

@@ -9,6 +9,9 @@ namespace fxr {
 void say(std::string_view message);
 void warn(std::string_view message);
 
+/// While it is set, those two print nothing.
+void set_hushed(bool hushed);
+
 /// Shows what is going on now: in place on a terminal, as an occasional plain line in a log.
 void show_status(std::string_view message);
 void clear_status();

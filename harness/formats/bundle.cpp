@@ -54,6 +54,12 @@ std::string this_user() try {
   return "";
 }
 
+/// One from before snapshots has only three, and a folder of the user's may stand beside those.
+std::span<const char* const> folders_of(const fs::path& folder) {
+  const Json manifest = Json::parse(read_file(folder / "bundle.json"), nullptr, false);
+  return std::span(kBundleFolders).first(manifest.contains("user") ? kBundleFolders.size() : 3);
+}
+
 void write_manifest(const fs::path& folder, Json manifest) {
   manifest.update({{"format", kBundleFormat}, {"version", kBundleVersion}, {"user", this_user()}});
   write_file(folder / "bundle.json", dump_json(manifest, 2));
@@ -143,14 +149,13 @@ std::string CommandExit::describe() const {
 bool is_bundle(const fs::path& folder) { return is_file(folder / "bundle.json"); }
 
 bool is_in_bundle(const fs::path& folder, const fs::path& name) {
-  return (name == "bundle.json" || std::ranges::count(kBundleFolders, *name.begin()) > 0) &&
-         contains(read_tail(folder / "bundle.json", 4096), python_string(kBundleFormat));
+  return contains(read_tail(folder / "bundle.json", 4096), python_string(kBundleFormat)) &&
+         (name == "bundle.json" || std::ranges::count(folders_of(folder), *name.begin()) > 0);
 }
 
 void require_room_for_bundle(const fs::path& folder) {
-  if (is_in_bundle(folder, "bundle.json")) return;
   const auto require_absent = [&](const fs::path& path) {
-    if (is_present(path))
+    if (is_present(path) && !is_in_bundle(folder, path.filename()))
       throw InputError(path, "is in the way of the bundle; choose another output folder");
   };
   if (!is_folder(folder)) require_absent(folder);
@@ -160,7 +165,7 @@ void require_room_for_bundle(const fs::path& folder) {
 
 void remove_bundle(const fs::path& folder) {
   if (!is_in_bundle(folder, "bundle.json")) return;
-  for (const auto* name : kBundleFolders) fs::remove_all(folder / name);
+  for (const auto* name : folders_of(folder)) fs::remove_all(folder / name);
   fs::remove(folder / "bundle.json");
   std::error_code not_empty;
   fs::remove(folder, not_empty);
@@ -194,7 +199,7 @@ void start_bundle(const fs::path& folder, const std::vector<std::string>& comman
   write_manifest(folder, {{"command", command}});
   for (const auto* name : kBundleFolders) make_directory(folder / name);
   // They hold the user's source and data.
-  for (const auto* name : {"snapshots", "tensors"})
+  for (const auto* name : {"snapshots", "tensors", "processes"})
     fs::permissions(folder / name, fs::perms::owner_all);
 }
 
@@ -249,12 +254,24 @@ std::vector<Activity> read_activity(const fs::path& folder) {
   return all;
 }
 
-CommandExit read_bundle(const fs::path& folder, const ReadOptions& options, Loaded& loaded) {
+std::multimap<std::string, std::string> graphs_by_snapshot(const fs::path& folder) {
+  std::multimap<std::string, std::string> all;
+  for (const auto& path : files_under(folder / "graphs")) {
+    if (path.extension() != ".json") continue;
+    const Json json = Json::parse(read_head(path, kMaxTextBytes), nullptr, false);
+    const bool has_one = json.contains("snapshot") && json.at("snapshot").is_string();
+    all.emplace(has_one ? json.at("snapshot") : "", path.stem());
+  }
+  return all;
+}
+
+CommandExit read_bundle(const fs::path& folder, const ReadOptions& options, Loaded& loaded,
+                        const std::set<std::string>* only) {
   const Json ending = read_manifest(folder).value("ending", Json::object());
   std::map<std::string, std::size_t> index;
   std::map<std::string, std::string> skipped;
   for (const auto& path : files_under(folder / "graphs")) {
-    if (path.extension() != ".json") continue;
+    if (path.extension() != ".json" || (only != nullptr && !only->contains(path.stem()))) continue;
     try {
       const auto parent = read_bundled_graph(path, folder, options, loaded);
       if (index.contains(parent)) loaded.entries.back().parent = index[parent];

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "harness/base/json.hpp"
 #include "harness/formats/loaded.hpp"
 
@@ -61,7 +63,11 @@ bool is_capture_of(const fs::path& folder, const std::vector<std::string>& comma
 bool has_graphs(const fs::path& folder);
 
 std::vector<Activity> read_activity(const fs::path& folder);
-/// Adds the bundle's graphs in the order they were compiled, and marks the suspects.
-CommandExit read_bundle(const fs::path& folder, const ReadOptions& options, Loaded& loaded);
+/// The ids of its graphs, by that of the snapshot which each belongs to.
+std::multimap<std::string, std::string> graphs_by_snapshot(const fs::path& folder);
+/// Adds the bundle's graphs in the order they were compiled, and marks the suspects. `only` may
+/// give their ids.
+CommandExit read_bundle(const fs::path& folder, const ReadOptions& options, Loaded& loaded,
+                        const std::set<std::string>* only = nullptr);
 
 }  // namespace fxr

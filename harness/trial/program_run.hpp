@@ -30,6 +30,8 @@ struct ProgramRun {
   fs::path python{};                             ///< that has compiled
   std::vector<HostProcess> processes{};
   bool is_record = false;  ///< fxreduce did not start it, and knows only some of its variables
+  /// The name of the test that it stands for. Its script loads that test's snapshot.
+  std::string test{};
 
   /// Null if there is none of that name.
   [[nodiscard]] const HostProcess* find_process(const std::string& name) const;

@@ -61,6 +61,7 @@ Json encode(const SourceRequest& request) {
                       {"log_breaks", request.log_breaks},
                       {"surveys", request.surveys},
                       {"minimal", request.minimal},
+                      {"is_test", request.is_test},
                       {"call_seconds", request.call_seconds ? Json(*request.call_seconds) : Json()},
                       {"other_numbers", request.other_numbers},
                       {"no_draws", request.no_draws},

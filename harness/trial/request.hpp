@@ -73,6 +73,7 @@ struct SourceRequest {
   double call_tolerance = 0;
   std::vector<fs::path> surveys{};
   bool minimal = false;  ///< a lift leaves out all that it can, and makes up tensors
+  bool is_test = false;  ///< what is lifted is a test, whose checks are written as plain Python
   /// How long the first call of each compiled function takes by the program's clocks.
   std::optional<double> call_seconds{};
   bool other_numbers = false;  ///< compiled functions draw other random numbers than they would

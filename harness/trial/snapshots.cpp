@@ -53,6 +53,7 @@ Snapshot read_snapshot(const fs::path& file, const fs::path& bundle) {
                     .cuda = json.at("cuda"),
                     .in_thread = json.at("in_thread"),
                     .fullgraph = json.at("fullgraph"),
+                    .is_test = json.value("is_test", false),
                     .damage = json.value("error", "")};
   if (const Json place = json.value("compiled_at", Json()); !place.is_null())
     snapshot.compiled_at = place;

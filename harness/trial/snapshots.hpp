@@ -22,7 +22,7 @@ struct Snapshot {
   fs::path file{};
   std::string process{};
   std::string within{};    ///< the outermost call, if this is of a function inside that
-  std::string function{};  ///< `torch.compile` or `torch.export.export`
+  std::string function{};  ///< `torch.compile`, `torch.export.export`, or none for a plain test
   std::int64_t time = 0;
   std::size_t number = 0;  ///< which of its process's outermost calls it is, from 1
   std::size_t positional = 0;
@@ -37,6 +37,7 @@ struct Snapshot {
   bool cuda = false;
   bool in_thread = false;
   bool fullgraph = false;
+  bool is_test = false;  ///< it is of a whole test, as that began
   std::string damage{};  ///< why it cannot be made again, if it cannot
   std::optional<CallError> error{};
 };

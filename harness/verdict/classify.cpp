@@ -236,6 +236,16 @@ bool is_check(const Verdict& verdict) {
   return verdict.outcome == Outcome::Exception && !is_from_compiler(verdict);
 }
 
+bool is_failed_assertion(const Verdict& verdict) {
+  const auto only_asserts = [](const Frame& frame) {
+    const auto path = path_in_torch(frame.file);
+    return !is_generated(frame.file) && (path.empty() || path.starts_with("testing/"));
+  };
+  return one_of(verdict.exception, {"AssertionError", "Failed"}) &&
+         users_frame(verdict.frames) != nullptr &&
+         std::ranges::all_of(frames_below_users(verdict.frames), only_asserts);
+}
+
 bool hides_its_cause(const Verdict& verdict) {
   return one_of(verdict.exception, {"SystemExit", "ChildFailedError", "CalledProcessError",
                                     "ProcessExitedException", "ProcessRaisedException"});

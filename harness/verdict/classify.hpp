@@ -30,6 +30,8 @@ bool is_from_compiler(const Verdict& verdict);
 bool is_from_inductor(const Verdict& verdict);
 /// Whether the program raised it itself, perhaps having looked at what compiled code did.
 bool is_check(const Verdict& verdict);
+/// Whether an assertion of the user's has failed, even inside a compiled function.
+bool is_failed_assertion(const Verdict& verdict);
 /// Whether it says no more than that something else has failed, as an exit status does.
 bool hides_its_cause(const Verdict& verdict);
 /// Whether it only says that the compiler does not support some code, as a graph break does.

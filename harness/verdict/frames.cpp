@@ -72,6 +72,11 @@ const Frame* users_frame(const Frames& frames) {
   return found == frames.rend() ? nullptr : &*found;
 }
 
+Frames frames_below_users(const Frames& frames) {
+  const Frame* last = users_frame(frames);
+  return {frames.begin() + (last == nullptr ? 0 : last - frames.data() + 1), frames.end()};
+}
+
 std::string render(const Frames& frames) {
   std::string out;
   for (const Frame& frame : frames) {

@@ -36,6 +36,8 @@ bool is_users(const fs::path& file);
 bool passes_through(const Frames& frames, std::initializer_list<std::string_view> starts);
 /// The innermost that is the user's own, or null.
 const Frame* users_frame(const Frames& frames);
+/// Those that were called from that one, or all if there is none.
+Frames frames_below_users(const Frames& frames);
 
 /// As Python prints a traceback.
 std::string render(const Frames& frames);

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "harness/base/text.hpp"
+#include "harness/verdict/classify.hpp"
 
 namespace fxr {
 namespace {
@@ -147,9 +148,17 @@ std::set<std::string> words_of(const Verdict& verdict) {
 bool could_have_one_cause(const Verdict& expected, const Verdict& seen) {
   // Damage to memory shows in many ways, and gmpy2 turns SIGFPE into an abort.
   if (expected.outcome == Outcome::Crash)
-    return seen.signal == expected.signal || expected.signal == "SIGABRT" ||
+    return seen.signal == expected.signal || one_of(expected.signal, {"SIGABRT", ""}) ||
            (expected.is_memory_fault() && seen.is_memory_fault());
   if (expected.outcome != Outcome::Exception) return true;
+  // A test runner puts a failed assertion in words of its own.
+  if (is_failed_assertion(expected) && is_failed_assertion(seen)) {
+    const Frame& ours = *users_frame(expected.frames);
+    const Frame& theirs = *users_frame(seen.frames);
+    if (ours.line == theirs.line &&
+        fs::path(theirs.file).filename() == fs::path(ours.file).filename())
+      return true;
+  }
   // A program calls what was compiled from other functions than a trial does.
   return same_failure(expected.signature, seen.phase.ends_with("run")
                                               ? without_functions(seen.signature)

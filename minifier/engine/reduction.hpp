@@ -228,7 +228,8 @@ class Reduction {
   /// Gives the user a verified repro while the search goes on, if none is as small.
   void verify_early() {
     // Each run of a hang costs the whole time limit.
-    if (progress_.after.count >= verified_size_ || shown_.verdict.outcome == Outcome::Timeout)
+    if (!rules_.verifies_early || progress_.after.count >= verified_size_ ||
+        shown_.verdict.outcome == Outcome::Timeout)
       return;
     if (!may_overlap()) {
       if (confirm(shown_)) mark_verified();

@@ -8,8 +8,19 @@
 namespace fxr {
 namespace {
 
-/// The parts that a compile used, from the notes of the worker's hooks/parts.py. Those that say
-/// the most about a bug come first.
+/// Inductor cannot do without some decompositions, so they are judged short of it.
+const Backend& decomposing() {
+  return *find_backend(&Backend::torch_name, "aot_eager_decomp_partition");
+}
+
+}  // namespace
+
+Cure cure_for(const Part& part) {
+  Cure cure = without_part(part.kind, part.name);
+  if (part.kind == "decomposition") cure.backend = &decomposing();
+  return cure;
+}
+
 std::vector<Part> parts_used(const fs::path& notes) {
   std::vector<Part> used;
   const auto text = read_head(notes / "parts", kMaxTextBytes);
@@ -33,6 +44,8 @@ std::vector<Part> parts_used(const fs::path& notes) {
   }
   return parts;
 }
+
+namespace {
 
 class Diagnostician {
  public:
@@ -90,10 +103,9 @@ class Diagnostician {
   void find_part() {
     const auto left = [this] { return seconds_left(); };
     const auto parts = parts_used(question_.notes);
-    // Inductor cannot do without some decompositions, so they are judged short of it.
-    const Backend& decomposing = *find_backend(&Backend::torch_name, "aot_eager_decomp_partition");
     const bool in_decomposition =
-        left() > 0 && target_.hit_by(probe_.run(cheaper_backend(decomposing), {.timeout = left()}));
+        left() > 0 &&
+        target_.hit_by(probe_.run(cheaper_backend(decomposing()), {.timeout = left()}));
     Flow scalar([&] {
       diagnosis_.needs_vector_kernels = question_.vectorised && !in_decomposition &&
                                         first_that_cures({scalar_kernels()}, probe_, left);
@@ -101,9 +113,7 @@ class Diagnostician {
     if (probe_.width() == 1) scalar.wait();
     std::vector<Cure> cures;
     for (const Part& part : parts) {
-      if ((part.kind == "decomposition") != in_decomposition) continue;
-      cures.push_back(without_part(part.kind, part.name));
-      if (in_decomposition) cures.back().backend = &decomposing;
+      if ((part.kind == "decomposition") == in_decomposition) cures.push_back(cure_for(part));
     }
     const auto found = first_that_cures(cures, probe_, left);
     for (const Part& part : parts) {

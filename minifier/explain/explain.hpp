@@ -35,6 +35,13 @@ struct Question {
 /// Fills in `diagnosis` step by step, so that what has been found outlasts an interrupt.
 void diagnose(const Question& question, Probe& probe, Diagnosis& diagnosis);
 
+/// The parts that a compile has used, from the `notes` that it has left. Those that say the most
+/// about a bug come first.
+std::vector<Part> parts_used(const fs::path& notes);
+
+/// Under which a bug in this part does not show.
+Cure cure_for(const Part& part);
+
 /// A cure for each pattern and pass that changes a graph of the probe's. `notes` is an empty
 /// folder.
 std::vector<Cure> rewrites_used(Probe& probe, const fs::path& notes);

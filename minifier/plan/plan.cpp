@@ -108,8 +108,9 @@ class Planner {
   [[nodiscard]] Options ways_from_real_run() const {
     const bool graphs = facts_.has_graphs && !request_.wants_graph;
     return {{facts_.has_graphs && request_.wants_graph, Step::AnyGraph, "a flag asks for a graph"},
-            {graphs && is_check() && facts_.kept_nan && may_compare(), Step::NanGraph,
-             "compiled code gave a NaN before the program failed"},
+            // A test may check another result of the graph than the one with the NaN.
+            {graphs && is_check() && facts_.kept_nan && may_compare() && !facts_.is_test,
+             Step::NanGraph, "compiled code gave a NaN before the program failed"},
             {tried(Step::FailingGraph) && facts_.lost_call && best_ == nullptr, Step::LaterCall,
              "it failed in a later call of a graph, whose inputs were lost"},
             {true, Step::Diagnose, "it is not yet known whose failure this is"}};

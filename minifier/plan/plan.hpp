@@ -27,6 +27,7 @@ struct ProgramFacts {
   bool matches = true;    ///< its failure is one that --match and --check-str accept
   bool compiled = true;   ///< it has given the compiler something
   bool is_short = false;  ///< a few more runs of it cost little
+  bool is_test = false;   ///< it stands for one test of a run
   bool has_graphs = false;
   bool lost_graphs = false;     ///< some could not be saved
   bool graph_in_use = false;    ///< one was compiling or running as it failed, or has raised

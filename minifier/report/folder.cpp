@@ -204,4 +204,13 @@ void OutputFolder::set_aside(const std::set<std::string>& kept) {
   }
 }
 
+void remove_output(const fs::path& folder) {
+  if (!is_folder(folder) ||
+      (!is_file(folder / kManifest) && files_of_first_release(folder).empty()))
+    return;
+  OutputFolder(folder, {}).remove("");
+  std::error_code not_empty;
+  fs::remove(folder, not_empty);
+}
+
 }  // namespace fxr

@@ -60,4 +60,7 @@ class OutputFolder {
   std::map<fs::path, std::set<std::string>> beside_repro_;
 };
 
+/// Removes what fxreduce has written to a folder, and the folder if that was all.
+void remove_output(const fs::path& folder);
+
 }  // namespace fxr

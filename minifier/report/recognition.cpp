@@ -60,6 +60,7 @@ bool names_its_format(const fs::path& folder, const std::string& name) {
   const auto file = folder / name;
   if (name == "journal.jsonl") return opens_with(file, R"({"format":"fxreduce-journal")");
   if (name == "results.jsonl") return opens_with(file, R"({"format":"fxreduce-suite-log")");
+  if (name == "triage.jsonl") return opens_with(file, R"({"format":"fxreduce-triage-log")");
   if (name == "results.json") return contains(text_of(file), R"("format": "fxreduce-suite")");
   return name.starts_with("bundle/") && is_in_bundle(folder / "bundle", name.substr(7));
 }

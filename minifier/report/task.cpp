@@ -30,12 +30,15 @@ Task::Task(TaskOptions options, Installation& used)
             .hang_limit = used.timeout(),
             .budget = settings.budget,
             .reduce = settings.reduce,
-            .simplify = settings.simplify} {
+            .simplify = settings.simplify,
+            .verifies_early = options_.verifies_early} {
   if (!options_.test_command.empty()) {
     rules.judge =
         &judge_.emplace(options_.test_command, Environment{{"FXREDUCE_PYTHON", used.python()}},
                         used.pool(), used.width(), used.timeout());
   }
+  has_status_ = !used.pool().on_tick;
+  if (!has_status_) return;
   used.pool().on_tick = [this] {
     if (quiet_ || since_status_.seconds() < 0.2) return;
     since_status_ = {};
@@ -44,6 +47,7 @@ Task::Task(TaskOptions options, Installation& used)
 }
 
 Task::~Task() {
+  if (!has_status_) return;
   installation.pool().on_tick = nullptr;
   clear_status();
 }

@@ -16,6 +16,7 @@ struct TaskOptions {
   std::vector<std::string> names{};  ///< what else the subject is known to write
   bool resume = false;
   std::string test_command{};
+  bool verifies_early = true;  ///< as in Rules
 };
 
 /// One `minify`: its rules, and its folder, which always shows the best that is known.
@@ -97,6 +98,7 @@ class Task {
   bool shows_draft_ = false;
   bool begun_ = false;
   bool quiet_ = false;
+  bool has_status_ = false;  ///< no other work shows its own on the terminal
 
   void write_result(const Result& result, const fs::path& inside);
   void remove_result(const fs::path& inside);

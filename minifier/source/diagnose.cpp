@@ -51,6 +51,8 @@ bool skip_start(ConfinedProgram& program) {
     }
     program.source = std::move(hit->failing.candidate);
     criteria.failure = std::move(hit->failing.verdict);
+    if (!std::exchange(program.source.check, "").empty() && is_failed_assertion(criteria.failure))
+      criteria.failure.signature = source_signature(criteria.failure);
     return true;
   };
   // Each lift runs the slow start once more.
@@ -72,7 +74,7 @@ void try_backends(ConfinedProgram& program, const std::vector<const Backend*>& c
     const Backend* backend = cheapest_first[run / seeds];
     if (!same_failure(criteria.failure, verdict)) {
       // The last backend that passes is a cure, until a narrower one is found.
-      if (criteria.counts_as_pass(verdict) && is_check(criteria.failure))
+      if (criteria.counts_as_pass(verdict) && criteria.is_checked())
         criteria.cure = cheaper_backend(*backend);
       return false;
     }
@@ -125,7 +127,7 @@ void choose_tests_of_soundness(ConfinedProgram& program) {
   criteria.also_backward = tree->nodes[0].has([](const Syntax& node) {
     return node.is("FunctionDef") && node.name == "backward";
   }) && passes({.also_backward = true});
-  if (!is_check(criteria.failure)) return;
+  if (!criteria.is_checked()) return;
   criteria.poison = tree->mentions({"empty", "empty_like", "empty_strided", "empty_permuted",
                                     "new_empty", "new_empty_strided"}) &&
                     passes({.poison = true});
@@ -164,7 +166,7 @@ void find_stage_and_cure(ConfinedProgram& program) {
       program.jobs.run(program.source, screening(), kSlowSeconds).verdict.outcome == Outcome::Pass;
   find_stage(program);
   choose_tests_of_soundness(program);
-  if (is_check(criteria.failure) && !program.only_exports && !program.flaky &&
+  if (criteria.is_checked() && !program.only_exports && !program.flaky &&
       criteria.backend == nullptr)
     find_cure(program);
   program.jobs.cancel_ahead();

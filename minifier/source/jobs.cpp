@@ -46,7 +46,8 @@ Json ProgramJobs::Finished::found() const {
 
 ProgramJobs::ProgramJobs(TreePtr start, const ProgramRun& real, Parser& parser,
                          Installation& installation)
-    : installation_(installation),
+    : is_test(!real.test.empty()),
+      installation_(installation),
       parser_(parser),
       confiner_(installation, real.cuda),
       start_(std::move(start)),

@@ -55,6 +55,7 @@ class ProgramJobs : public Trials {
 
   /// Statements that follow every program, and that the search cannot change.
   std::string epilogue;
+  bool is_test;  ///< the program replays a test
   /// Each run of the program passes once it is past this.
   std::optional<CallPosition> stop;
 

@@ -32,7 +32,8 @@ Proposals<Source> propose_lifted(const Source& source, const Surveys& surveys, b
       .purpose = SourceRequest::Purpose::Lift,
       .backend = SourceRequest::kUncompiled,
       .surveys = {surveys.uncompiled.folder / "found.json", surveys.compiled.folder / "found.json"},
-      .minimal = minimal};
+      .minimal = minimal,
+      .is_test = jobs.is_test && source.lifts == 0};
   if (!std::ranges::all_of(request.surveys, is_file)) return {};
   const auto folder = jobs.run(source, request, timeout).folder;
   if (!is_file(folder / "found.json")) return {};
@@ -40,6 +41,7 @@ Proposals<Source> propose_lifted(const Source& source, const Surveys& surveys, b
   for (const Json& found : Json::parse(read_file(folder / "found.json"))) {
     Source lifted = source.with_text(found.at("text"));
     ++lifted.lifts;
+    lifted.check = found.value("check", "");
     for (const std::string name : found.at("files")) lifted.files[name] = folder / name;
     for (const std::string name : found.at("library_names")) lifted.library_names.insert(name);
     const auto lines = code_lines(lifted.text);

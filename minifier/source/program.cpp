@@ -12,7 +12,8 @@ ConfinedProgram::ConfinedProgram(ProgramRun real_run, bool asks_for_cuda_graphs,
              .has_variables = !private_variables(real).empty()},
       lines_before(code_lines(source.text)),
       jobs(tree(), real, parser, task.installation),
-      subject(parser, jobs, task.rules, task.installation) {}
+      subject(parser, jobs, task.rules, task.installation),
+      is_replay(!real.test.empty()) {}
 
 double ConfinedProgram::limit() const { return limit_for_rerun(real, task.rules); }
 

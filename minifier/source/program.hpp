@@ -29,7 +29,7 @@ struct ConfinedProgram {
   SourceSubject subject;
 
   /// It loads a snapshot, and so is of use as a repro only once it has been lifted.
-  bool is_replay = false;
+  bool is_replay;
   std::string stage{};
   std::string guilty_line{};       ///< the user's, at which Dynamo stopped: `file:line: code`
   const Backend* asked = nullptr;  ///< what it names to torch.compile, if that is known

@@ -115,7 +115,7 @@ Result reduce(ConfinedProgram& program) {
 std::optional<Cure> false_cure(const Result& result, ConfinedProgram& program) {
   const auto& part = result.diagnosis.part;
   // To leave out a lowering may hide a bug in any op that it would be fused with.
-  if (!part || part->kind == "lowering" || !is_check(program.criteria().failure)) return {};
+  if (!part || part->kind == "lowering" || !program.criteria().is_checked()) return {};
   const Cure cure = without_part(part->kind, part->name);
   if (program.cure() && program.cure()->name == cure.name) return {};
   if (!program.criteria().is_met_by(program.run(request_with(cure)), program.source)) return {};

@@ -120,6 +120,7 @@ std::string program_of(const Replay& replay, const SourceTree& tree, const std::
   text += loading + (options.empty() ? ""
                                      : "options = {k: v for k, v in (options | " + options +
                                            ").items() if v is not None}\n");
+  if (replay.call.function.empty()) return text + "model(" + passed + ")\n";
   if (replay.call.function != "torch.compile")
     return text + "torch.export.export(model, args, kwargs, **options)\n";
   text += fmt::format("compiled = torch.compile(model, **options)\n{}result = compiled({})\n",

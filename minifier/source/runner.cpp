@@ -17,17 +17,23 @@ Verdict turned_down(const std::string& why) {
 }  // namespace
 
 bool Criteria::is_met_by(const Verdict& verdict, const Source& source) const {
+  if (!source.check.empty() && is_failed_assertion(failure))
+    return is_failed_assertion(verdict) && users_frame(verdict.frames)->code == source.check;
   return same_failure(without_words(failure, source.replaced_words),
                       without_words(verdict, source.replaced_words),
-                      is_check(failure) ? Match::Wording : Match::Signature);
+                      is_checked() ? Match::Wording : Match::Signature);
 }
+
+bool Criteria::is_checked() const { return is_check(failure) || is_failed_assertion(failure); }
 
 bool Criteria::counts_as_pass(const Verdict& verdict) const {
   return verdict.outcome == Outcome::Pass ||
          (uncompiled_error && same_failure(*uncompiled_error, verdict));
 }
 
-bool Criteria::screen_suffices() const { return screens_on_cpu && is_from_compiler(failure); }
+bool Criteria::screen_suffices() const {
+  return screens_on_cpu && is_from_compiler(failure) && !is_checked();
+}
 
 std::string Criteria::key() const {
   return fmt::format("{} {} {} {} {} {} {} {}", failure.signature,

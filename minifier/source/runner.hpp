@@ -24,6 +24,8 @@ struct Criteria {
 
   /// Whether a run of `source` has had the failure, in the user's words or in made-up ones.
   [[nodiscard]] bool is_met_by(const Verdict& verdict, const Source& source) const;
+  /// Whether the failure is the program's own check, which chance or rounding could also fail.
+  [[nodiscard]] bool is_checked() const;
   /// For a run that must not have the failure.
   [[nodiscard]] bool counts_as_pass(const Verdict& verdict) const;
   /// Whether only a repro, and not each candidate, must pass uncompiled on the GPU too. No

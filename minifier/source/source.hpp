@@ -20,6 +20,8 @@ struct Source {
   std::set<std::string> replaced_words{};
   /// The functions and classes that were lifted into it from an installed library.
   std::set<std::string> library_names{};
+  /// The line that stands for the failed check of a test, as it has just been lifted.
+  std::string check{};
 
   [[nodiscard]] Source with_text(std::string other) const {
     Source changed = *this;

@@ -53,6 +53,8 @@ std::vector<std::string> added_paths(const ProgramRun& end) {
 }  // namespace
 
 void require_rerun(const ProgramRun& end) {
+  if (!end.test.empty() && end.argv.empty()) throw Unavailable("the test could not be saved");
+  if (!end.test.empty()) return;
   const HostProcess* process = end.find_process(end.process);
   const auto says_several = [&](const char* name) {
     return end.env.contains(name) && end.env.at(name) != "1";

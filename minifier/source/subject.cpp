@@ -37,7 +37,7 @@ Size SourceSubject::size(const Source& source) {
 
 std::shared_ptr<const Parsed> SourceSubject::parse(const Source& source) {
   return std::make_shared<Parsed>(source, parser_.parse(source.text),
-                                  is_check(runner_.criteria.failure) && jobs_.epilogue.empty());
+                                  runner_.criteria.is_checked() && jobs_.epilogue.empty());
 }
 
 std::vector<Pass<Source>> SourceSubject::passes() {

@@ -23,7 +23,7 @@ StepResult compare_calls(const StepInput& in) {
   if (std::ranges::any_of(again.graphs.entries, is_wrong)) {
     WantedFailure wanted = wanted_by(plan::Step::WrongGraph, again, in.diagnosed());
     wanted.steady = true;
-    StepResult found = of_reduction(minify_graphs(again.graphs, wanted, in.task));
+    StepResult found = of_wrong_graph(minify_graphs(again.graphs, wanted, in.task), in);
     if (!found.result.reduced)
       found.end = plan::CannotRun{"a call differs from eager, but not when its graph runs alone"};
     return found;

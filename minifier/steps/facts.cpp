@@ -30,6 +30,7 @@ plan::ProgramFacts facts_of(const Observed& real, const Filter& filter) {
                            .matches = filter.accepts(real.run.verdict),
                            .compiled = real.run.compiled,
                            .is_short = real.run.seconds() < kShortSeconds && !real.run.is_record,
+                           .is_test = !real.run.test.empty(),
                            .has_graphs = !real.graphs.entries.empty(),
                            .lost_graphs = !real.graphs.warnings.empty()};
   const auto& calls = real.failed_calls;

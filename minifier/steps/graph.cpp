@@ -72,8 +72,10 @@ WantedFailure wanted_by(plan::Step step, const Observed& observed,
 
 /// Reduces a graph of the real run.
 StepResult reduce_graph(const StepInput& in) {
-  return of_reduction(
-      minify_graphs(in.real.graphs, wanted_by(in.step, in.real, in.diagnosed()), in.task));
+  Result result =
+      minify_graphs(in.real.graphs, wanted_by(in.step, in.real, in.diagnosed()), in.task);
+  return in.step == plan::Step::WrongGraph ? of_wrong_graph(std::move(result), in)
+                                           : of_reduction(std::move(result));
 }
 
 }  // namespace fxr

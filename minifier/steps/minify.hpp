@@ -12,13 +12,14 @@ struct MinifyInput {
   std::vector<std::string> command{};
   fs::path cwd{};      ///< where the command runs; empty: here
   bool check = false;  ///< the command's failure is its first stale read, as `check` finds it
-  /// If this is not empty, the command has had its real run, and so runs only confined. These are
-  /// the exceptions of that run, or `crash`, with commas between them.
+  /// If this is not empty, the command has had its real run, and so runs only confined. This is
+  /// the exception that it must end with.
   std::string already_raised{};
   /// The command only makes a saved call again. It is confined, its calls are compared with eager,
   /// and no workaround is sought.
   bool is_replay = false;
-  bool verbose = false;  ///< each step is told of
+  bool verbose = false;    ///< each step is told of
+  bool takes_all = false;  ///< each failure reads its own graphs, so the run reads none
 };
 
 struct MinifyOptions {

@@ -2,7 +2,9 @@
 
 #include <fmt/format.h>
 
+#include "harness/verdict/classify.hpp"
 #include "minifier/steps/facts.hpp"
+#include "minifier/steps/failures.hpp"
 #include "minifier/steps/head_start.hpp"
 #include "minifier/steps/step.hpp"
 
@@ -26,10 +28,10 @@ struct InWords {
 /// Takes the plan's steps in turn. It alone decides what the result is.
 class StepLoop {
  public:
-  StepLoop(const MinifyInput& input, Task& task)
+  StepLoop(const MinifyInput& input, const Observed& real, Task& task)
       : input_(input),
         task_(task),
-        real_(make_real_run(input, task)),
+        real_(real),
         facts_(facts_of(real_, task.rules.filter)),
         request_(request_of(input, task)),
         ahead_(real_, facts_, request_, task) {
@@ -48,7 +50,6 @@ class StepLoop {
     } while (!plan::is_last(step));
     Result result = with_additions(results_.at(step).result);
     result.steps = records_;
-    remove_unneeded_bundle(result);
     return result;
   }
 
@@ -94,18 +95,9 @@ class StepLoop {
     task_.publish(with_additions(best()));
   }
 
-  void remove_unneeded_bundle(const Result& result) {
-    const bool of_use =
-        result.reduced || facts_.failed_call || (real_.run.verdict.failed() && facts_.has_graphs);
-    if (of_use || input_.command.empty() || task_.settings.keep_bundle || !task_.has_begun())
-      return;
-    remove_bundle(real_.bundle);
-    task_.folder.remove(kVariablesName);
-  }
-
   const MinifyInput& input_;
   Task& task_;
-  const Observed real_;
+  const Observed& real_;
   const plan::ProgramFacts facts_;
   const plan::Request request_;
   std::vector<plan::Attempt> history_;
@@ -114,8 +106,43 @@ class StepLoop {
   GraphsAhead ahead_;
 };
 
+/// Of the tests that have failed, takes the likeliest to be the compiler's. Nothing if that settles
+/// nothing about the run.
+std::optional<Result> minify_a_test(const MinifyInput& input, const Observed& real, Task& task) {
+  if (real.tests.empty()) return std::nullopt;
+  const RunFailures failures(real, task.rules.filter);
+  const auto& all = failures.all();
+  const auto rank = [](const RunFailure& one) {
+    return one.test == nullptr || !one.test->compiled ? 2 : static_cast<int>(is_check(one.verdict));
+  };
+  const auto chosen = std::ranges::min_element(all, {}, rank);
+  if (chosen == all.end() || rank(*chosen) == 2) return std::nullopt;
+  Result result = failures.minify(*chosen, input, task);
+  if (all.size() > 1)
+    result.notes.push_back(fmt::format("This is about {}, one of {}. --all takes each of them.",
+                                       chosen->name, plural(all.size(), "failure")));
+  const bool is_own = result.progress.verdict.outcome == Outcome::Invalid;
+  return result.reduced || (is_own && task.rules.filter.is_empty()) ? std::optional(result)
+                                                                    : std::nullopt;
+}
+
 }  // namespace
 
-Result minify_program(const MinifyInput& input, Task& task) { return StepLoop(input, task).run(); }
+Result follow_plan(const MinifyInput& input, const Observed& real, Task& task) {
+  return StepLoop(input, real, task).run();
+}
+
+Result minify_program(const MinifyInput& input, Task& task) {
+  const Observed real = make_real_run(input, task);
+  auto result = minify_a_test(input, real, task);
+  if (!result) result = follow_plan(input, real, task);
+  const bool is_of_use = result->reduced || !real.failed_calls.empty() ||
+                         (real.run.verdict.failed() && !real.graphs.entries.empty());
+  if (!is_of_use && !input.command.empty() && !task.settings.keep_bundle && task.has_begun()) {
+    remove_bundle(real.bundle);
+    task.folder.remove(kVariablesName);
+  }
+  return *result;
+}
 
 }  // namespace fxr

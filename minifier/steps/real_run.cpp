@@ -11,11 +11,12 @@
 namespace fxr {
 namespace {
 
-CommandExit read_graphs(Observed& observed, bool allow_code, Task& task) {
+CommandExit read_graphs(Observed& observed, bool allow_code, const MinifyInput& input, Task& task) {
+  const std::set<std::string> none;
   observed.snapshots = read_snapshots(observed.bundle, observed.graphs.warnings);
   return read_bundle(observed.bundle,
                      {.store = task.installation.store(), .allow_code = allow_code},
-                     observed.graphs);
+                     observed.graphs, input.takes_all ? &none : nullptr);
 }
 
 void find_failed_calls(Observed& observed, const Task& task) {
@@ -55,23 +56,24 @@ Observed run_now(const MinifyInput& input, const fs::path& bundle, Task& task) {
   const Captured captured = capture_and_get_ready(input, options, task);
   Observed observed{captured.run, bundle};
   if (took_place(captured)) {
-    read_graphs(observed, true, task);
+    read_graphs(observed, true, input, task);
     if (const auto variables = launchers_variables(captured.run); !variables.empty())
       task.folder.write_private(kVariablesName, dump_json(variables));
   } else if (!had_bundle) {
     remove_bundle(bundle);
   }
-  say(fmt::format("the program {}; {} captured",
+  const auto graphs = "; " + plural(observed.graphs.entries.size(), "graph") + " captured";
+  say(fmt::format("the program {}{}",
                   captured.run.interrupted ? "was interrupted" : captured.exit.describe(),
-                  plural(observed.graphs.entries.size(), "graph")));
+                  input.takes_all ? "" : graphs));
   for (const auto& warning : observed.graphs.warnings) warn(warning);
   check_interrupt();
   return observed;
 }
 
-Observed stored_run(const fs::path& bundle, Task& task) {
+Observed stored_run(const MinifyInput& input, const fs::path& bundle, Task& task) {
   Observed observed{.run = {}, .bundle = bundle};
-  const auto run = decode_program_run(read_graphs(observed, true, task).program);
+  const auto run = decode_program_run(read_graphs(observed, true, input, task).program);
   if (!run) throw InputError(bundle / "bundle.json", "its ending is damaged; run without --resume");
   observed.run = *run;
   if (const auto file = task.folder.path() / kVariablesName; task.folder.holds(kVariablesName))
@@ -80,15 +82,16 @@ Observed stored_run(const fs::path& bundle, Task& task) {
   return observed;
 }
 
-Observed run_in_bundle(const fs::path& bundle, Task& task) {
+Observed run_in_bundle(const MinifyInput& input, Task& task) {
+  const fs::path bundle = input.file;
   Observed observed{.run = {}, .bundle = fs::absolute(bundle)};
   const auto stored =
-      decode_program_run(read_graphs(observed, task.settings.allow_code, task).program);
+      decode_program_run(read_graphs(observed, task.settings.allow_code, input, task).program);
   observed.run = stored ? *stored : recorded_run(bundle, task.installation.timeout());
   observed.run.is_record = observed.run.launched = true;
   observed.run.env.merge(own_environment());
   for (const auto& warning : observed.graphs.warnings) warn(warning);
-  if (observed.graphs.entries.empty() && observed.snapshots.empty())
+  if (observed.graphs.entries.empty() && observed.snapshots.empty() && !input.takes_all)
     throw InputError(bundle, observed.graphs.warnings.empty()
                                  ? "nothing has been compiled by the processes that record here"
                                  : "nothing in it can be read; " + observed.graphs.warnings.back());
@@ -104,7 +107,7 @@ bool holds_a_run(const fs::path& bundle, const Settings& settings) {
   std::vector<std::string> warnings;
   const Snapshots snapshots = read_snapshots(bundle, warnings);
   if (!is_record(bundle) && std::ranges::none_of(snapshots, [](const Snapshot& snapshot) {
-        return snapshot.error.has_value();
+        return snapshot.error || snapshot.is_test;
       }))
     return false;
   if (settings.allow_code || is_own_bundle(bundle)) return true;
@@ -150,17 +153,16 @@ Observed make_real_run(const MinifyInput& input, Task& task) {
   const auto bundle = task.folder.path() / "bundle";
   const bool is_stored =
       task.resumes() && is_capture_of(bundle, input.command, task.settings.timeout);
-  Observed observed = input.command.empty() ? run_in_bundle(input.file, task)
-                      : is_stored           ? stored_run(bundle, task)
+  Observed observed = input.command.empty() ? run_in_bundle(input, task)
+                      : is_stored           ? stored_run(input, bundle, task)
                                             : run_now(input, bundle, task);
   task.rules.search_began = task.rules.clock.seconds();
   task.installation.follow_python(observed.run.python);
   Verdict& verdict = observed.run.verdict;
-  const auto name = verdict.outcome == Outcome::Crash ? "crash" : verdict.exception;
-  if (!input.already_raised.empty() &&
-      std::ranges::count(split(input.already_raised, ','), name) == 0)
+  if (!input.already_raised.empty() && verdict.exception != input.already_raised)
     verdict = {.outcome = Outcome::Unsupported, .message = ends_otherwise(verdict)};
   find_failed_calls(observed, task);
+  observed.tests = read_failed_tests(observed.bundle, observed.run);
   // A launcher may have chosen the GPUs.
   constexpr const char* kGpus = "CUDA_VISIBLE_DEVICES";
   if (observed.run.env.contains(kGpus) && !observed.run.is_record)
@@ -184,7 +186,7 @@ Observed observe_again(const MinifyInput& input, const ProgramRun& real, std::in
   if (real.verdict.failed() ? !same_failure(real.verdict, verdict, Match::Cause)
                             : verdict.outcome != Outcome::Pass)
     throw Unavailable(ends_otherwise(verdict));
-  read_graphs(observed, true, task);
+  read_graphs(observed, true, {}, task);
   find_failed_calls(observed, task);
   return observed;
 }

@@ -2,6 +2,7 @@
 
 #include "harness/trial/capture.hpp"
 #include "harness/trial/failed_calls.hpp"
+#include "harness/trial/failed_tests.hpp"
 #include "minifier/report/task.hpp"
 #include "minifier/steps/minify.hpp"
 
@@ -14,6 +15,7 @@ struct Observed {
   Loaded graphs{.format = "bundle"};
   Snapshots snapshots{};
   std::vector<FailedCall> failed_calls{};
+  std::vector<FailedTest> tests{};
 };
 
 /// Whether a bundle holds a failure, or is a record, so that there is more to do with it than to

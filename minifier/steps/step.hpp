@@ -45,6 +45,9 @@ const StepRow& row_of(plan::Step step);
 
 /// How a reduction has ended, as a step's result.
 StepResult of_reduction(Result result);
+/// The same for a graph that gives a wrong result. That explains a test's check only if the test
+/// passes without the guilty part, since one graph may have several wrong results.
+StepResult of_wrong_graph(Result result, const StepInput& in);
 /// The same for source, which may follow a graph that has the same failure.
 StepResult of_source(Result result, const StepInput& in);
 

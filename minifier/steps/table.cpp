@@ -51,6 +51,15 @@ StepResult of_reduction(Result result) {
   return {std::move(end), std::move(result)};
 }
 
+StepResult of_wrong_graph(Result result, const StepInput& in) {
+  ConfinedProgram* test = in.real.run.test.empty() ? nullptr : in.diagnosed();
+  const auto& part = result.diagnosis.part;
+  if (test != nullptr && result.reduced && in.task.settings.explain_budget > 0 &&
+      !(part && test->criteria().counts_as_pass(test->run(request_with(cure_for(*part))))))
+    return {plan::NotReproduced{}};
+  return of_reduction(std::move(result));
+}
+
 StepResult of_source(Result result, const StepInput& in) {
   if (in.best.progress.verified) {
     // The graph's ops know the user's lines better than the source does.

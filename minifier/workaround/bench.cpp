@@ -62,7 +62,11 @@ Bench::Bench(const Replay& replay, const SourceTree& tree, const ProgramRun& hos
 Bench::Bench(const ProgramRun& run, std::optional<CallPosition> stop, Parser& parser, Task& task)
     : jobs(tree_of(run, parser), run, parser, task.installation),
       tolerance_(tolerance_of(task)),
-      testing_([text = running_text(invocation_of(run), run)](const Amendment&) { return text; }),
+      // A test's snapshot runs nothing at the top of its file.
+      testing_([text = running_text(invocation_of(run), run),
+                is_test = !run.test.empty()](const Amendment& change) {
+        return is_test ? "import torch\n" + join(change.opening, "\n") + "\n" + text : text;
+      }),
       running_(testing_) {
   jobs.stop = stop;
 }

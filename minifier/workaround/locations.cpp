@@ -136,6 +136,8 @@ void add_locations(const Clues& clues, Locations& locations) {
     add_once(locations.guilty, place_of(*frame, run.cwd));
   locations.guilty.resize(std::min(locations.guilty.size(), kMostGuiltyLines - 1));
 
+  // The script that replays a test is ours.
+  const fs::path replay = run.test.empty() ? "" : script_of(run);
   // The latest call, and the innermost frame, are the nearest to the failure.
   std::vector<Place> callers;
   if (call != nullptr)
@@ -147,7 +149,7 @@ void add_locations(const Clues& clues, Locations& locations) {
       callers.push_back(place_of(*frame, run.cwd));
   }
   for (const Place& place : callers) {
-    if (!is_users_file(place.file)) continue;
+    if (!is_users_file(place.file) || place.file == replay) continue;
     add_once(locations.calls, place);
     add_once(locations.own, place.file);
   }
@@ -161,7 +163,7 @@ void add_locations(const Clues& clues, Locations& locations) {
         return names.contains(word) ? names.at(word) : word;
       });
   add_traced_lines(found.value("traced", Json::object()), in_users_words, run.cwd, locations);
-  add_script(here({script_of(run)}).file, locations);
+  add_script(run.test.empty() ? here({script_of(run)}).file : "", locations);
   add_suspects(result, repro, locations);
   locations.fullgraph = found.value("fullgraph", false);
   locations.only_exports = found.value("only_exports", false);

@@ -13,7 +13,9 @@ namespace {
 constexpr const char* kSecondFolder = "other/second";
 
 /// What has been checked of a change, and what has not.
-std::string account_of(const Tested& tested, bool on_call, std::optional<std::size_t> ops) {
+std::string account_of(const Tested& tested, bool on_call, std::optional<std::size_t> ops,
+                       bool is_test) {
+  const std::string whole = is_test ? "test" : "whole program";
   std::vector<std::string> sentences;
   if (const Json& found = tested.on_call.answer; on_call) {
     sentences.push_back(fmt::format(
@@ -33,14 +35,14 @@ std::string account_of(const Tested& tested, bool on_call, std::optional<std::si
     sentences.push_back(fmt::format(
         "With it your {}, confined{}.",
         tested.in_program->answer.value("stopped", false) ? "program gets past its failure"
-                                                          : "whole program passes",
+                                                          : whole + " passes",
         tested.in_program->answer.value("ops_run", 0U) > 0 ? ", and its graphs agree with eager"
                                                            : ""));
     if (const auto run = tested.in_program->answer.value("ops_run", 0U); !on_call && run > 0)
       sentences.push_back(fmt::format("They ran {}.", plural(run, "op")));
   } else {
     sentences.push_back(
-        fmt::format("Your whole program has not confirmed it, since {}.", tested.unconfirmed));
+        fmt::format("Your {} has not confirmed it, since {}.", whole, tested.unconfirmed));
   }
   return join(sentences, " ");
 }
@@ -104,6 +106,10 @@ class WorkaroundSearch {
       return try_each(here.fullgraph ? without_fullgraph(changes, here) : changes);
     };
     const bool hangs = bug_.progress.verdict.outcome == Outcome::Timeout;
+    // A test looks at more than values, so a copy may only keep its check from seeing the bug.
+    const auto try_copies = [&] {
+      return (input_.run.test.empty() || bug_.stage != "Dynamo") && try_each(copy_tensors(here));
+    };
     // A change that has only uncovered another bug is no worse than those after it.
     const auto is_settled = [&] { return uncovering_ && first_.patched.empty(); };
     for (const std::function<bool()>& attempt : std::initializer_list<std::function<bool()>>{
@@ -114,17 +120,14 @@ class WorkaroundSearch {
              [&] {
                return here.fullgraph && !hangs &&
                       (try_settings(Setting::Reach::Wide) || try_without("lowering") ||
-                       try_each(copy_tensors(here)));
+                       try_copies());
              },
              [&] { return try_leaving(leave_with_expression(here)); },
              [&] { return !hangs && !here.fullgraph && try_settings(Setting::Reach::Wide); },
              [&] { return !here.fullgraph && try_without("lowering"); },
-             [&] { return here.cuda_graphs && !here.fullgraph && try_each(copy_tensors(here)); },
+             [&] { return here.cuda_graphs && !here.fullgraph && try_copies(); },
              [&] { return try_leaving(leave_with_block(here)); },
-             [&] {
-               return !hangs && !here.fullgraph && !here.cuda_graphs &&
-                      try_each(copy_tensors(here));
-             },
+             [&] { return !hangs && !here.fullgraph && !here.cuda_graphs && try_copies(); },
              [&] { return !hangs && try_settings(Setting::Reach::Heavy); }}) {
       if (attempt()) return true;
       if (is_settled()) break;
@@ -275,7 +278,7 @@ class WorkaroundSearch {
     found_.root = tree_.as_in_host(root_of(change));
     found_.tested_on_call = tested.on_call.answer.is_object();
     found_.tested_in_program = tested.in_program.has_value();
-    found_.test = account_of(tested, found_.tested_on_call, tests_.ops());
+    found_.test = account_of(tested, found_.tested_on_call, tests_.ops(), !input_.run.test.empty());
     if (found_.tested_on_call && tests_.ops()) {
       found_.ops = tests_.ops();
       found_.ops_compiled = std::min(*found_.ops, tested.ops_compiled());

@@ -84,6 +84,8 @@ bool WorkaroundTests::shows_the_bug(Bench& bench, Ticket control, double limit) 
 void WorkaroundTests::find_call(const SourceTree& tree) {
   constexpr std::size_t kMostReplays = 3;
   const auto& id = input_.reduced.snapshot;
+  if (const Snapshot* call = find_snapshot(input_.snapshots, id); call != nullptr && call->is_test)
+    return;
   const bool backward = input_.call != nullptr && input_.call->in_backward;
   auto replays = replays_of(with_inner_calls(id, input_.snapshots), backward, input_.snapshots);
   replays.resize(std::min(replays.size(), kMostReplays));
@@ -126,7 +128,8 @@ void WorkaroundTests::start_program() try {
   std::optional<CallPosition> stop;
   // A program may catch the error, or hide it behind an exit status.
   const bool is_caught = call != nullptr && input_.call != nullptr && !input_.call->is_end;
-  if (last > 0) stop = {.call = last + kCallsBeyond, .fails_in = is_caught ? call->number : 0};
+  if (last > 0 && run.test.empty())
+    stop = {.call = last + kCallsBeyond, .fails_in = is_caught ? call->number : 0};
   Bench& bench = program_.emplace(run, stop, parser_, task_);
   bench.guard_memory = input_.reduced.fields.value("guard_memory", false);
   bench.compares_calls = input_.reduced.fields.value("whole_calls", false);

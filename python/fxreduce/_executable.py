@@ -71,10 +71,9 @@ def run(
     program: Sequence[str],
     *,
     progress: bool,
-    cwd: str | None = None,
     env: Mapping[str, str] | None = None,
 ) -> dict[str, Any]:
-    """Runs a command on a program. Ctrl-C lets it save what it has, and is then raised."""
+    """Runs a command, and any program. Ctrl-C lets it save what it has, and is then raised."""
     command = [find(), *words, "--json", "--python", sys.executable, "--", *program]
     with (
         tempfile.TemporaryFile() as printed,
@@ -83,7 +82,6 @@ def run(
             stdin=subprocess.DEVNULL,
             stdout=printed,
             stderr=subprocess.PIPE,
-            cwd=cwd,
             env=env,
             errors="replace",
         ) as process,

@@ -1,5 +1,6 @@
 """fxreduce from Python, from a notebook and from pytest."""
 
+import json
 import shutil
 import subprocess
 import sys
@@ -106,7 +107,9 @@ def test_pytest_leaves_one_repro_for_the_test_that_the_compiler_fails(more, tmp_
     done = pytest_in(tmp_path, "test_phase.py", *more)
     (repro,) = (tmp_path / "out").glob("*/repro.py")
     assert done.returncode == 1 and str(repro) in done.stdout
-    assert [path.name for path in (tmp_path / "out").iterdir()] == ["test_phase_inf"]
+    assert repro.parent.name == "test_phase_inf"
+    failures = json.loads((tmp_path / "out/results.json").read_text())["failures"]
+    assert [failure["status"] for failure in failures] == ["not the compiler's", "reduced"]
     assert "remainder" in repro.read_text() or "mod(" in repro.read_text()
     assert not more or 'tests="5"' in (tmp_path / "all.xml").read_text()
 

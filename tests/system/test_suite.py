@@ -15,6 +15,7 @@ from support import (
     ROOT,
     by_name,
     command,
+    dom_of,
     fxreduce,
     graph_text,
     real_bug,
@@ -253,20 +254,7 @@ def test_hostile_text_gives_valid_xml_and_a_page_that_is_inert_in_a_browser(host
     assert len(failures) == 3 and any("]]>" in failure.text for failure in failures)
     if not shutil.which("chromium"):
         pytest.skip("the XML is valid; the page needs chromium")
-    # The page's own policy would block a script, so it is taken out to test the escaping alone.
-    page = (hostile_reports / "index.html").read_text().replace("Content-Security-Policy", "none")
-    probe = """<script>onload = () => document.title += ' ' +
-        ['script', 'img', 'svg', 'tbody tr', 'a[href^=java]']
-        .map(selector => document.querySelectorAll(selector).length)</script>"""
-    path = write(hostile_reports / "probed.html", page + probe)
-    browser = [
-        "chromium",
-        "--headless",
-        "--no-sandbox",
-        "--disable-background-networking",
-        f"--user-data-dir={hostile_reports}/profile",
-    ]
-    dom = subprocess.run(
-        [*browser, "--dump-dom", path.as_uri()], capture_output=True, text=True, timeout=120
-    ).stdout
+    dom = dom_of(
+        hostile_reports / "index.html", ["script", "img", "svg", "tbody tr", "a[href^=java]"]
+    )
     assert "<title>fxreduce suite 1,0,2,3,0</title>" in dom

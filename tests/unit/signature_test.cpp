@@ -30,6 +30,11 @@ TEST_CASE("advice and quoted code in a CUDA error do not decide its signature") 
   CHECK(same_failure(sign(dead + "'a.py', in f"), sign(dead + "'b.py', in g")));
 }
 
+TEST_CASE("a fault that autotuning remembers is still that fault") {
+  CHECK(same_failure("CUDA kernel fault", "NoValidChoicesError: No choices to select"));
+  CHECK(!same_failure("CUDA capture", "NoValidChoicesError: No choices to select"));
+}
+
 TEST_CASE("a signature tells signals, phases and places apart") {
   const auto sign = [](const std::string& signal, const std::string& phase,
                        const std::string& function) {

@@ -22,7 +22,7 @@ namespace {
 constexpr std::size_t kShownLogLines = 60;
 
 /// What one run of a case gave.
-struct Observed {
+struct CaseRun {
   std::string outcome;
   std::string signature{};
   std::string summary{};
@@ -30,9 +30,9 @@ struct Observed {
   std::map<std::string, std::size_t> agreement{};
 };
 
-Observed observed(const Verdict& verdict) {
+CaseRun observed(const Verdict& verdict) {
   if (verdict.outcome == Outcome::Unsupported) throw Unavailable(verdict.message, verdict.need);
-  Observed out{.outcome = std::string(to_string(verdict.outcome)), .signature = verdict.signature};
+  CaseRun out{.outcome = std::string(to_string(verdict.outcome)), .signature = verdict.signature};
   if (verdict.outcome == Outcome::Pass) return out;
   out.summary = verdict.summary();
   out.details["log"] = last_lines(
@@ -40,7 +40,7 @@ Observed observed(const Verdict& verdict) {
   return out;
 }
 
-Observed observed(const CheckReport& report) {
+CaseRun observed(const CheckReport& report) {
   if (report.findings.empty()) return {.outcome = "pass", .agreement = report.agreement};
   return {.outcome = "breach",
           .signature = report.signature(),
@@ -49,20 +49,20 @@ Observed observed(const CheckReport& report) {
           .agreement = report.agreement};
 }
 
-Observed run_graph_case(const Case& subject, Installation& installation) {
+CaseRun run_graph_case(const Case& subject, Installation& installation) {
   const Settings& settings = installation.settings();
   const Loaded loaded = read_input(subject.input, {.store = installation.store(),
                                                    .save_dir = settings.save_dir,
                                                    .allow_code = settings.allow_code});
   const Culprit culprit =
       find_culprit(loaded, {.settings = settings, .runner = installation, .quiet = true});
-  Observed out = observed(culprit.state.verdict);
+  CaseRun out = observed(culprit.state.verdict);
   if (out.outcome != "pass")
     out.details["graph"] = sketch(loaded.entries[culprit.entry].runnable.graph);
   return out;
 }
 
-Observed run_program_case(const Case& subject, Installation& installation) {
+CaseRun run_program_case(const Case& subject, Installation& installation) {
   std::vector<std::string> command{installation.python()};
   command.insert(command.end(), subject.program.begin(), subject.program.end());
   const auto folder = fs::absolute(subject.file).parent_path();
@@ -81,8 +81,8 @@ Observed run_program_case(const Case& subject, Installation& installation) {
       {.exit = checked.exit, .log = read_log(log), .timed_out = checked.exit.signal == SIGKILL}));
 }
 
-Observed run_once(const Case& subject, Installation& installation) {
-  Observed out;
+CaseRun run_once(const Case& subject, Installation& installation) {
+  CaseRun out;
   switch (subject.kind) {
     case Case::Kind::Graph: out = run_graph_case(subject, installation); break;
     case Case::Kind::Program: out = run_program_case(subject, installation); break;
@@ -97,7 +97,7 @@ Observed run_once(const Case& subject, Installation& installation) {
   return out;
 }
 
-std::string status_of(const Observed& seen, const Expectation& expected) {
+std::string status_of(const CaseRun& seen, const Expectation& expected) {
   const bool should_pass = expected.outcome == "pass";
   if (seen.outcome == "pass") return should_pass ? "PASS" : "XPASS";
   const auto is_it = [&](const std::string& known) { return same_failure(known, seen.signature); };
@@ -117,15 +117,15 @@ Json judge_case(const Case& subject, Installation& installation, CaseResult& res
   if (needs_torch) result.torch = installation.facts({}).at("torch");
   check_needs(subject, result.torch, installation);
   const Expectation expected = subject.expected_on(result.torch);
-  Observed seen = run_once(subject, installation);
+  CaseRun seen = run_once(subject, installation);
   result.status = status_of(seen, expected);
   result.reason = seen.summary;
   for (auto left = installation.settings().retries;
        left > 0 && !result.ok() && !one_of(result.status, {"FLAKY", "TIMEOUT"}); --left) {
-    Observed again = run_once(subject, installation);
+    CaseRun again = run_once(subject, installation);
     if (same_failure(again.signature, seen.signature)) continue;
     result.status = "FLAKY";
-    const auto told = [](const Observed& run) {
+    const auto told = [](const CaseRun& run) {
       return run.summary.empty() ? run.outcome : run.summary;
     };
     result.reason = fmt::format("one run gave: {}; another: {}", told(seen), told(again));

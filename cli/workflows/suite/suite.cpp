@@ -4,7 +4,6 @@
 
 #include "cli/workflows/suite/fingerprint.hpp"
 #include "harness/base/error.hpp"
-#include "harness/base/hash.hpp"
 #include "harness/base/text.hpp"
 #include "harness/case/versions.hpp"
 #include "harness/case/write.hpp"
@@ -56,15 +55,8 @@ void clear_reports(const SuiteOptions& options, OutputFolder& folder) {
   const auto minified = folder.path() / "minified";
   if (!is_file(minified / kNotCases)) return;
   for (const auto& entry : fs::directory_iterator(minified)) {
-    if (!entry.is_directory()) continue;
-    OutputFolder(entry.path(), {}).remove("");
-    std::error_code not_empty;
-    fs::remove(entry.path(), not_empty);
+    remove_output(entry.path());
   }
-}
-
-std::int64_t shard_of(const std::string& name, std::int64_t shards) {
-  return static_cast<std::int64_t>(hash64(name) % static_cast<std::uint64_t>(shards)) + 1;
 }
 
 std::vector<Listed> chosen_cases(const SuiteOptions& options) {
@@ -79,10 +71,10 @@ void run_suite(const SuiteOptions& options, OutputFolder& folder, Pool& pool) {
   const Settings settings = merge_settings(options.flags);
   auto cases = chosen_cases(options);
   std::erase_if(cases, [&](const Listed& listed) {
-    return shard_of(listed.name, options.shards) != options.shard;
+    return shard_of(listed.name, options.sharding.shards) != options.sharding.shard;
   });
-  RunHeader header{.shard = options.shard,
-                   .shards = options.shards,
+  RunHeader header{.shard = options.sharding.shard,
+                   .shards = options.sharding.shards,
                    .pythons = pythons_of(options.flags, settings)};
   for (const auto& listed : cases) header.names.push_back(listed.name);
   const ResultLog log(folder.path());
@@ -113,6 +105,32 @@ void run_suite(const SuiteOptions& options, OutputFolder& folder, Pool& pool) {
       let_others_run([] {});
     }
   });
+}
+
+std::vector<fs::path> run_suite_on_slurm(const SuiteOptions& options, OutputFolder& folder,
+                                         Pool& pool) {
+  chosen_cases(options);
+  const auto folders = prepare_shards(options.sharding, folder);
+  for (const auto& shard : folders) suite_folder(shard);
+  // A shard that never starts must not pass on the strength of an earlier night's results.
+  for (const auto& shard : folders) {
+    if (!options.resume) suite_folder(shard).remove("results.jsonl");
+  }
+  clear_reports(options, folder);
+  std::vector<std::string> words{"suite"};
+  for (const auto& root : options.roots)
+    words.push_back(root.starts_with('-') ? "./" + root : root);
+  const auto add = [&](const std::string& flag, const std::vector<std::string>& values) {
+    for (const auto& value : values) words.push_back(fmt::format("{}={}", flag, value));
+  };
+  add("--filter", options.selection.names);
+  add("--tag", options.selection.tags);
+  add("--skip-tag", options.selection.skipped_tags);
+  add("--require", options.required);
+  std::ranges::copy(words_for(options.flags), std::back_inserter(words));
+  if (options.resume) words.emplace_back("--resume");
+  run_on_slurm(std::move(words), options.sharding, folder, pool);
+  return folders;
 }
 
 Json update_expectations(const Summary& summary) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "cli/workflows/suite/run_case.hpp"
+#include "cli/workflows/suite/shards.hpp"
 #include "cli/workflows/suite/summary.hpp"
 #include "minifier/report/folder.hpp"
 
@@ -11,8 +12,7 @@ struct SuiteOptions {
   Selection selection;
   Flags flags;
   std::vector<std::string> required;
-  std::int64_t shard = 1;
-  std::int64_t shards = 1;
+  Sharding sharding{};
   bool resume = false;
   fs::path baseline{};
 };
@@ -22,14 +22,15 @@ OutputFolder suite_folder(const fs::path& path);
 /// Removes the reports and repros of an earlier run, but not the baseline.
 void clear_reports(const SuiteOptions& options, OutputFolder& folder);
 
-/// Which of `shards` a case belongs to, from 1. It depends on the name alone.
-std::int64_t shard_of(const std::string& name, std::int64_t shards);
-
 /// The chosen cases. Throws InputError if there are none.
 std::vector<Listed> chosen_cases(const SuiteOptions& options);
 
 /// Runs this shard's cases on every Python, and logs each result in the folder as it arrives.
 void run_suite(const SuiteOptions& options, OutputFolder& folder, Pool& pool);
+
+/// Runs all the shards on Slurm, and returns their folders.
+std::vector<fs::path> run_suite_on_slurm(const SuiteOptions& options, OutputFolder& folder,
+                                         Pool& pool);
 
 /// Rewrites the expectation of each case that gave another result every time. Returns a
 /// `{file, torch, was, now}` for each.

@@ -76,9 +76,13 @@ SourceProposals propose_backend(const Parsed& parsed, std::string_view backend) 
       const Syntax& call = *name->parent;
       if (name->field == "decorator_list")
         edit.replace_span(name->end, name->end, "(" + option + ")");
-      if (name->field != "func" ||
-          std::ranges::count(call.all({"keywords"}), "backend", &Syntax::name) > 0)
+      if (name->field != "func") continue;
+      const auto keywords = call.all({"keywords"});
+      if (const auto named = std::ranges::find(keywords, "backend", &Syntax::name);
+          named != keywords.end()) {
+        edit.replace(**named, option);
         continue;
+      }
       edit.replace_span(call.end - 1, call.end - 1,
                         (call.children.size() > 1 ? ", " : "") + option);
     }

@@ -1,3 +1,5 @@
+#include <numeric>
+
 #include "harness/base/text.hpp"
 #include "minifier/source/passes/passes.hpp"
 
@@ -30,7 +32,7 @@ bool must_stay(const Syntax& statement, const Parsed& parsed) {
           parsed.tree.nodes[0].has(draws));
 }
 
-/// Definitions go with their last use. Outer blocks come first.
+/// Definitions go with their last use. Outer blocks mostly come first.
 std::vector<Block> blocks_of(const Parsed& parsed) {
   std::vector<Block> blocks;
   for (const Syntax& node : parsed.tree.nodes) {
@@ -45,7 +47,15 @@ std::vector<Block> blocks_of(const Parsed& parsed) {
       if (!block.empty()) blocks.push_back(std::move(block));
     }
   }
-  if (!blocks.empty()) std::reverse(blocks.begin() + 1, blocks.end());
+  if (blocks.empty()) return blocks;
+  std::reverse(blocks.begin() + 1, blocks.end());
+  // Where the top level only sets up a long function, trials get quicker by cutting that first.
+  const auto length = [](const Block& block) {
+    return std::accumulate(block.begin(), block.end(), std::size_t{0},
+                           [](std::size_t sum, auto* one) { return sum + one->end - one->start; });
+  };
+  if (length(*std::ranges::max_element(blocks, {}, length)) > length(blocks[0]))
+    std::ranges::stable_sort(blocks, std::greater{}, length);
   return blocks;
 }
 

@@ -17,7 +17,7 @@ from typing import Any
 import torch
 from torch._subclasses import FakeTensor
 
-from ..hooks import ending
+from ..hooks import ending, tests
 from ..hooks.patching import around
 from ..server.protocol import Json
 from . import calls
@@ -105,7 +105,8 @@ class Capture:
 
     def note_failure(self, snapshot: str, error: BaseException, **facts: Any) -> None:
         self.snapshots.note_failure(snapshot, error, **facts)
-        if self.options.record_limit and facts["from_compiler"] and not self._has_told:
+        is_news = facts["from_compiler"] and not self._has_told and not tests.current()
+        if self.options.record_limit and is_news:
             self._has_told = True
             command = f"fxreduce minify -o out {shlex.quote(str(self.folder))}"
             print(f"fxreduce: a compiled call has failed. To reduce it: {command}", file=sys.stderr)

@@ -10,6 +10,7 @@ import sys
 import threading
 import time
 import traceback
+import unittest
 from collections.abc import Callable
 from types import FrameType
 from typing import TYPE_CHECKING, Any
@@ -77,6 +78,10 @@ class _Running:
         target = torch_objects.uncompiled(known["fn"])
         return Call(target, known["args"], known["kwargs"], self.options)
 
+    def runs_test(self) -> bool:
+        """Whether a whole test is compiled. The test's own snapshot then stands for the call."""
+        return getattr(self.call().target, "__func__", None) is unittest.TestCase.run
+
 
 class _Thread(threading.local):
     running: _Running | None = None
@@ -108,9 +113,21 @@ class OuterCalls:
         running = self.running
         if running and not running.snapshot:
             with self._capture.guarded():
-                random = running.random or random_state()
-                running.snapshot = self._take(running, running.call(), random, late=late)
+                if not running.runs_test():
+                    random = running.random or random_state()
+                    running.snapshot = self._take(running, running.call(), random, late=late)
         return running.snapshot if running else ""
+
+    def save_test(self, function: Fn, arguments: dict[str, Any]) -> str:
+        running = self.running
+        call = Call(function, (), arguments, running.options if running else {})
+        call.function = call.function if running else ""
+        self._capture.store.forget_weights()
+        facts = {"number": self.count, "compiled_at": None, "late": False, "is_test": True}
+        name = self._capture.snapshots.take(call, [], random_state(), **facts)
+        if running:
+            running.snapshot = name
+        return name
 
     def note_raised(self, error: BaseException, from_compiler: bool = True) -> None:
         """It has come out of a part of the running call, which may still catch it."""
@@ -138,6 +155,7 @@ class OuterCalls:
 
     def _watch_context(self, context: Any, options: dict[str, Any]) -> None:
         place = _caller()
+        setattr(context, torch_objects.OPTIONS, options)
 
         def enter() -> Fn:
             if self._thread.running or not self._capture.is_on:
@@ -159,7 +177,7 @@ class OuterCalls:
 
     def _before_compiling(self, frame: Any) -> None:
         running = self.running
-        if not running:
+        if not running or running.runs_test():
             return
         is_first = not running.snapshot
         self.snapshot(late=False)

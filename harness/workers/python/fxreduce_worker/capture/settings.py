@@ -1,7 +1,8 @@
 """Reads the state around a graph that is being captured: config, environment and kernels."""
 
-import importlib
+import functools
 import os
+import sys
 from typing import Any
 
 import torch
@@ -39,8 +40,14 @@ def changed_config() -> dict[str, Any]:
     return {
         f"{name}.{key}": value
         for name in CONFIG_MODULES
-        for key, value in _changed(importlib.import_module(name)).items()
+        for key, value in _changed(sys.modules.get(name)).items()
     }
+
+
+@functools.cache
+def own_config() -> dict[str, Any]:
+    """What a worker has changed itself. It asks before it imports a program's libraries."""
+    return changed_config()
 
 
 def _config(options: dict[str, Any], warnings: list[str]) -> Json:

@@ -1,6 +1,6 @@
 """Writes the snapshot of a call, and notes on it how the call has failed.
 
-harness/formats/snapshots.cpp reads the files.
+harness/trial/snapshots.cpp reads the files.
 """
 
 import collections
@@ -15,15 +15,15 @@ from typing import Any
 
 import torch
 
-from ..hooks import ending, errors
+from ..hooks import ending, errors, tests
 from ..server.protocol import Frame, Json
-from ..snapshot.saving import Saver
+from ..snapshot import saving
 from ..source import literals, origins
 from . import modes
-from .store import Store
+from .store import Rationed, Store
 
 _MOST_EARLIER = 16
-_MOST_FAILURES = 16  # Of one test, or of a process outside its tests.
+_MOST_FAILURES = 64  # Of one test, or of a process outside its tests.
 
 
 @dataclasses.dataclass
@@ -44,9 +44,9 @@ def random_state() -> dict[str, torch.Tensor]:
     return states
 
 
-def describe(call: Call, store: Store, random: dict[str, torch.Tensor], cells: str) -> Json:
+def describe(call: Call, store: saving.Store, random: dict[str, torch.Tensor], cells: str) -> Json:
     """Saves the call's objects, and gives the part of its file that loading.py reads."""
-    saver = Saver(store, cells)
+    saver = saving.Saver(store, cells)
     pickled = saver.save_call(call.target, call.args, call.kwargs, call.options)
     with torch.utils._python_dispatch._disable_current_modes(), torch._C._DisableFuncTorch():
         states = {device: store.save_bytes(bytes(x.tolist())) for device, x in random.items()}
@@ -70,7 +70,8 @@ def _kind_of(error: BaseException) -> tuple[Any, ...]:
     """Errors of one kind are saved once. Their messages may differ in sizes and the like."""
     inner = errors.innermost(error)
     first_line = "".join(c for c in str(inner).partition("\n")[0] if not c.isdigit())
-    return ending.current_test(), type(inner), first_line[:60]
+    raised_at = [(frame.f_code.co_filename, line) for frame, line in errors.places_of(error)[-1:]]
+    return tests.current(), type(inner), first_line[:60], *raised_at
 
 
 class Snapshots:
@@ -90,10 +91,11 @@ class Snapshots:
         self._store.write(f"snapshots/{name}.json", text)
 
     def take(self, call: Call, stack: list[Frame], random: Any, **facts: Any) -> str:
-        """Returns its name. `facts` has its `number`, and may have `within` and `late`."""
+        """Returns its name. `facts` has its `number`, and may have `within`, `late`, `is_test`."""
         self._count += 1
         name = f"{self._process}-{self._count:04}"
-        history = self._compiled[_code_of(call.target), "within" in facts]
+        is_test = facts.get("is_test")
+        history = [] if is_test else self._compiled[_code_of(call.target), "within" in facts]
         facts |= {
             "process": self._process,
             "time": time.time_ns(),
@@ -108,7 +110,8 @@ class Snapshots:
             "fullgraph": bool(call.options.get("fullgraph")),
         }
         try:
-            saved = describe(call, self._store, random, os.getcwd())
+            store: saving.Store = Rationed(self._store) if is_test else self._store
+            saved = describe(call, store, random, os.getcwd())
             # A patch may belong in one of the files that the call was made from.
             for file in {frame[0] for frame in [*stack, facts["compiled_at"]] if frame}:
                 if origins.is_users_file(file) and os.access(file, os.R_OK):
@@ -123,6 +126,10 @@ class Snapshots:
         self._write(name, **facts)
         return name
 
+    def discard(self, name: str) -> None:
+        del self._files[name]
+        (self._store.folder / f"snapshots/{name}.json").unlink()
+
     def is_news(self, error: BaseException) -> bool:
         kind = _kind_of(error)
         count = sum(other[0] == kind[0] for other in self._failed)
@@ -130,17 +137,19 @@ class Snapshots:
 
     def note_failure(self, name: str, error: BaseException, **facts: Any) -> None:
         """`facts` has `from_compiler`, and may have `in_backward`."""
+        if name not in self._files:
+            return
         self._failed[_kind_of(error)] = name
         if "failure" in self._files[name]:  # A call may go on after an error, and have another.
             self._count += 1
             first, name = self._files[name], f"{self._process}-{self._count:04}"
             self._files[name] = first | {"uncaught": False}
             self._failed[_kind_of(error)] = name
-        facts |= {"test": ending.current_test(), "failed_at": time.time_ns()}
+        facts |= {"test": tests.current(), "failed_at": time.time_ns()}
         self._write(name, failure=ending.result_of(error), **facts)
 
     def note_uncaught(self, error: BaseException) -> None:
         """This error has ended the process, or failed a test."""
         for link in errors.chain(error):
-            if name := self._failed.get(_kind_of(link)):
+            if (name := self._failed.get(_kind_of(link), "")) in self._files:
                 return self._write(name, uncaught=True)

@@ -87,3 +87,17 @@ class Store:
     def forget_weights(self) -> None:
         """Within one call a weight is read once. Between calls it may change unseen."""
         self._weights.clear()
+
+
+class Rationed:
+    """A store for one test, which will most likely pass. It takes only so many bytes of tensors."""
+
+    def __init__(self, store: Store) -> None:
+        self._store, self._left = store, 64 << 20
+        self.save_bytes = store.save_bytes
+
+    def save_tensor(self, value: torch.Tensor) -> str | None:
+        if (size := value.untyped_storage().nbytes()) > self._left:
+            return None
+        self._left -= size
+        return self._store.save_tensor(value)

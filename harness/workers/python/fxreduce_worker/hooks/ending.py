@@ -15,42 +15,15 @@ from pathlib import Path
 from typing import Any
 
 from ..server.protocol import Json, Result, serialized
-from . import errors, trivial
-from .patching import after_import, around
+from . import errors, tests, trivial
 
 _KEPT_VARIABLES = ("TORCH", "PYTORCH_", "ATEN_", "OMP_", "MKL_", "CUDA_", "TRITON_")
 _RANK_VARIABLES = ("RANK", "OMPI_COMM_WORLD_RANK", "PMI_RANK", "PMIX_RANK", "SLURM_PROCID")
-_INHERITED_TEST = os.environ.get("PYTEST_CURRENT_TEST", "")
-_unittests: list[str] = []
 
 
 def _has_compiled() -> bool:
     frames = getattr(sys.modules.get("torch._dynamo.convert_frame"), "FRAME_COUNTER", 0)
     return bool(frames) or "torch.export._trace" in sys.modules
-
-
-def on_failed_test(report: Callable[[BaseException], object]) -> None:
-    """A test runner catches what fails a test. `report` gets all but the expected failures."""
-
-    def hook(runner: object) -> None:
-        @around(runner, "check_interactive_exception")
-        def _check(original: Callable[..., bool], call: Any, *rest: object) -> bool:
-            counts = original(call, *rest)
-            if counts:
-                report(call.excinfo.value)
-            return counts
-
-    def hook_unittest(module: Any) -> None:
-        def add(original: Callable[..., None], *args: Any) -> None:
-            if raised := args[-1]:
-                report(raised[1].with_traceback(raised[2]))
-            original(*args)
-
-        for name in ("addError", "addFailure", "addSubTest"):
-            around(module.TestResult, name)(add)
-
-    after_import("_pytest.runner", hook)
-    after_import("unittest.result", hook_unittest)
 
 
 def result_of(error: BaseException) -> Result:
@@ -59,30 +32,6 @@ def result_of(error: BaseException) -> Result:
     if observed and trivial.is_build_error(error) and (cause := trivial.why_nothing_builds()):
         result["unsupported"] = cause
     return result
-
-
-def current_test() -> str:
-    """The name of the test that is running, or nothing."""
-    under_pytest = os.environ.get("PYTEST_CURRENT_TEST", "")
-    # A program that a test has started inherits that variable.
-    if under_pytest and under_pytest != _INHERITED_TEST:
-        return under_pytest.rpartition(" ")[0]
-    return _unittests[-1] if _unittests else ""
-
-
-def follow_tests() -> None:
-    def hook(module: Any) -> None:
-        @around(module.TestResult, "startTest")
-        def _start(original: Callable[..., None], result: Any, test: Any) -> None:
-            _unittests.append(test.id())
-            original(result, test)
-
-        @around(module.TestResult, "stopTest")
-        def _stop(original: Callable[..., None], result: Any, test: Any) -> None:
-            del _unittests[-1:]
-            original(result, test)
-
-    after_import("unittest.result", hook)
 
 
 class _Process:
@@ -137,7 +86,7 @@ def report_to(folder: str, is_kept: bool = False) -> None:
     _processes.append(_Process(folder, is_kept))
     if len(_processes) == 1:
         _owns_faulthandler.append(not faulthandler.is_enabled())
-        on_failed_test(lambda error: _processes[-1].report(error))
+        tests.on_failure(lambda error: _processes[-1].report(error))
         atexit.register(_at_exit)
     if _owns_faulthandler[0]:
         _processes[-1].note_crashes()

@@ -37,6 +37,26 @@ def around(owner: Any, name: str) -> Callable[[Callable[..., Any]], None]:
     return install
 
 
+def hidden_from_dynamo(owner: Any, name: str, before: Callable[..., object]) -> None:
+    """Has `before` called with the arguments of `owner.name`, which may run under torch.compile."""
+    original = getattr(owner, name)
+
+    @functools.wraps(original)
+    def wrapper(*args: Any, **kwargs: Any) -> Any:
+        frames = sys.modules.get("torch._C._dynamo.eval_frame")
+        compiler = frames and frames.set_eval_frame(None)
+        try:
+            before(*args)
+        finally:
+            if frames:
+                frames.set_eval_frame(compiler)
+        return original(*args, **kwargs)
+
+    code = wrapper.__code__
+    after_import("torch._dynamo", lambda dynamo: dynamo.eval_frame.skip_code(code))
+    setattr(owner, name, wrapper)
+
+
 @contextlib.contextmanager
 def undone_afterwards() -> Iterator[None]:
     """Takes back what around() and after_import() do meanwhile."""

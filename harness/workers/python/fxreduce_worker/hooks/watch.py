@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from ..capture.bundle import Capture
     from ..cudagraph.graphed import Checker
     from ..cudagraph.hand_made import HandMade
+    from ..server.protocol import Result
 
 _record: dict[str, Any] = {}
 
@@ -89,14 +90,36 @@ def _watch_graphs(watcher: Callable[[], "Capture | Checker"]) -> None:
     after_import("torch._inductor.compile_fx", watch_inductor)
 
 
-def _watch_for_capture() -> None:
-    from . import ending
+class _TestHost:
+    """What following tests needs of capture, which only a process with torch can import."""
+
+    def process(self) -> str:
+        return _capture().process if "torch" in sys.modules else ""
+
+    def calls(self) -> int:
+        return _capture().outer_calls.count if _capture.cache_info().currsize else 0
+
+    def save(self, function: Callable[..., Any], arguments: dict[str, Any]) -> str:
+        return _capture().outer_calls.save_test(function, arguments) if self.process() else ""
+
+    def discard(self, snapshot: str) -> None:
+        if snapshot:
+            _capture().snapshots.discard(snapshot)
+
+    def describe(self, error: BaseException) -> "Result":
+        from . import ending
+
+        return ending.result_of(error)
+
+
+def _watch_for_capture(folder: str) -> None:
+    from . import tests
 
     def watch_export(module: ModuleType) -> None:
         # It is imported with torch, long before the rest of capture is worth importing.
         around(module, "export")(lambda *args, **kw: _capture().outer_calls.export(*args, **kw))
 
-    ending.follow_tests()
+    tests.follow(Path(folder, "processes"), _TestHost())
     _watch_graphs(_capture)
     after_import("torch._dynamo", lambda dynamo: _capture().outer_calls.watch(dynamo.eval_frame))
     after_import("torch.export", watch_export)
@@ -125,10 +148,10 @@ def start() -> None:
         _watch_for_check()
         _watch_graphs(_checker)
     elif "FXREDUCE_CAPTURE" in os.environ:
-        _watch_for_capture()
+        _watch_for_capture(os.environ["FXREDUCE_CAPTURE"])
 
 
 def start_recording(folder: str, limit: int) -> None:
     """For a process that fxreduce has not started. `folder` is a bundle already."""
     _record.update(folder=folder, limit=limit)
-    _watch_for_capture()
+    _watch_for_capture(folder)

@@ -75,6 +75,7 @@ class SourceRequest(Request):
     log_breaks: bool
     surveys: list[str]
     minimal: bool
+    is_test: bool
     stop: CallPosition | None
     call_seconds: float | None
     other_numbers: bool

@@ -135,6 +135,8 @@ def _perform(step: str) -> None:
         _compile_until_built(torch.compile(_sample, fullgraph=True))
         _compile_until_built(torch.compile(_Sample(), backend=_run_nothing, fullgraph=True))
         torch._dynamo.reset()
+        with contextlib.suppress(ImportError):  # The first symbolic size would import it.
+            importlib.import_module("sympy.tensor.tensor")
 
 
 def _sample(x: torch.Tensor) -> tuple[torch.Tensor]:

@@ -9,6 +9,7 @@ import enum
 import functools
 import sys
 import types
+import unittest
 from collections.abc import Iterator
 from typing import Any
 
@@ -119,6 +120,9 @@ def members_of(kind: type) -> tuple[dict[str, Any], dict[str, Any]]:
         for name, member in vars(kind).items()
         if name not in _NOT_MEMBERS and not isinstance(member, _MADE_BY_SLOTS)
     }
+    if issubclass(kind, unittest.TestCase) or kind.__name__.startswith("Test"):
+        # One test would otherwise bring in the hundreds beside it.
+        rest = {n: m for n, m in rest.items() if not (n.startswith("test") and callable(m))}
     if issubclass(kind, enum.Enum):
         first |= {name: member.value for name, member in kind.__members__.items()}
         rest = {n: m for n, m in rest.items() if isinstance(m, types.FunctionType | property)}

@@ -64,10 +64,10 @@ class Loader:
             parts.differences.append(f"{module}.{name} is not installed here")
             return parts.Placeholder
 
-    def compiled(self, target: Any, is_disabled: bool) -> Any:
+    def compiled(self, target: Any, is_disabled: bool, options: dict[str, Any]) -> Any:
         if self._is_copy:
             return target
-        return torch.compiler.disable(target) if is_disabled else torch.compile(target)
+        return torch.compiler.disable(target) if is_disabled else torch.compile(target, **options)
 
     def method(self, function: Any, owner: Any) -> Any:
         return types.MethodType(function, owner)
@@ -118,6 +118,10 @@ class Loader:
         changed = code.ways_in(now, file).get(way) if now and now != before else None
         if changed is None or not set(changed.co_freevars) <= set(body.co_freevars):
             return _moved(body, file), []
+        # Parsing a large file takes long, and a new decorator would be its first line.
+        lines = before.splitlines(), now.splitlines()
+        if lines[0][body.co_firstlineno - 1] == lines[1][changed.co_firstlineno - 1]:
+            return changed, []
         had, has = (
             _decorators(before, body.co_firstlineno),
             _decorators(now, changed.co_firstlineno),

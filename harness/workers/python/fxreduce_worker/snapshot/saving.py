@@ -17,6 +17,7 @@ import pickle
 import sys
 import threading
 import types
+import unittest
 import warnings
 from collections.abc import Callable
 from pathlib import Path
@@ -157,6 +158,9 @@ class Saver(pickle.Pickler):
         kind: Any = type(obj)
         if kind in copyreg.dispatch_table:
             reduced = copyreg.dispatch_table[kind](obj)
+        elif isinstance(obj, unittest.TestCase):
+            # Its runner stays behind. With none, the first subtest to fail ends the test.
+            reduced = parts.new, (kind,), vars(obj) | {"_outcome": None, "_cleanups": []}
         elif isinstance(obj, torch.nn.Module) and kind.__reduce__ is object.__reduce__:
             reduced = torch_objects.of_module(obj, self._sharded)
         else:

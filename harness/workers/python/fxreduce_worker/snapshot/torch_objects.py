@@ -12,6 +12,9 @@ from . import parts
 
 Reduced = tuple[Any, ...]
 
+# The attribute of Dynamo's context in which capture keeps the options of torch.compile.
+OPTIONS = "_fxreduce_options"
+
 
 def _is_a(value: Any, module: str, name: str) -> bool:
     """Imports nothing."""
@@ -125,12 +128,17 @@ def _custom_ops() -> dict[str, Any]:
     return dict(torch._library.custom_ops.OPDEFS)
 
 
-def as_compiled(value: Any) -> tuple[Any, bool] | None:
-    """What torch.compile was given, and whether it was torch.compiler.disable instead."""
+def as_compiled(value: Any) -> tuple[Any, bool, dict[str, Any]] | None:
+    """What torch.compile was given, whether it was torch.compiler.disable instead, and options."""
     if isinstance(value, types.MethodType) or (inner := uncompiled(value)) is value:
         return None
-    context = type(vars(value).get("dynamo_ctx")).__name__
-    return inner, bool(vars(value).get("_torchdynamo_disable")) or context == "DisableContext"
+    context, is_disabled = vars(value).get("dynamo_ctx"), vars(value).get("_torchdynamo_disable")
+    while context is None and _is_dynamos(value):
+        cells = dict(zip(value.__code__.co_freevars, value.__closure__ or ()))
+        context = cells["self"].cell_contents if "self" in cells else None
+        value = value if context is not None else getattr(value, "__wrapped__", None)
+    is_disabled = bool(is_disabled) or type(context).__name__ == "DisableContext"
+    return inner, is_disabled, getattr(context, OPTIONS, {})
 
 
 def of_other(value: Any) -> Reduced | None:

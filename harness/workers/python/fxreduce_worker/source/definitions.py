@@ -9,6 +9,7 @@ import enum
 import functools
 import importlib
 import types
+import unittest
 from typing import TYPE_CHECKING, Any
 
 from . import origins
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
 
 _HEAP_TYPE = 1 << 9
 _MOST_DECORATORS = 16
+_OWNER = "test_case"
 # These would get in the way of setting an object's attributes, or only describe the class.
 _NEVER_LIFTED = {
     *("__getattribute__", "__setattr__", "__init_subclass__", "__new__", "__slots__"),
@@ -93,6 +95,15 @@ def mentions(node: ast.AST) -> set[str]:
     return names
 
 
+def _rename(node: ast.AST, old: str, new: str) -> None:
+    """A function inside that has a parameter of the old name keeps it."""
+    for part in ast.iter_child_nodes(node):
+        if isinstance(part, ast.Name) and part.id == old:
+            part.id = new
+        elif not isinstance(part, origins.Function) or all(a.arg != old for a in part.args.args):
+            _rename(part, old, new)
+
+
 def expression(text: str) -> ast.expr:
     return ast.parse(text, mode="eval").body
 
@@ -107,7 +118,7 @@ class Resolver(ast.NodeTransformer):
         self._pinned = pinned
 
     def _value_of(self, node: ast.expr) -> tuple[Any] | None:
-        """Sees through the modules of libraries."""
+        """Sees through the modules of libraries, and through a test's `self`."""
         if isinstance(node, ast.Name) and node.id in self._scope and node.id not in self._pinned:
             return (self._scope[node.id],)
         if isinstance(node, ast.Attribute) and (owner := self._value_of(node.value)):
@@ -115,7 +126,8 @@ class Resolver(ast.NodeTransformer):
             is_library = isinstance(module, types.ModuleType) and origins.can_lift_module(
                 module.__name__
             )
-            if is_library and hasattr(module, node.attr):
+            is_test = isinstance(module, unittest.TestCase)
+            if (is_library or is_test) and hasattr(module, node.attr):
                 return (getattr(module, node.attr),)
         return None
 
@@ -192,18 +204,31 @@ class Definitions:
                     body[at] = ast.Pass()  # type: ignore[index]
         return scope
 
-    def _copy(self, function: types.FunctionType, is_kernel: bool = False) -> origins.Function:
-        """Its body is resolved later, since it may refer to what is being defined now."""
+    def _copy(
+        self, function: types.FunctionType, is_kernel: bool = False, owner: Any = None
+    ) -> origins.Function:
+        """Its body is resolved later, since it may refer to what is being defined now.
+
+        An `owner` takes the place of its first parameter.
+        """
         original = origins.function_of(function.__code__)
         assert original
         self.lifter.spend()
         # Python runs no line of a Triton kernel, and Triton reads its annotations.
         pruned = self.lifter.coverage.pruned
         node = copy.deepcopy(original) if is_kernel else pruned(original, function.__code__)
+        if self.lifter.restater:
+            self.lifter.restater.restate(node, function.__code__.co_filename)
         self.lifter.mentioned |= mentions(
             ast.Module(node.body, []) if isinstance(node, ast.FunctionDef) else node.body
         )
         scope = self._scope(function, node)
+        if owner is not None and node.args.args:
+            _rename(node, node.args.args.pop(0).arg, _OWNER)
+            scope[_OWNER] = owner
+            # `f = self.f` must not become `f = f`.
+            variables = {n.id for n in ast.walk(node) if isinstance(n, ast.Name)}
+            self.lifter.reserve(variables & mentions(node))
         if is_kernel:
             Resolver(self.lifter, function.__globals__, set()).visit(node.args)
         else:
@@ -274,13 +299,13 @@ class Definitions:
             default(keywords[a.arg]) if a.arg in keywords else None for a in node.args.kwonlyargs
         ]
 
-    def lift_function(self, function: types.FunctionType, decorated: Any) -> str:
+    def lift_function(self, function: types.FunctionType, decorated: Any, owner: Any = None) -> str:
         if origins.function_of(function.__code__) is None:
             raise CannotWriteError
         name = self.lifter.new_name(function.__code__.co_name.replace("<lambda>", "function"))
         self.lifter.remember(decorated, name)
         self.library_names += [name] * origins.is_installed(function.__code__.co_filename)
-        node = self._copy(function, _is_kernel(decorated))
+        node = self._copy(function, _is_kernel(decorated), owner)
         if isinstance(node, ast.Lambda):
             self.lifter.statements.append(ast.Assign([ast.Name(name, ast.Store())], node, lineno=0))
         else:

@@ -2,6 +2,7 @@
 
 import inspect
 import types
+import unittest
 from typing import Any
 
 import torch
@@ -28,4 +29,7 @@ def call_of(frame: Any) -> tuple[Any, list[Any], dict[str, Any]]:
             args.pop()
         return target, args[1:], kwargs
     cells = tuple(types.CellType(values.get(name)) for name in code.co_freevars)
-    return types.FunctionType(code, frame.f_globals, closure=cells), args, kwargs
+    function = types.FunctionType(code, frame.f_globals, closure=cells)
+    if args and isinstance(args[0], unittest.TestCase):
+        return types.MethodType(function, args[0]), args[1:], kwargs
+    return function, args, kwargs

@@ -18,12 +18,14 @@ import pathlib
 import re
 import sys
 import types
+import unittest
 from collections.abc import Callable
 from typing import Any
 
 import torch
 
-from . import definitions, literals
+from . import definitions, literals, origins
+from .assertions import Restater
 from .compilers import Compilation
 from .literals import CannotWriteError
 from .pruning import Coverage
@@ -54,9 +56,11 @@ class Lifter:
         exact: bool,
         compiled: dict[int, tuple[Any, Compilation]],
         mentioned: set[str],
+        restater: Restater | None = None,
     ) -> None:
         """`mentioned` are the names that the code is known to use. Lifting it may add more."""
         self.coverage = coverage
+        self.restater = restater
         self.mentioned = set(mentioned)
         self.tensors = literals.Tensors(exact, strided=not coverage.resolves_branches)
         self.statements: list[ast.stmt] = []
@@ -204,7 +208,8 @@ class Lifter:
         if isinstance(value, torch._ops.OpOverload | torch._ops.OpOverloadPacket):
             return f"torch.ops.{value}"
         if isinstance(value, types.MethodType):
-            return None
+            is_tests = isinstance(value.__self__, unittest.TestCase)
+            return self._of_test_case(value) if is_tests else None
         if isinstance(value, type) and definitions.can_lift_class(value):
             return self.code.lift_class(value)
         if not isinstance(value, type) and (function := definitions.unwrapped(value)):
@@ -217,6 +222,21 @@ class Lifter:
             if module != "__main__" and getattr(sys.modules.get(module), name, None) is value:
                 return name if module == "builtins" else f"{self._imported(module)}.{name}"
         return None
+
+    def _of_test_case(self, method: Any) -> str:
+        """Its methods become functions, so that no test class is left."""
+        name = method.__name__
+        if hasattr(unittest.TestCase, name) and not origins.is_users_file(
+            method.__code__.co_filename
+        ):
+            if id(method.__self__) not in self._known:
+                self._variable(method.__self__, "case", f"{self._imported('unittest')}.TestCase()")
+            return f"{self._known[id(method.__self__)][1]}.{name}"
+        if id(method.__func__) in self._known:
+            return self._known[id(method.__func__)][1]
+        if not (function := definitions.unwrapped(method)):
+            raise CannotWriteError
+        return self.code.lift_function(function, method.__func__, method.__self__)
 
     def _items(self, value: Any) -> str:
         held = dict.values(value) if isinstance(value, dict) else value

@@ -12,6 +12,7 @@ from .project import is_standard
 # Their Python is a thin layer over native code, so it is of no use without them.
 _NATIVE = ("numpy", "scipy", "triton", "sympy", "pandas", "PIL", "fxreduce_worker")
 _STANDARD_LIBRARY = sysconfig.get_path("stdlib") + os.sep
+_TORCHS_TEST_HELPERS = "/torch/testing/_internal/"
 
 Function = ast.FunctionDef | ast.Lambda
 
@@ -21,7 +22,8 @@ def can_lift_module(name: str) -> bool:
 
 
 def is_installed(file: str) -> bool:
-    return not {"site-packages", "dist-packages"}.isdisjoint(file.split(os.sep))
+    holders = {"site-packages", "dist-packages"}
+    return _TORCHS_TEST_HELPERS in file or not holders.isdisjoint(file.split(os.sep))
 
 
 @functools.cache
@@ -30,7 +32,7 @@ def can_lift_file(file: str) -> bool:
         return False
     homes = (getattr(sys.modules.get(name), "__file__", None) for name in ("torch", *_NATIVE))
     folders = tuple(os.path.dirname(home) + os.sep for home in homes if home)
-    return not file.startswith(folders) and os.path.isfile(file)
+    return (_TORCHS_TEST_HELPERS in file or not file.startswith(folders)) and os.path.isfile(file)
 
 
 def is_users_file(file: str) -> bool:

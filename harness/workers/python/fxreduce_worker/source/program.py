@@ -14,8 +14,8 @@ from typing import Any
 
 import torch
 
-from ..capture import steps
-from ..hooks import contexts, ending, errors, launching, parts, phases
+from ..capture import settings, steps
+from ..hooks import contexts, errors, launching, parts, phases, tests
 from ..repro import portable
 from ..server import channel
 from ..server.protocol import CallPosition, Result, SourceRequest
@@ -27,6 +27,7 @@ from .whole_calls import WholeCalls
 
 def preload(statement: str) -> None:
     """Imports a program's library in the parent. One that fails is left to the program."""
+    settings.own_config()
     with contextlib.suppress(Exception, SystemExit):
         exec(statement, {})
 
@@ -58,7 +59,7 @@ def _execute(tree: ast.Module, script: Path, names: dict[str, object]) -> BaseEx
     sys.argv = [str(script)]
     sys.path[0] = str(script.parent)
     failed_tests: list[BaseException] = []
-    ending.on_failed_test(failed_tests.append)
+    tests.on_failure(failed_tests.append)
     try:
         exec(compile(tree, script, "exec", dont_inherit=True), vars(main))
         # A script does not end until its threads have.
@@ -105,7 +106,7 @@ def _set_up(request: SourceRequest) -> None:
 
 def _watcher_for(request: SourceRequest, script: Path) -> survey.Watcher | None:
     if request["purpose"] == "lift":
-        return restarts.Restarts(script, request["surveys"], request["minimal"])
+        return restarts.Restarts(script, request["surveys"], request["minimal"], request["is_test"])
     if request["purpose"] != "survey":
         return None
     if request["backend"] == "off":

@@ -12,6 +12,9 @@ _MOST_MODULES = 200
 def is_standard(module: str) -> bool:
     """Whether a repro may import it."""
     top = module.partition(".")[0]
+    # The helpers of PyTorch's own tests are a library like any other, but for its fake ranks.
+    if module.startswith("torch.testing._internal") and not module.endswith(".fake_pg"):
+        return False
     return top == "torch" or top in sys.stdlib_module_names
 
 

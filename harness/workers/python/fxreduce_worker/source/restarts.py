@@ -7,7 +7,9 @@ compiled call, or at one of the user's statements before it. None repeats the wo
 import ast
 import collections
 import copy
+import functools
 import inspect
+import itertools
 import json
 import os
 import sys
@@ -21,6 +23,7 @@ import torch
 from ..capture import modes, settings
 from ..server.protocol import Json
 from . import definitions, frames, literals, origins, outline, project
+from .assertions import Restater, Style
 from .compilers import Compilation, Compilers, NothingMoreToCheckError
 from .lifting import Lifter
 from .pruning import Coverage
@@ -79,6 +82,9 @@ def _rest_of_frame(frame: types.FrameType, statements: list[ast.stmt]) -> Tail:
         if isinstance(rest[-1], ast.Return):
             rest[-1] = ast.Expr(rest[-1].value or ast.Constant(None))
         tree = ast.Module(rest, [])
+        if lifter.restater:
+            lifter.restater.restate(tree, frame.f_code.co_filename)
+            rest = tree.body
         bound: set[str] = set()
         scope: Json = {}
         known = frame.f_globals | frame.f_locals
@@ -116,10 +122,10 @@ def _calling(compilation: Compilation, calls: list[tuple[Any, Any]]) -> Tail:
 
 
 class Restarts(Watcher):
-    def __init__(self, script: Path, surveys: list[str], minimal: bool) -> None:
+    def __init__(self, script: Path, surveys: list[str], minimal: bool, is_test: bool) -> None:
         """`minimal` leaves out the most code, and is quick. Otherwise it tries the other ways."""
         super().__init__(script)
-        self._minimal = minimal
+        self._minimal, self._is_test = minimal, is_test
         self._run, self._failure = (json.loads(Path(path).read_text()) for path in surveys)
         self._programs: dict[str, Json] = {}
         self._history: dict[int, list[tuple[Any, Any]]] = collections.defaultdict(list)
@@ -128,6 +134,7 @@ class Restarts(Watcher):
         self._stopped_in = {self._code(f): f for f in self._failure["stopped_in"]}
         self._cuts = {} if minimal and self._stopped_in else self._choose_cuts()
         self._taken: collections.Counter[tuple[Any, ...]] = collections.Counter()
+        self._awaits_test, self._equates_tensors = is_test, False
 
     def _file(self, key: str) -> str:
         return key or self.script
@@ -181,11 +188,24 @@ class Restarts(Watcher):
             return [(Coverage(both, resolves_branches=True), False)]
         return [(Coverage(both, keeps_unused=True), False), (Coverage(both), True)]
 
+    def _restaters(self) -> list[Callable[[], Restater | None]]:
+        """Only a test that is being replayed has its checks written anew."""
+        frames = self._failure["frames"]
+        if not self._is_test:
+            return [lambda: None]
+        is_check = frames and self._failure["is_check"]
+        failed = (self._code(frames[-1])[0], frames[-1]["line"]) if is_check else None
+        # Outside a compiled call there is no graph to break.
+        styles = [*Style] if self._current else [Style.PLAIN, Style.UNITTEST]
+        return [functools.partial(Restater, s, failed, self._equates_tensors) for s in styles]
+
     def _write_program(self, tail: Tail, since: int, within_call: bool) -> None:
-        for coverage, exact in self._coverages(since, within_call):
+        for (coverage, exact), restater in itertools.product(
+            self._coverages(since, within_call), self._restaters()
+        ):
             try:
                 with torch.random.fork_rng([]):
-                    text, lifter = self._lift(tail, coverage, exact)
+                    text, lifter = self._lift(tail, coverage, exact, restater)
             except Exception as error:  # Any object may do anything when it is looked at.
                 print("fxreduce: not lifted:", repr(error), file=sys.stderr)
                 continue
@@ -193,15 +213,20 @@ class Restarts(Watcher):
             for name, data in files.items():
                 Path(os.environ["FXREDUCE_JOB"], name).write_bytes(data)
             libraries, _ = project.Project([]).imports_of(ast.parse(text))
-            facts = {"files": [*files], "exact": exact, "imports_library": bool(libraries)}
+            facts: Json = {"files": [*files], "exact": exact}
+            facts["imports_library"] = bool(libraries) or "unittest" in lifter.imports
             facts["library_names"] = lifter.code.library_names
+            if check := lifter.restater and lifter.restater.check:
+                facts["check"] = outline.normal_form(ast.Module([check], [])).partition("\n")[0]
             self._programs.setdefault(text, {"text": text, **facts})
 
-    def _lift(self, tail: Tail, coverage: Coverage, exact: bool) -> tuple[str, Lifter]:
+    def _lift(
+        self, tail: Tail, coverage: Coverage, exact: bool, restater: Callable[[], Restater | None]
+    ) -> tuple[str, Lifter]:
         # Code names attributes, whose values bring more code.
         mentioned: set[str] = set()
         while True:
-            lifter = Lifter(coverage, exact, self._compilers.made, mentioned)
+            lifter = Lifter(coverage, exact, self._compilers.made, mentioned, restater())
             end = tail(lifter)
             lifter.finish()
             if lifter.mentioned == mentioned:
@@ -211,6 +236,7 @@ class Restarts(Watcher):
         if any(name.startswith("fxreduce") for name in lifter.imports | repeated):
             raise literals.CannotWriteError("it would load its snapshot")
         imports = lifter.imports | ({"pathlib"} if lifter.tensors.files else set())
+        imports |= lifter.restater.imports if lifter.restater else set()
         ordered = sorted(imports, key=lambda name: (name.startswith("torch"), name))
         start = ast.parse("".join(f"import {name}\n" for name in ordered)).body
         if variables := [*filter(_sets_variable, origins.syntax_of(self.script).body)]:
@@ -222,7 +248,7 @@ class Restarts(Watcher):
 
     def start(self, compilers: Compilers) -> None:
         self._compilers = compilers
-        self._config = settings.changed_config()
+        self._config = settings.own_config()
         sys.settrace(self._trace)
 
     def _since_call(self) -> int:
@@ -235,7 +261,11 @@ class Restarts(Watcher):
         # A failure in a later call may need the first two, which decide what is dynamic.
         history = self._history[id(compilation)]
         history[2:] = [(args, kwargs)]
-        if self.calls == self._failure["call"] and self._failure["in_call"]:
+        if self.calls != self._failure["call"] or not self._failure["in_call"]:
+            return
+        if self._awaits_test:  # The whole test is compiled, and its decorators are left behind.
+            self._current = compilation
+        else:
             sys.settrace(None)
             self._write_program(_calling(compilation, history[-1:]), self._since_call(), True)
             if len(history) > 1:
@@ -250,6 +280,8 @@ class Restarts(Watcher):
     def _trace(self, frame: types.FrameType, _event: str, _arg: Any) -> Callable[..., Any] | None:
         code = frame.f_code
         key = code.co_filename, code.co_firstlineno, code.co_name
+        if self._awaits_test and key[0] != self.script and origins.is_users_file(key[0]):
+            self._begin_test(frame)
         if self._current and key in self._stopped_in and origins.function_of(code):
             self._entries[key] += 1
             resumable = code.co_flags & inspect.CO_GENERATOR
@@ -259,7 +291,25 @@ class Restarts(Watcher):
                 target, args, kwargs = frames.call_of(frame)
                 inner = Compilation(self._current.function, target, self._current.options)
                 self._write_program(_calling(inner, [(args, kwargs)]), self._since_call(), True)
-        return self._trace_lines if key in self._cuts else None
+        # What is left of a frame inside the compiled call would compile nothing.
+        is_cut = (
+            key in self._cuts
+            and not self._current
+            and not (self._is_test and key[0] == self.script)
+        )
+        return self._trace_lines if is_cut else None
+
+    def _begin_test(self, frame: types.FrameType) -> None:
+        """Decorators of the user's own come first, and wrap a function of the test's name."""
+        case = getattr(sys.modules.get("torch.testing._internal.common_utils"), "TestCase", ())
+        self._equates_tensors = any(isinstance(x, case) for x in frame.f_locals.values())
+        if not self._current:
+            self._awaits_test = False
+        elif frame.f_code.co_name.startswith("test") and origins.function_of(frame.f_code):
+            self._awaits_test = False
+            target, args, kwargs = frames.call_of(frame)
+            whole = Compilation(self._current.function, target, self._current.options)
+            self._write_program(_calling(whole, [(args, kwargs)]), self._since_call(), False)
 
     def _trace_lines(self, frame: types.FrameType, event: str, _arg: Any) -> Callable[..., Any]:
         code, line = frame.f_code, frame.f_lineno

@@ -25,6 +25,15 @@ from . import origins
 from .compilers import Compilation, Compilers, Listener
 
 
+def _is_failed_assertion(error: BaseException | None, places: list[errors.Place]) -> bool:
+    """As in harness/verdict/classify.hpp."""
+    if not places or type(error).__name__ not in ("AssertionError", "Failed"):
+        return False
+    file = places[-1][0].f_code.co_filename
+    torchs = os.path.dirname(torch.__file__)
+    return not file.startswith(torchs + "/") or file.startswith(torchs + "/testing/")
+
+
 class Watcher(Listener):
     """It leaves what it has found in its job's found.json."""
 
@@ -145,6 +154,7 @@ class Compiled(Watcher):
         self._stopped_in: list[Json] = []
         self._moved_on = self._in_call = self._fullgraph = self._packages = False
         self._stacks: dict[str, list[Json]] = {}  # Each different one that a call was made from.
+        self._untraceable: Exception | None = None  # The last error to end a trace.
         self._backend: str | None = None  # Of the last call that was not an export.
 
         @around(InstructionTranslatorBase, "starts_line")
@@ -168,7 +178,8 @@ class Compiled(Watcher):
         self._active.append((tracer, self._entries[tracer.f_code]))
         try:
             return original(tracer)
-        except Exception:
+        except Exception as error:
+            self._untraceable = error
             if self._moved_on:
                 self._stopped_in = [self._describe(*frame) for frame in self._active]
             self._moved_on = False
@@ -199,7 +210,7 @@ class Compiled(Watcher):
     def leave(self) -> None:
         self._in_call, self._stopped_in = False, []
 
-    def _save(self, places: Iterable[tuple[FrameType, int]]) -> None:
+    def _save(self, places: Iterable[tuple[FrameType, int]], is_check: bool = False) -> None:
         frames = [
             {"code": self.place(frame.f_code), "line": line}
             for frame, line in places
@@ -210,7 +221,7 @@ class Compiled(Watcher):
             self._stacks.setdefault(str(frames), frames)
         traced = {file: sorted(lines) for file, lines in self._traced.items()}
         found = {"call": self.calls, "in_call": self._in_call, "frames": frames}
-        found["packages"] = self._packages
+        found |= {"packages": self._packages, "is_check": is_check}
         found["only_exports"] = self.calls > 0 and self._backend is None
         found["backend"] = "inductor" if self._backend is None else self._backend
         found |= {"fullgraph": self._fullgraph, "stacks": [*self._stacks.values()]}
@@ -219,4 +230,7 @@ class Compiled(Watcher):
     def finish(self, error: BaseException | None) -> None:
         if self.has_handled(error):
             self.leave()
-        self._save(traceback.walk_tb(error.__traceback__) if error else ())
+        if error and not any(link is self._untraceable for link in errors.chain(error)):
+            self._stopped_in = []  # That was only a graph break.
+        places = [*traceback.walk_tb(error.__traceback__)] if error else []
+        self._save(places, is_check=_is_failed_assertion(error, places))
