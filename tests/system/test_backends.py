@@ -9,6 +9,7 @@ from support import FIXTURES, by_name, fxreduce, graph_text, unexpected, write, 
 DUMPS = FIXTURES / "dumps"
 
 
+@pytest.mark.slow
 def test_every_dump_runs_in_eager_or_names_what_is_missing(tmp_path):
     for path in [*DUMPS.glob("*/*.*"), *DUMPS.glob("*/*/minifier_launcher.py")]:
         write_case(tmp_path, "-".join(path.relative_to(DUMPS).parts), input=path)

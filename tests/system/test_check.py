@@ -22,6 +22,7 @@ def test_programs_get_the_right_answer_lines_and_remedy(tmp_path):
     assert fxreduce("check", tmp_path / "out/scenario.yaml", "--runtime", "model").code == 1
 
 
+@pytest.mark.slow
 def test_each_rule_of_the_trees_is_followed():
     assert_tree_rules()
 

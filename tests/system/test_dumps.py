@@ -1,5 +1,6 @@
 """Healthy graphs whose dumps lack something, or hold something unusual."""
 
+import pytest
 from support import FIXTURES, by_name, fxreduce, graph_text, write, write_case
 
 HEALTHY = (
@@ -13,6 +14,7 @@ HEALTHY = (
 ATEN = "torch.ops.aten"
 
 
+@pytest.mark.slow
 def test_they_pass_and_guesses_are_made_to_fit(tmp_path):
     for name in HEALTHY:
         write_case(tmp_path, name, input=FIXTURES / "dumps" / name, settings={"device": "cpu"})

@@ -70,6 +70,7 @@ def launcher(model, folder):
     return write(folder / "minifier_launcher.py", text + CLOSING)
 
 
+@pytest.mark.slow
 def test_layers_become_calls_that_compute_the_same(tmp_path):
     model = Model()
     ran = fxreduce("minify", launcher(model, tmp_path), "-o", tmp_path / "out", "--reduce", "false")

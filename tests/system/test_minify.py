@@ -180,6 +180,7 @@ def test_an_injected_overrun_is_found_though_the_program_survives_it(tmp_path):
     assert (ran["signal"], ran["guard_memory"], ran["verified"]) == ("SIGSEGV", True, True)
 
 
+@pytest.mark.slow
 def test_an_injected_wrong_result_gives_a_script_that_passes_once_it_is_fixed(tmp_path):
     launcher = FIXTURES / "dumps/2.14.1/mlp_aot_accuracy_store/minifier_launcher.py"
     ran = fxreduce("minify", launcher, "-o", tmp_path, "--no-guard-memory", *QUICK)
@@ -190,6 +191,7 @@ def test_an_injected_wrong_result_gives_a_script_that_passes_once_it_is_fixed(tm
     assert subprocess.run([sys.executable, fixed], env=ENV).returncode == 0
 
 
+@pytest.mark.slow
 def test_a_branch_is_inlined_and_nothing_in_a_hostile_script_runs(tmp_path):
     canary = tmp_path / "canary"
     compiler = write(tmp_path / "cxx", f"#!/bin/sh\ntouch {canary}\n")

@@ -161,6 +161,7 @@ def test_comparing_each_call_does_not_disturb_the_program(statement, tmp_path):
     assert ran["steps"][0]["detail"] == "passes" and "Traceback" not in ran.stderr
 
 
+@pytest.mark.slow
 def test_later_runs_get_a_launchers_variables_and_nothing_shows_them(tmp_path):
     real_bug("programs/indexerror_not_caught")
     write(tmp_path / "src/rows.py", (HOSTS / "picks_a_row.py").read_text())

@@ -125,6 +125,7 @@ def unchanged_by_confinement(folder, statements, *flags, launcher=(), env=None):
     assert json.loads(done.stdout)["verified"] and b"leaving out" not in done.stderr, done.stderr
 
 
+@pytest.mark.slow
 def test_landlock_alone_allows_locks_touching_and_even_at_first_renames(tmp_path):
     program = """
         import multiprocessing, os, pathlib, tempfile

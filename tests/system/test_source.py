@@ -25,6 +25,7 @@ def repro_of(ran, folder, most_lines):
     return script
 
 
+@pytest.mark.slow
 def test_a_dynamo_bug_in_a_project_of_several_files_becomes_one_file_and_a_case(tmp_path):
     write(
         tmp_path / "pkg/rows.py",
@@ -151,7 +152,7 @@ OWN_ERROR = """
 @pytest.mark.parametrize(
     ("statement", "exception"),
     [
-        ("open('no-such-checkpoint.pt')", "FileNotFoundError"),
+        pytest.param("open('no-such-checkpoint.pt')", "FileNotFoundError", marks=pytest.mark.slow),
         ("torch.compile(lambda x: x @ x, backend='eager')(torch.ones(2, 3))", "RuntimeError"),
     ],
 )

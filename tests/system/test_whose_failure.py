@@ -35,6 +35,7 @@ def with_the_bug(folder, text, *flags, env=None):
     return ran
 
 
+@pytest.mark.slow
 def test_native_code_writes_as_it_does_outside_in_a_folder_called_torch(tmp_path):
     program = f"""
         import os, sqlite3
@@ -71,10 +72,10 @@ def test_what_follows_the_failing_call_is_beside_the_point(rest, tmp_path):
 
 
 @pytest.mark.slow
-def test_a_workaround_that_cannot_be_tested_is_not_called_useless(tmp_path):
+def test_a_program_that_cannot_run_confined_gets_a_workaround_from_its_call(tmp_path):
     rest = "import sqlite3\nsqlite3.connect('metrics.db').execute('create table t (a)')\n"
     ran = with_the_bug(tmp_path, CALL + rest, "--sandbox", "landlock", "--workaround-budget", 120)
-    assert ran["workaround_summary"].startswith("none can be tested")
+    assert ran["workaround"] and ran["workaround_tests"] == ["snapshot"]
 
 
 @pytest.mark.slow

@@ -11,7 +11,7 @@ NOT_PRIVATE = {
     *("capture_begin", "capture_end", "replay", "__dlpack__", "to_dlpack", "synchronize", "grad"),
     *("compile", "optimize", "export", "save", "load", "aoti_compile_and_package"),
     *("aoti_load_package", "check_interactive_exception", "get_code", "execve", "__setitem__"),
-    *("startTest", "stopTest"),
+    *("call_and_report", "__call__"),
 }
 
 

@@ -35,12 +35,13 @@ void write_overview(const Triage& triage, std::ostream& out) {
          "</th></tr></thead><tbody>\n";
   for (std::size_t at = 0; at < triage.groups.size(); ++at) {
     const auto& [bug, failures] = triage.groups[at];
-    out << fmt::format(R"(<tr><td>{}</td><td><a href="#bug-{}">{}</a></td><td class="word">{}</td>)"
-                       R"(<td class="word">{}{}</td></tr>)"
-                       "\n",
-                       failures.size(), at + 1, escape_xml(shorten(bug.summary, 140)),
-                       escape_xml(bug.stage), plural(bug.lines, "line"),
-                       bug.verified ? "" : " " + badge("UNVERIFIED"));
+    out << fmt::format(
+        R"(<tr><td>{}</td><td><a href="#bug-{}">{}</a><br><small>{}</small></td><td class="word">{}</td>)"
+        R"(<td class="word">{}{}</td></tr>)"
+        "\n",
+        failures.size(), at + 1, escape_xml(shorten(bug.summary, 140)), escape_xml(bug.folder),
+        escape_xml(bug.stage), plural(bug.lines, "line"),
+        bug.verified ? "" : " " + badge("UNVERIFIED"));
   }
   out << "</tbody></table>\n";
 }

@@ -5,6 +5,7 @@ The snapshot is written before the compiler starts, since a segfault or a hang r
 
 import contextlib
 import dataclasses
+import functools
 import os
 import sys
 import threading
@@ -154,8 +155,10 @@ class OuterCalls:
         self._thread.running = None
 
     def _watch_context(self, context: Any, options: dict[str, Any]) -> None:
-        place = _caller()
+        is_watched, place = hasattr(context, torch_objects.OPTIONS), _caller()
         setattr(context, torch_objects.OPTIONS, options)
+        if is_watched:
+            return
 
         def enter() -> Fn:
             if self._thread.running or not self._capture.is_on:
@@ -165,7 +168,7 @@ class OuterCalls:
             if "kwargs" not in frame.f_code.co_varnames:  # It is used in a `with`.
                 return _nothing
             try:
-                self._begin(frame, options, place)
+                self._begin(frame, getattr(context, torch_objects.OPTIONS), place)
             except Exception as error:
                 self._capture.give_up(error)
             return self._end
@@ -197,13 +200,18 @@ class OuterCalls:
     def watch(self, eval_frame: Any) -> None:
         convert_frame = torch._dynamo.convert_frame
 
-        def optimize(original: Fn, *args: Any, **kwargs: Any) -> Any:
+        def optimize(nopython: bool, original: Fn, *args: Any, **kwargs: Any) -> Any:
             context = original(*args, **kwargs)
             with self._capture.guarded():
-                self._watch_context(context, _options(*args[1:], **kwargs))
+                if not kwargs.get("export"):
+                    self._watch_context(
+                        context, _options(*args[1:], **{"nopython": nopython} | kwargs)
+                    )
             return context
 
-        around(eval_frame, "_optimize")(optimize)
+        # The first calls the second for fullgraph=True, and then has the last word on the options.
+        around(eval_frame, "_optimize")(functools.partial(optimize, False))
+        around(eval_frame, "_optimize_assert")(functools.partial(optimize, True))
 
         @around(convert_frame.ConvertFrameAssert, "__call__")
         def _compile(original: Fn, converter: Any, frame: Any, *args: Any, **kwargs: Any) -> Any:

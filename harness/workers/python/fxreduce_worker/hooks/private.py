@@ -28,6 +28,8 @@ ALL = (
     Names("_dynamo.convert_frame", "FRAME_COUNTER", _CAPTURE),
     Names("_dynamo.convert_frame", "ConvertFrameAssert", _SNAPSHOTS),
     Names("_dynamo.eval_frame", "_optimize skip_code", _SNAPSHOTS),
+    Names("_dynamo.eval_frame", "_optimize_assert", _SNAPSHOTS, (2, 9)),
+    Names("_C._dynamo.eval_frame", "set_eval_frame", _SNAPSHOTS),
     Names("_library.custom_ops", "OPDEFS CustomOpDef", _SNAPSHOTS),
     Names("_inductor.compile_fx", "_compile_fx_inner CompiledFxGraph.__call__", _CAPTURE),
     Names("utils._python_dispatch", "_disable_current_modes", _CAPTURE),

@@ -1,5 +1,6 @@
 """Stands between a program and torch's compilers: to switch them off, or to choose the backend."""
 
+import contextlib
 import copy
 import dataclasses
 import functools
@@ -96,13 +97,19 @@ def _is_torchs_own_call() -> bool:
 def _switch_dynamo_off() -> None:
     """Stops what was handed to the compiler earlier, as by a library while it was imported."""
 
+    def is_needed() -> bool:
+        stack = traceback.walk_stack(sys._getframe())
+        return any(frame.f_code.co_filename.startswith(_NEED_DYNAMO) for frame, _ in stack)
+
     @around(torch._dynamo.convert_frame.CatchErrorsWrapper, "__call__")
     def _convert(original: Fn, *args: Any, **kwargs: Any) -> Any:
-        stack = traceback.walk_stack(sys._getframe())
-        if any(frame.f_code.co_filename.startswith(_NEED_DYNAMO) for frame, _ in stack):
+        with contextlib.nullcontext() if is_needed() else torch._dynamo.config.patch(disable=True):
             return original(*args, **kwargs)
-        with torch._dynamo.config.patch(disable=True):
-            return original(*args, **kwargs)
+
+    # This one raises an error if it has compiled nothing.
+    @around(torch._dynamo.eval_frame, "_optimize_assert")
+    def _optimize(original: Fn, *args: Any, **kwargs: Any) -> Any:
+        return original(*args, **kwargs) if kwargs.get("export") or is_needed() else lambda f: f
 
 
 class Compilers:
