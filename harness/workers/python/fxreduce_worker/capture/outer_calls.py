@@ -200,7 +200,7 @@ class OuterCalls:
     def watch(self, eval_frame: Any) -> None:
         convert_frame = torch._dynamo.convert_frame
 
-        def optimize(nopython: bool, original: Fn, *args: Any, **kwargs: Any) -> Any:
+        def optimize(nopython: bool, original: Fn, /, *args: Any, **kwargs: Any) -> Any:
             context = original(*args, **kwargs)
             with self._capture.guarded():
                 if not kwargs.get("export"):
