@@ -96,7 +96,8 @@ Observed run_in_bundle(const MinifyInput& input, Task& task) {
                                  ? "nothing has been compiled by the processes that record here"
                                  : "nothing in it can be read; " + observed.graphs.warnings.back());
   // What a bundle says is no reason to run a file that has come with it.
-  if (lies_in(observed.run.python, bundle) || !is_own_bundle(bundle)) observed.run.python.clear();
+  fs::path& python = observed.run.python;
+  if (!python.empty() && (lies_in(python, bundle) || !is_own_bundle(bundle))) python.clear();
   return observed;
 }
 

@@ -64,7 +64,8 @@ class _Session:
     def pytest_sessionfinish(self, session: pytest.Session, exitstatus: int) -> None:
         if self._standby:
             self._standby.communicate(b"finished")
-        if not session.testsfailed or exitstatus == pytest.ExitCode.INTERRUPTED:
+        is_suspect = session.testsfailed and os.listdir(os.path.join(self._record, "activity"))
+        if not is_suspect or exitstatus == pytest.ExitCode.INTERRUPTED:
             return
         print(file=sys.stderr)
         try:

@@ -191,14 +191,17 @@ class Capture:
     def _describe_graph(self, output: Any, module: Any, rest: Any) -> SavedGraph:
         graph = self._latest = self._new(None, "after Dynamo", is_aten=False)
         graph.function = id(output.root_tx.f_code)
-        # Under DDP this is the user's backend too.
         compiler = output.compiler_fn
-        compiler = getattr(getattr(compiler, "__wrapped__", None), "__self__", compiler)
-        compiler = getattr(compiler, "backend_compile_fn", compiler)
         backend = getattr(compiler, "_compiler_name", None) or "inductor"
+        options = getattr(compiler, "config", None)
+        # DDP puts a backend of its own in place of the user's.
+        running = self.outer_calls.running
+        if running and torch.nn.parallel.DistributedDataParallel._active_ddp_module is not None:
+            asked = running.options.get("backend", "inductor")
+            backend = asked if isinstance(asked, str) else backend
+            options = running.options.get("options")
         context = {"level": "torch", "backend": "dynamo" if backend == "eager" else backend}
         context |= dict.fromkeys(("grad", "backward"), torch.is_grad_enabled())
-        options = getattr(compiler, "config", None)
         inputs = rest[0] if rest else output.example_inputs()
         graph.describe(module, inputs, context, options if isinstance(options, dict) else {})
         if graph.asks_for_cuda_graphs():

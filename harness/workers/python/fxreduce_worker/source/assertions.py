@@ -101,7 +101,8 @@ class Restater:
     def _parsed(self, *lines: str) -> list[ast.stmt]:
         statements = ast.parse("\n".join(lines)).body
         for part in ast.walk(ast.Module(statements, [])):
-            vars(part).update(lineno=0, end_lineno=0)
+            if hasattr(part, "lineno"):  # The other nodes are shared by all trees.
+                vars(part).update(lineno=0, end_lineno=0)
         return statements
 
     def _comparison(self, call: ast.Call, has_failed: bool) -> list[ast.stmt] | None:
