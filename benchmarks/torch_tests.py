@@ -77,5 +77,5 @@ def main(tests: Path, known: Path, out: Path, sample: int) -> None:
 
 
 if __name__ == "__main__":
-    paths = (Path(word).absolute() for word in sys.argv[1:4])
-    main(*paths, int(sys.argv[4]) if sys.argv[4:] else 1)
+    tests, known, out = (Path(word).absolute() for word in sys.argv[1:4])
+    main(tests, known, out, int(sys.argv[4]) if sys.argv[4:] else 1)

@@ -41,7 +41,6 @@ def hidden_from_dynamo(owner: Any, name: str, before: Callable[..., object]) -> 
     """Has `before` called with the arguments of `owner.name`, which may run under torch.compile."""
     original = getattr(owner, name)
 
-    @functools.wraps(original)
     def wrapper(*args: Any, **kwargs: Any) -> Any:
         frames = sys.modules.get("torch._C._dynamo.eval_frame")
         compiler = frames and frames.set_eval_frame(None)
@@ -54,7 +53,7 @@ def hidden_from_dynamo(owner: Any, name: str, before: Callable[..., object]) -> 
 
     code = wrapper.__code__
     after_import("torch._dynamo", lambda dynamo: dynamo.eval_frame.skip_code(code))
-    setattr(owner, name, wrapper)
+    setattr(owner, name, functools.wraps(original)(wrapper))
 
 
 @contextlib.contextmanager
