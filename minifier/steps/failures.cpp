@@ -31,7 +31,7 @@ void RunFailures::add_tests() {
 }
 
 void RunFailures::add_calls() {
-  const auto add = [this](FailedCall call, const Snapshot* snapshot) {
+  const auto add = [this](const FailedCall& call, const Snapshot* snapshot) {
     const Frame* caller = snapshot == nullptr ? nullptr : users_frame(snapshot->stack);
     const std::string id = snapshot == nullptr ? call.process : snapshot->id;
     const auto place =
@@ -40,7 +40,7 @@ void RunFailures::add_calls() {
                     .short_name = "call-" + digest(call.verdict.signature).substr(0, 8),
                     .time = snapshot == nullptr ? 0 : snapshot->time,
                     .verdict = call.verdict,
-                    .call = std::move(call)});
+                    .call = call});
   };
   std::set<std::string> taken;
   for (const FailedCall& call : whole_.failed_calls) {

@@ -126,7 +126,7 @@ TEST_CASE("shards are merged bug by bug, and what is missing is said") {
   const TempDir home;
   const Verdict check = failed_check(3);
   const auto shard = [&](std::int64_t number, const std::string& name) {
-    const auto folder = home.path() / ("shard-" + std::to_string(number));
+    auto folder = home.path() / ("shard-" + std::to_string(number));
     make_directory(folder);
     write_triage_log({number, 3, {{name, 1}, {name + "2", 2}}}, folder);
     append_to_triage_log({name, FailureResult::Is::Reduced, name, "",

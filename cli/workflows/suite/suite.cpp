@@ -110,7 +110,7 @@ void run_suite(const SuiteOptions& options, OutputFolder& folder, Pool& pool) {
 std::vector<fs::path> run_suite_on_slurm(const SuiteOptions& options, OutputFolder& folder,
                                          Pool& pool) {
   chosen_cases(options);
-  const auto folders = prepare_shards(options.sharding, folder);
+  auto folders = prepare_shards(options.sharding, folder);
   for (const auto& shard : folders) suite_folder(shard);
   // A shard that never starts must not pass on the strength of an earlier night's results.
   for (const auto& shard : folders) {

@@ -132,7 +132,7 @@ void require_a_run(const MinifyInput& input, const Settings& settings) {
 
 std::vector<fs::path> run_shards(const TriageOptions& options, const Observed& real, Task& task) {
   const Sharding& sharding = options.sharding;
-  const auto folders = prepare_shards(sharding, task.folder);
+  auto folders = prepare_shards(sharding, task.folder);
   for (const auto& shard : folders) {
     // A shard that never starts must not stand on the strength of an earlier night's results.
     if (const auto earlier = options.resume ? std::nullopt : read_triage_log(shard)) {
