@@ -111,6 +111,16 @@ bool same_functions(std::string_view a, std::string_view b) {
   return a.empty() || a == b || b.starts_with(std::string(a) + " < ");
 }
 
+/// A masked part may be a plain word in another run, as a node `add_2` becomes `add`.
+bool same_gist(std::string_view a, std::string_view b) {
+  constexpr std::ptrdiff_t kFewWords = 3;
+  const auto words = split(a, ' ');
+  const bool says_enough = std::ssize(words) > kFewWords;
+  return std::ranges::equal(words, split(b, ' '), [&](auto ours, auto theirs) {
+    return ours == theirs || (says_enough && (ours == "#" || theirs == "#"));
+  });
+}
+
 bool same_cause(std::string_view a, std::string_view b) {
   // A wild address gives one or the other by what happens to lie there.
   const auto wild = [](std::string_view cause) { return one_of(cause, {"SIGSEGV", "SIGBUS"}); };
@@ -244,7 +254,8 @@ bool same_failure(std::string_view a, std::string_view b) {
   const auto agree = [&](std::optional<std::string_view> Parts::*part) {
     return !(ours.*part) || !(theirs.*part) || ours.*part == theirs.*part;
   };
-  return same_cause(ours.cause, theirs.cause) && agree(&Parts::phase) && agree(&Parts::gist) &&
+  return same_cause(ours.cause, theirs.cause) && agree(&Parts::phase) &&
+         (!ours.gist || !theirs.gist || same_gist(*ours.gist, *theirs.gist)) &&
          same_functions(ours.functions.value_or(""), theirs.functions.value_or("")) &&
          agree(&Parts::site);
 }

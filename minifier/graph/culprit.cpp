@@ -144,7 +144,7 @@ class CulpritFinder {
     const bool found = culprit.found();
     // One fault of CUDA's surfaces under many names.
     if (found && culprit.state.verdict.exception != entry.raised &&
-        !is_cuda_fault(culprit.state.verdict))
+        !same_failure("CUDA kernel fault", culprit.state.verdict.signature))
       culprit.program_raised = entry.raised;
     // A wrong result may be the trace of the overrun that killed the program.
     const Outcome outcome = culprit.state.verdict.outcome;

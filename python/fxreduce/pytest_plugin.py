@@ -66,6 +66,8 @@ class _Session:
             self._standby.communicate(b"finished")
         is_suspect = session.testsfailed and os.listdir(os.path.join(self._record, "activity"))
         if not is_suspect or exitstatus == pytest.ExitCode.INTERRUPTED:
+            if os.path.exists(os.path.join(self._folder, "results.json")):
+                self._said = f"nothing was reduced, so {self._folder} is still of an earlier run"
             return
         print(file=sys.stderr)
         try:

@@ -38,7 +38,8 @@ def test_a_kernel_of_the_users_gets_a_repro_with_only_public_functions(name, nee
 @pytest.mark.parametrize("name", ["packed_doc_assert", "autotune_far_slice"])
 def test_a_fault_is_one_failure_under_any_name(name, tmp_path):
     ran, _ = minified(name, tmp_path, "--budget", 60)
-    assert ran.code == 0 and ran["signature"].startswith("CUDA kernel fault")
+    assert ran.code == 0 and ran["verified"]
+    assert ran["signature"].startswith(("CUDA kernel fault", "NoValidChoicesError"))
     assert "another bug" not in ran["summary"]
 
 

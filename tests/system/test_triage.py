@@ -173,3 +173,10 @@ def test_a_shard_on_slurm_is_killed_and_resumed(tmp_path):
     assert second.returncode == 0 and merged["problems"] == []
     (bug,) = merged["bugs"]
     assert len(bug["failures"]) == 2 and (out / bug["folder"] / "repro.py").exists()
+
+
+def test_a_run_that_ends_well_has_no_failure(tmp_path):
+    program = "import torch\ntorch.compile(torch.sin, backend='eager')(torch.ones(2))\n"
+    app = write(tmp_path / "app.py", program)
+    ran = fxreduce("minify", "--all", "-o", tmp_path / "out", "--", sys.executable, app)
+    assert (ran.code, ran["failures"], ran["problems"]) == (1, [], [])

@@ -35,6 +35,12 @@ TEST_CASE("a fault that autotuning remembers is still that fault") {
   CHECK(!same_failure("CUDA capture", "NoValidChoicesError: No choices to select"));
 }
 
+TEST_CASE("a masked part of a message may be a plain word in another run") {
+  CHECK(same_failure("AssertionError: Node # was invalid", "AssertionError: Node add was invalid"));
+  CHECK(!same_failure("AssertionError: Node # was invalid", "AssertionError: Node # was erased"));
+  CHECK(!same_failure("KeyError: #", "KeyError: missing"));
+}
+
 TEST_CASE("a signature tells signals, phases and places apart") {
   const auto sign = [](const std::string& signal, const std::string& phase,
                        const std::string& function) {

@@ -55,6 +55,21 @@ TEST_CASE_METHOD(SourcePasses, "only statements that took most of the time are t
         std::vector<std::string>{"load(); run()"});
 }
 
+TEST_CASE_METHOD(SourcePasses, "a program that checks itself keeps the seeds of its generators") {
+  for (const auto& candidate : proposed(propose_parts, "assert Random(3).random()", true))
+    CHECK(!contains(candidate, "Random()"));
+  for (const auto& candidate :
+       proposed(propose_statements, "import random\nrandom.seed(3)\nassert random.random()", true))
+    CHECK(contains(candidate, "seed(3)"));
+}
+
+TEST_CASE_METHOD(SourcePasses, "a parameter goes with arguments that are passed above its class") {
+  CHECK(proposes(
+      propose_parameters,
+      "def g():\n  z = m\n  z(1)\nclass M:\n  def forward(self, x): pass\nm = M()",
+      "def g():;     z = m;     z(); class M:;     def forward(self):;         pass; m = M()"));
+}
+
 TEST_CASE_METHOD(SourcePasses, "no edit leaves a name undefined") {
   CHECK(proposed(propose_statements, "a = input()\nprint(a)") ==
         std::vector<std::string>{"pass", "pass"});

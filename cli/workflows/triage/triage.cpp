@@ -39,6 +39,11 @@ class TriageRun {
                            options_.input.verbose);
     const auto on_result = [&](std::size_t at, const FailureResult& found) {
       if (!found.bug) remove_output(options_.folder / batch_[at].folder);
+      // A run that ended well was only searched for a wrong result, and is no failure without one.
+      if (!batch_[at].verdict.failed() && found.is == FailureResult::Is::NotCompilers) {
+        log_.failures.erase(found.name);
+        return write_triage_log(log_, options_.folder);
+      }
       append_to_triage_log(found, options_.folder);
       progress.add(found);
     };

@@ -20,17 +20,21 @@ std::set<std::string> handles_of(const Syntax& function, const Parsed& parsed) {
   std::set<std::string> names{function.name};
   if (function.parent->is("ClassDef") && one_of(function.name, {"forward", "__call__", "__init__"}))
     names = {function.parent->name};
-  for (const Syntax& node : parsed.tree.nodes) {
-    if (function.name == "__init__") break;
+  const auto follow = [&](const Syntax& node) {
     if (node.is("Return") && mentions_any(node, names) && &node.scope() != &function)
       names.insert(node.scope().name);
     const Syntax* value = node.is("Assign") ? node.first("value") : nullptr;
     if (node.is("For") || node.is("With")) value = node.first("iter");
-    if (value == nullptr || !mentions_any(*value, names)) continue;
+    if (value == nullptr || !mentions_any(*value, names)) return;
     for (const Syntax* target : node.all({"targets", "target"})) {
       names.insert(target->name);
       for (const Syntax* item : target->all({"elts"})) names.insert(item->name);
     }
+  };
+  // A function may use a name that is given its value further down.
+  for (std::size_t known = 0; function.name != "__init__" && known < names.size();) {
+    known = names.size();
+    std::ranges::for_each(parsed.tree.nodes, follow);
   }
   return names;
 }

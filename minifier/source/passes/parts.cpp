@@ -29,6 +29,12 @@ bool is_needed_option(const Syntax& item) {
   return one_of(item.name, {"atol", "rtol", "equal_nan", "backend", "staticmethod", "classmethod"});
 }
 
+/// Without its seed, a generator could fail a check by chance.
+bool is_seed(const Syntax& item, const Parsed& parsed) {
+  return parsed.checks_itself && item.parent->is("Call") &&
+         one_of(item.parent->first("func")->name, {"Random", "RandomState", "default_rng", "seed"});
+}
+
 void propose_items(const Syntax& node, const Parsed& parsed, SourceProposals& proposals) {
   if (node.is("Dict")) {
     const auto& all = node.children;
@@ -47,8 +53,9 @@ void propose_items(const Syntax& node, const Parsed& parsed, SourceProposals& pr
     return;
   }
   auto items = node.all({"elts", "args", "keywords", "decorator_list", "bases"});
-  std::erase_if(items,
-                [](const Syntax* item) { return item->is("arg") || is_needed_option(*item); });
+  std::erase_if(items, [&](const Syntax* item) {
+    return item->is("arg") || is_needed_option(*item) || is_seed(*item, parsed);
+  });
   // Numbers in a row are a shape or data, of which little is gained by dropping one.
   const auto is_number = [](const Syntax* item) {
     return item->is("Constant") || item->is("UnaryOp");

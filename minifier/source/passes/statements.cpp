@@ -20,6 +20,13 @@ bool must_stay(const Syntax& statement, const Parsed& parsed) {
   const auto is_seed = [](const Syntax& node) {
     return node.is("Expr") && node.calls({"torch.manual_seed"});
   };
+  // Python and NumPy have generators of their own, each in a module named `random`.
+  const auto draws_elsewhere = [&](const Syntax& node) {
+    return node.name == "random" && !node.is("alias") && !statement.holds(node);
+  };
+  if (parsed.checks_itself && statement.is("Expr") && statement.calls({"seed"}) &&
+      parsed.tree.nodes[0].has(draws_elsewhere))
+    return true;
   const auto is_used = [&](const Syntax* alias) {
     return alias->name == "torch" && !comes_with_torch(alias->value) &&
            parsed.tree.nodes[0].has(
