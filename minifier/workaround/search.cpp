@@ -173,7 +173,7 @@ class WorkaroundSearch {
   bool reduce_second_bug() {
     if (!uncovering_ || poor_ || tests_.seconds_left() <= 0) return false;
     const ReadyChange& change = uncovering_->change;
-    say("another bug lies behind this one; reducing that too");
+    say(fmt::format("another bug may lie behind this one; reducing that too: {}", uncovering_->why));
     Workspace& workspace = task_.installation.workspace();
     const SourceTree patched =
         tree_.with({change.patched.begin(), change.patched.end()}, workspace);

@@ -65,7 +65,9 @@ def test_a_search_that_is_cut_short_claims_only_what_it_has_checked(tmp_path):
     ],
 )
 def test_the_cheapest_patch_is_taken(name, change, tmp_path):
-    ran, _ = minified(name, tmp_path, "--workaround-budget", 200, "--budget", 60)
+    # The compile of retention_long never ends.
+    limits = ["--timeout", 25, "--budget", 20] if name == "retention_long" else ["--budget", 60]
+    ran, _ = minified(name, tmp_path, "--workaround-budget", 200, *limits)
     assert re.search(rf"^\+.*({change})", ran["workaround"] or "", re.MULTILINE)
     apply(ran, tmp_path)
     subprocess.run([sys.executable, f"{name}.py"], cwd=tmp_path, env=ENV, check=True)

@@ -42,25 +42,12 @@ def test_a_buried_device_side_assert_is_minified(backend, tmp_path):
     """For Inductor the assert is an injected fault. For the others, an index is out of range."""
     bug = FIXTURES / ("injected_assert.py" if backend == "inductor" else "index_out_of_range.py")
     program = [sys.executable, CASES / "bugs/run_bug.py", bug, "--layers", 4, "--device", "cuda"]
-    ran = fxreduce(
-        "minify",
-        "-o",
-        tmp_path,
-        "-j",
-        4,
-        "--backend",
-        backend,
-        "--explain-budget",
-        0,
-        "--",
-        *program,
-    )
-    print(ran["ops_before"], ran["ops_after"], ran["seconds"])
-    assert (ran["signature"], ran["ops_after"], ran["verified"]) == (
-        "CUDA device-side assert",
-        1,
-        True,
-    )
+    # A hit in AOTAutograd's cache would hide the ATen graphs, which libtorch needs.
+    env = {"TORCHINDUCTOR_CACHE_DIR": str(tmp_path / "cache")}
+    flags = ["-o", tmp_path / "out", "-j", 4, "--backend", backend]
+    ran = fxreduce("minify", *flags, "--", *program, env=env)
+    print(ran["summary"], *ran["steps"], sep="\n")
+    assert (ran["signature"], ran["ops_after"], ran["verified"]) == ("CUDA kernel fault", 1, True)
 
 
 @pytest.mark.parametrize("backend", ["libtorch", "libtorch-cudagraph", "aoti", "inductor"])

@@ -90,11 +90,21 @@ def random_state() -> list[Any]:
 
 
 @contextlib.contextmanager
+def _without_function_modes() -> Iterator[None]:
+    """Sets the program's aside. To disable them would also disable the one that widens to fp64."""
+    with contextlib.ExitStack() as stack:
+        for _ in range(torch._C._len_torch_function_stack()):
+            stack.enter_context(torch.overrides._pop_mode_temporarily())
+        with torch._C.DisableTorchFunctionSubclass():
+            yield
+
+
+@contextlib.contextmanager
 def _unnoticed() -> Iterator[None]:
     """A graph may draw random numbers, change the grad mode, or save tensors for a checkpoint."""
     with (
         _disable_current_modes(),
-        torch._C.DisableTorchFunction(),
+        _without_function_modes(),
         torch.random.fork_rng(devices()),
         torch.set_grad_enabled(torch.is_grad_enabled()),
         torch.autograd.graph.saved_tensors_hooks(lambda x: x.detach(), lambda x: x),

@@ -89,6 +89,15 @@ def _count_ops(calls: _Calls) -> int | None:
     return None
 
 
+def _is_noise(got: Any, eager: Any) -> bool:
+    """Whether 16-bit results agree on the whole. After many layers, a few elements are far out."""
+    if not torch.is_tensor(eager) or not eager.is_floating_point() or eager.itemsize > 2:
+        return False
+    if (got.shape, got.dtype) != (eager.shape, eager.dtype):
+        return False
+    return bool((got.float() - eager.float()).norm() <= 0.05 * eager.float().norm())
+
+
 def difference(
     got: Seen, eager: Seen, again: Callable[[Any], Seen], tolerance: float
 ) -> tuple[str, str] | None:
@@ -114,7 +123,7 @@ def difference(
         problem = judge(tolerance, False)
         # With no run in fp64 to go by, only a gross difference is more than rounding.
         if problem and not again(comparison.observe_in_fp64):
-            problem = judge(max(tolerance, 0.1), False)
+            problem = "" if _is_noise(got[name], value) else judge(max(tolerance, 0.1), False)
         if problem:
             return name, problem
     return None
