@@ -16,6 +16,7 @@
 #include "harness/base/text.hpp"
 #include "harness/process/confine.hpp"
 #include "harness/process/process.hpp"
+#include "minifier/symptoms/symptom.hpp"
 
 namespace fxr {
 namespace {
@@ -54,11 +55,16 @@ class CommandLine {
                        "A shell command that exits with 0 while ./repro.py is interesting");
     minify->add_flag("-v,--verbose", arguments_.verbose,
                      "Say why each step is taken, and how it ends");
+    std::vector<std::string> names;
+    for (const Symptom& symptom : symptoms()) names.emplace_back(symptom.name);
+    minify->add_option("--for", arguments_.symptom, "Reduce and patch what makes the program slow")
+        ->check(CLI::IsMember(names))
+        ->type_name("SYMPTOM");
     minify->add_option("--already-raised", arguments_.already_raised)->group("");
     auto* all = minify
                     ->add_flag("--all", arguments_.all,
                                "Take every failure of a test run or a record, and group them")
-                    ->excludes("--test", "--graph");
+                    ->excludes("--test", "--graph", "--for");
     auto* merge = minify->add_option("--merge", arguments_.merged, "Merge these shards' folders");
     for (CLI::Option* option : add_sharding(*minify, merge)) option->needs(all);
     set_usage(*minify, {"-o DIR -- COMMAND...", "-o DIR INPUT", "--all -o DIR -- COMMAND..."});

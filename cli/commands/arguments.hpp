@@ -37,6 +37,7 @@ struct Arguments {
   std::size_t graph = 0;  ///< from 1; 0: any
   bool resume = false;
   std::string test;
+  std::string symptom;
   bool verbose = false;
   std::string already_raised;  ///< as in MinifyInput
   bool attach = false;         ///< the checked program is the one that has started fxreduce

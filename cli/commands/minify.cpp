@@ -59,6 +59,7 @@ int minify_command(const Arguments& arguments) {
        .graph = arguments.graph,
        .command = arguments.program,
        .already_raised = arguments.already_raised,
+       .symptom = arguments.symptom,
        .verbose = arguments.verbose},
       {.folder = arguments.output, .resume = arguments.resume, .test_command = arguments.test},
       installation);

@@ -148,6 +148,7 @@ Captured capture(const CaptureOptions& options, Workspace& workspace) {
   Captured captured{
       .exit = {.timed_out = true, .limit = options.timeout.value_or(0)},
       .run = read_program_run(endings, {.exit = exit, .timed_out = timed_out}, started)};
+  if (timed_out) captured.run.verdict.message = "no result";
   if (!timed_out)
     captured.exit = {.exit_code = exit.code,
                      .signal = exit.signal == 0 ? "" : signal_name(exit.signal)};

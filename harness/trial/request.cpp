@@ -37,11 +37,15 @@ NLOHMANN_JSON_SERIALIZE_ENUM(SourceRequest::Purpose,
                               {SourceRequest::Purpose::Values, "values"},
                               {SourceRequest::Purpose::Test, "test"},
                               {SourceRequest::Purpose::Fingerprint, "fingerprint"},
+                              {SourceRequest::Purpose::Measure, "measure"},
                               {SourceRequest::Purpose::Words, "words"}})
 
 Json encode(const SourceRequest& request) {
   Json config = Json::object();
   for (const auto& [key, value] : request.config) config[key] = encode(value);
+  Json sought;
+  if (const auto& one = request.sought)
+    sought = {{"symptom", one->symptom}, {"reason", one->reason}, {"count", one->count}};
   Json stop;
   if (request.stop)
     stop = {{"call", request.stop->call},
@@ -58,7 +62,7 @@ Json encode(const SourceRequest& request) {
                       {"patched", request.patched},
                       {"guard_memory", request.guard_memory},
                       {"tolerance", request.tolerance},
-                      {"log_breaks", request.log_breaks},
+                      {"sought", sought},
                       {"surveys", request.surveys},
                       {"minimal", request.minimal},
                       {"is_test", request.is_test},

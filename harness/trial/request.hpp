@@ -41,6 +41,13 @@ struct CallPosition {
   std::size_t fails_in = 0;  ///< an earlier call, whose error ends the run though it may be caught
 };
 
+/// The occurrence at which a run ends with an error, as in an Occurrence.
+struct SoughtSymptom {
+  std::string symptom;
+  std::string reason;
+  std::size_t count = 1;
+};
+
 /// Runs a program as __main__.
 struct SourceRequest {
   enum class Purpose : std::uint8_t {
@@ -50,6 +57,7 @@ struct SourceRequest {
     Values,  ///< the answer is what each expression gave
     Test,    ///< of a workaround: the answer is that of the worker's source/tally.py
     Fingerprint,  ///< the same, with sums of what it has computed
+    Measure,      ///< the same, with the figures of the worker's source/measuring.py
     Words,        ///< it runs nothing, and the answer is the words of torch and Python
   };
   /// As `backend`, it switches every compiler off.
@@ -60,9 +68,9 @@ struct SourceRequest {
   std::map<std::string, Arg> config{};
   Environment env{};
   int seed = 0;
-  bool poison = false;      ///< memory that nothing has written holds NaN
-  bool on_cpu = false;      ///< tensors that are meant for a GPU are made on the CPU
-  bool log_breaks = false;  ///< the answer is the reason for each graph break
+  bool poison = false;  ///< memory that nothing has written holds NaN
+  bool on_cpu = false;  ///< tensors that are meant for a GPU are made on the CPU
+  std::optional<SoughtSymptom> sought{};
   /// It runs the user's own files, so it needs their libraries and variables.
   bool whole = false;
   std::map<std::string, std::string> patched{};  ///< files, and the copies that stand for them

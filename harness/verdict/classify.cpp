@@ -252,7 +252,7 @@ bool hides_its_cause(const Verdict& verdict) {
 }
 
 bool is_unsupported_code(const Verdict& verdict) {
-  return one_of(verdict.exception, {"Unsupported", "UncapturedHigherOrderOpError",
+  return one_of(verdict.exception, {"Unsupported", "GraphBreak", "UncapturedHigherOrderOpError",
                                     "GuardOnDataDependentSymNode", "FailOnRecompileLimitHit"}) ||
          contains(verdict.message, "\n  Explanation: ") ||
          (verdict.exception == "UserError" && contains(verdict.message, "data-dependent"));

@@ -65,6 +65,8 @@ class Planner {
   [[nodiscard]] bool may_compare() const { return request_.accuracy != Request::Accuracy::Off; }
 
   [[nodiscard]] Options ways_to_a_repro() const {
+    if (request_.wants_symptom && (facts_.has_symptom || !failed()))
+      return {{facts_.has_symptom, Step::Symptom, "--for names a symptom that the program has"}};
     if (is_verified()) return ways_to_a_plainer_repro();
     // Another subject may still give a verified repro of the program's failure.
     const bool is_enough = best_ != nullptr && (!(has_the_failure() || has_failed_call()) ||
@@ -156,8 +158,7 @@ class Planner {
          "a stray write need not crash a program"},
         {ends && !request_.filters && facts_.cuda_graphs, Step::StaleReads,
          "a stale read of a CUDA graph's output need not raise an error"},
-        {is(RunEnd::Well) && request_.filters, Step::LoggedBreak,
-         "--match or --check-str may be for a graph break"}};
+        {facts_.has_symptom, Step::Symptom, "--match or --check-str names a graph break"}};
   }
 
   [[nodiscard]] Options additions() const {
@@ -166,14 +167,17 @@ class Planner {
     const bool may_be_stale = is(RunEnd::StaleRead) || (facts_.replays && !is_graph &&
                                                         (is_check() || is(RunEnd::MemoryFault)));
     const bool has_repro = best_ != nullptr && !is_own();
-    return {{has_the_failure() && may_be_stale && tried(Step::Diagnose) && !is_own(),
-             Step::StaleReads, "the failure may come from a stale read of a CUDA graph's output"},
-            {!has_repro && facts_.kept_nan && !facts_.seen_wrong && may_compare(), Step::NanOrigin,
-             "the NaN may be the model's own"},
-            // A stale read that raises nothing is no failure that a change could be seen to mend.
-            {has_repro && best_->step != Step::StaleReads && !request_.has_test &&
-                 request_.wants_workaround,
-             Step::Workaround, "there is a repro"}};
+    return {
+        {has_the_failure() && may_be_stale && tried(Step::Diagnose) && !is_own(), Step::StaleReads,
+         "the failure may come from a stale read of a CUDA graph's output"},
+        {!has_repro && !request_.wants_symptom && facts_.kept_nan && !facts_.seen_wrong &&
+             may_compare(),
+         Step::NanOrigin, "the NaN may be the model's own"},
+        // A stale read that raises nothing is no failure that a change could be seen to mend.
+        {has_repro && best_->step != Step::StaleReads && best_->step != Step::Symptom &&
+             !request_.has_test && request_.wants_workaround,
+         Step::Workaround, "there is a repro"},
+        {has_repro && best_->step == Step::Symptom, Step::Fixes, "there is a repro of a symptom"}};
   }
 
   /// The first that applies is taken.
@@ -185,6 +189,7 @@ class Planner {
          "the program failed before it compiled anything"},
         {is_own(), Step::ReportOwnError, "the failure does not need the compiler"},
         {best_ != nullptr, Step::ReportRepro, "nothing is left to try"},
+        {did<CannotRun>(Step::Symptom), Step::ReportCannotRun, "no confined run has the symptom"},
         {did<NotReproduced>(Step::SnapshotSource), Step::ReportNoMatch,
          "the failure is not the one that is asked for"},
         {did<Diagnosed>(Step::WholeCalls), Step::ReportCannotRun,

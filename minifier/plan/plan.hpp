@@ -41,6 +41,7 @@ struct ProgramFacts {
   bool kept_nan = false;  ///< the inputs of the first call to give a NaN were kept
   bool compared = false;  ///< each call was compared with eager as it ran
   bool seen_wrong = false;
+  bool has_symptom = false;  ///< that --for names, or a graph break that --match does
   bool cuda_graphs = false;  ///< it asks for them
   bool replays = false;      ///< and has a GPU to replay them on
 };
@@ -50,8 +51,9 @@ struct Request {
   enum class Accuracy : std::uint8_t { Off, Auto, On };
 
   Accuracy accuracy = Accuracy::Auto;
-  bool filters = false;      ///< --match or --check-str
-  bool wants_graph = false;  ///< --backend, --after, --device or --test
+  bool filters = false;        ///< --match or --check-str
+  bool wants_graph = false;    ///< --backend, --after, --device or --test
+  bool wants_symptom = false;  ///< --for
   bool has_test = false;
   bool guard_memory = true;
   bool wants_workaround = true;
@@ -74,11 +76,12 @@ enum class Step : std::uint8_t {
   Calls,
   Source,
   WholeCalls,
-  LoggedBreak,
+  Symptom,
   StaleReads,
   // These add to what has been found.
   NanOrigin,
   Workaround,
+  Fixes,
   // One of these comes last.
   ReportRepro,
   ReportOwnError,

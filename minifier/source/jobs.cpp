@@ -113,10 +113,11 @@ Ticket ProgramJobs::start(const Source& source, SourceRequest request, double ti
   const auto home = folder / "home";
   make_directory(home);
   request.script = home / "repro.py";
-  write_file(request.script, source.text + epilogue);
+  write_file(request.script, source.text);
   for (const auto& [name, file] : source.files) fs::create_symlink(file, home / name);
 
   if (!source.runs_to_end) request.stop = stop;
+  if (request.backend != SourceRequest::kUncompiled) request.sought = sought;
   request.real_run = real_run_;
   request.env["FXREDUCE_FOLDER"] = folder_;
   if (source.has_variables) request.env.insert(private_.begin(), private_.end());

@@ -10,6 +10,12 @@
 
 namespace fxr {
 
+/// Statements around a script, by which it fails where a trial would end with a symptom.
+struct ScriptCheck {
+  std::string prologue{};
+  std::string epilogue{};
+};
+
 /// Runs programs confined: forked from a warm parent, or in a fresh interpreter.
 class ProgramJobs : public Trials {
  public:
@@ -53,8 +59,8 @@ class ProgramJobs : public Trials {
   [[nodiscard]] const Environment& private_variables() const { return private_; }
   [[nodiscard]] bool uses_gpu() const { return confiner_.uses_gpu(); }
 
-  /// Statements that follow every program, and that the search cannot change.
-  std::string epilogue;
+  std::optional<SoughtSymptom> sought;  ///< each compiled run fails once it has this
+  ScriptCheck check;
   bool is_test;  ///< the program replays a test
   /// Each run of the program passes once it is past this.
   std::optional<CallPosition> stop;

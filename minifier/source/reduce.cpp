@@ -90,7 +90,7 @@ Result first_result(ConfinedProgram& program, bool unsupported) {
 Result reduce(ConfinedProgram& program) {
   Task& task = program.task;
   const Verdict failure = program.criteria().failure;
-  const bool unsupported = is_unsupported_code(failure) || !program.jobs.epilogue.empty();
+  const bool unsupported = is_unsupported_code(failure);
   Result& result = task.draft = first_result(program, unsupported);
   task.open_journal("torch " + result.facts.value("torch", ""));
   const auto events =
@@ -104,7 +104,8 @@ Result reduce(ConfinedProgram& program) {
   reduction.start({program.source, first}, program.flaky);
   reduction.shrink();
   reduction.finish([&](const Failing<Source>& /*found*/) {
-    if (!unsupported && task.rules.judge == nullptr) explain_script(program, false);
+    if (!unsupported && !program.jobs.sought && task.rules.judge == nullptr)
+      explain_script(program, false);
   });
   add_notes(reduction.shown().candidate, program);
   events.save(reduction.shown());

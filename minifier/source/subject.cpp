@@ -27,7 +27,7 @@ Proposals<Source> without_variables(const Failing<Source>& best) {
 }  // namespace
 
 std::string SourceSubject::key(const Source& source) {
-  return digest(source.text + jobs_.epilogue + runner_.criteria.key() +
+  return digest(source.text + jobs_.check.epilogue + runner_.criteria.key() +
                 (source.has_variables ? " with variables" : ""));
 }
 
@@ -37,7 +37,7 @@ Size SourceSubject::size(const Source& source) {
 
 std::shared_ptr<const Parsed> SourceSubject::parse(const Source& source) {
   return std::make_shared<Parsed>(source, parser_.parse(source.text),
-                                  runner_.criteria.is_checked() && jobs_.epilogue.empty());
+                                  runner_.criteria.is_checked());
 }
 
 std::vector<Pass<Source>> SourceSubject::passes() {
@@ -173,7 +173,7 @@ Proposals<Source> SourceSubject::propose_values(const Source& source) {
 }
 
 std::string SourceSubject::script(const Failing<Source>& failing) {
-  std::string text = failing.candidate.text + jobs_.epilogue;
+  std::string text = jobs_.check.prologue + failing.candidate.text + jobs_.check.epilogue;
   if (runner_.criteria.failure.outcome == Outcome::Timeout) {
     // Importing torch and a first compile are no part of the hang.
     constexpr double kStartSeconds = 20;
@@ -233,7 +233,11 @@ Verdict SourceSubject::run_repro(const Failing<Source>& failing) {
                                             rules_.time_limit + kStartSeconds);
   const Verdict& failure = runner_.criteria.failure;
   const auto& words = failing.candidate.replaced_words;
-  if (same_failure(without_words(failure, words), without_words(verdict, words)))
+  // The check of a symptom is the script's last statement.
+  const auto text = script(failing);
+  const bool fails_check = jobs_.sought && is_failed_assertion(verdict) &&
+                           users_frame(verdict.frames)->code == lines(trim(text)).back();
+  if (fails_check || same_failure(without_words(failure, words), without_words(verdict, words)))
     verdict.signature = failure.signature;
   if (printed.failed()) as_cases_[digest(failing.candidate.text)] = std::move(printed);
   return verdict;

@@ -2,6 +2,7 @@
 
 #include "harness/verdict/classify.hpp"
 #include "harness/verdict/signature.hpp"
+#include "minifier/steps/symptom.hpp"
 
 namespace fxr {
 namespace {
@@ -25,7 +26,7 @@ plan::RunEnd end_of_run(const ProgramRun& run) {
 
 }  // namespace
 
-plan::ProgramFacts facts_of(const Observed& real, const Filter& filter) {
+plan::ProgramFacts facts_of(const Observed& real, const MinifyInput& input, const Filter& filter) {
   plan::ProgramFacts facts{.end = end_of_run(real.run),
                            .matches = filter.accepts(real.run.verdict),
                            .compiled = real.run.compiled,
@@ -33,6 +34,7 @@ plan::ProgramFacts facts_of(const Observed& real, const Filter& filter) {
                            .is_test = !real.run.test.empty(),
                            .has_graphs = !real.graphs.entries.empty(),
                            .lost_graphs = !real.graphs.warnings.empty()};
+  facts.has_symptom = wanted_occurrence(real, input.symptom, filter) != nullptr;
   const auto& calls = real.failed_calls;
   facts.failed_call = !calls.empty();
   facts.call_is_end = facts.failed_call && calls[0].is_end;
@@ -65,6 +67,7 @@ plan::Request request_of(const MinifyInput& input, const Task& task) {
           .filters = !settings.match.empty() || !settings.check_str.empty(),
           .wants_graph = settings.backend != nullptr || has_test || !settings.device.empty() ||
                          settings.after != "auto",
+          .wants_symptom = !input.symptom.empty(),
           .has_test = has_test,
           .guard_memory = settings.guard_memory != "off",
           .wants_workaround = !input.is_replay};

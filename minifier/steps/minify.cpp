@@ -15,7 +15,9 @@ namespace {
 Result minify_pasted(const MinifyInput& pasted, const std::string& program, Task& task) {
   const fs::path file = pasted.file;
   // A script runs where it is, with its modules. Code from a report gets a folder of its own.
-  MinifyInput input{.command = {task.installation.python(), file}, .verbose = pasted.verbose};
+  MinifyInput input{.command = {task.installation.python(), file},
+                    .symptom = pasted.symptom,
+                    .verbose = pasted.verbose};
   if (!is_file(file) || read_file(file) != program) {
     input.cwd = task.installation.workspace().new_folder("pasted");
     input.command[1] = "pasted.py";
@@ -36,8 +38,7 @@ Result minify_file(const MinifyInput& input, Task& task) {
   TensorStore& store = task.installation.store();
   if (is_scenario_file(input.file))
     return with_its_step(minify_scenario(read_scenario(input.file, store), task), input);
-  if (input.graph == 0 && holds_a_run(input.file, task.settings))
-    return minify_program(input, task);
+  if (input.graph == 0 && holds_a_run(input, task.settings)) return minify_program(input, task);
   Loaded loaded;
   try {
     loaded = read_input(input.file, {.store = store,
@@ -47,6 +48,8 @@ Result minify_file(const MinifyInput& input, Task& task) {
     if (!task.settings.allow_code) throw;
     return minify_pasted(input, found.program, task);
   }
+  if (!input.symptom.empty())
+    throw InputError(input.file, "--for needs a record, a bundle or, after --, a command");
   keep_only_graph(input.graph, input.file, loaded);
   for (const auto& warning : loaded.warnings) warn(warning);
   return with_its_step(minify_graphs(loaded, {}, task), input);

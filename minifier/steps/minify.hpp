@@ -18,6 +18,7 @@ struct MinifyInput {
   /// The command only makes a saved call again. It is confined, its calls are compared with eager,
   /// and no workaround is sought.
   bool is_replay = false;
+  std::string symptom{};   ///< what --for names, which then is the failure
   bool verbose = false;    ///< each step is told of
   bool takes_all = false;  ///< each failure reads its own graphs, so the run reads none
 };

@@ -32,7 +32,7 @@ class StepLoop {
       : input_(input),
         task_(task),
         real_(real),
-        facts_(facts_of(real_, task.rules.filter)),
+        facts_(facts_of(real_, input, task.rules.filter)),
         request_(request_of(input, task)),
         ahead_(real_, facts_, request_, task) {
     const Verdict& verdict = real_.run.verdict;
@@ -109,7 +109,7 @@ class StepLoop {
 /// Of the tests that have failed, takes the likeliest to be the compiler's. Nothing if that settles
 /// nothing about the run.
 std::optional<Result> minify_a_test(const MinifyInput& input, const Observed& real, Task& task) {
-  if (real.tests.empty()) return std::nullopt;
+  if (real.tests.empty() || !input.symptom.empty()) return std::nullopt;
   const RunFailures failures(real, task.rules.filter);
   const auto& all = failures.all();
   const auto rank = [](const RunFailure& one) {

@@ -7,6 +7,7 @@
 #include "harness/verdict/signature.hpp"
 #include "minifier/source/program.hpp"
 #include "minifier/steps/head_start.hpp"
+#include "minifier/symptoms/symptom.hpp"
 
 namespace fxr {
 namespace {
@@ -103,13 +104,14 @@ Observed run_in_bundle(const MinifyInput& input, Task& task) {
 
 }  // namespace
 
-bool holds_a_run(const fs::path& bundle, const Settings& settings) {
+bool holds_a_run(const MinifyInput& input, const Settings& settings) {
+  const fs::path bundle = input.file;
   if (!is_bundle(bundle)) return false;
   std::vector<std::string> warnings;
   const Snapshots snapshots = read_snapshots(bundle, warnings);
-  if (!is_record(bundle) && std::ranges::none_of(snapshots, [](const Snapshot& snapshot) {
-        return snapshot.error || snapshot.is_test;
-      }))
+  if (input.symptom.empty() && !is_record(bundle) &&
+      std::ranges::none_of(
+          snapshots, [](const Snapshot& snapshot) { return snapshot.error || snapshot.is_test; }))
     return false;
   if (settings.allow_code || is_own_bundle(bundle)) return true;
   const std::string why =
@@ -164,6 +166,9 @@ Observed make_real_run(const MinifyInput& input, Task& task) {
     verdict = {.outcome = Outcome::Unsupported, .message = ends_otherwise(verdict)};
   find_failed_calls(observed, task);
   observed.tests = read_failed_tests(observed.bundle, observed.run);
+  observed.occurrences = read_occurrences(observed.bundle);
+  std::erase_if(observed.occurrences,
+                [](const Occurrence& one) { return find_symptom(one.symptom) == nullptr; });
   // A launcher may have chosen the GPUs.
   constexpr const char* kGpus = "CUDA_VISIBLE_DEVICES";
   if (observed.run.env.contains(kGpus) && !observed.run.is_record)

@@ -3,6 +3,7 @@
 #include "harness/trial/capture.hpp"
 #include "harness/trial/failed_calls.hpp"
 #include "harness/trial/failed_tests.hpp"
+#include "harness/trial/occurrences.hpp"
 #include "minifier/report/task.hpp"
 #include "minifier/steps/minify.hpp"
 
@@ -16,11 +17,12 @@ struct Observed {
   Snapshots snapshots{};
   std::vector<FailedCall> failed_calls{};
   std::vector<FailedTest> tests{};
+  std::vector<Occurrence> occurrences{};
 };
 
-/// Whether a bundle holds a failure, or is a record, so that there is more to do with it than to
-/// try its graphs. Warns if its snapshots are a stranger's, and may not be run.
-bool holds_a_run(const fs::path& bundle, const Settings& settings);
+/// Whether the input is a bundle with a failure or a symptom, or a record, so that there is more to
+/// do with it than to try its graphs. Warns if its snapshots are a stranger's, and may not be run.
+bool holds_a_run(const MinifyInput& input, const Settings& settings);
 
 /// Makes the program's one real run. It is taken from the input if that is a bundle, and with
 /// --resume from the task's folder.

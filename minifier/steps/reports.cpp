@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "minifier/steps/step.hpp"
+#include "minifier/steps/symptom.hpp"
 
 /// The last steps, which run nothing. Each puts what is known into the words of a result.
 namespace fxr {
@@ -63,6 +64,8 @@ std::string why_nothing_is_known(const StepInput& in) {
                      run.verdict.message
                : run.verdict.message;
   }
+  if (const auto* cannot = in.ended<plan::CannotRun>(plan::Step::Symptom))
+    return fmt::format("The program has the symptom, but it cannot be reduced: {}.", cannot->cause);
   if (in.ended<plan::Diagnosed>(plan::Step::WholeCalls) != nullptr)
     return in.earlier.at(plan::Step::WholeCalls).result.notes.at(0) +
            " No script could be written that shows it.";
@@ -131,6 +134,7 @@ StepResult report_pass(const StepInput& in) {
           fmt::format("The step \"{}\" could not be run: {}", row_of(step).name, cannot->cause));
     }
   }
+  list_symptoms(in.real, in.input, in.task.folder.path(), result);
   return with_handled_errors(std::move(result), in);
 }
 
@@ -156,6 +160,7 @@ StepResult report_interrupted(const StepInput& in) {
                                       "--timeout.",
                                       plural(in.real.graphs.entries.size(), "captured graph"))}};
   result.interrupted = true;
+  list_symptoms(in.real, in.input, in.task.folder.path(), result);
   return with_handled_errors(std::move(result), in);
 }
 

@@ -64,10 +64,11 @@ StepResult diagnose_program(const StepInput& in);
 StepResult reduce_calls(const StepInput& in);
 StepResult reduce_source(const StepInput& in);
 StepResult compare_whole_calls(const StepInput& in);
-StepResult reduce_logged_break(const StepInput& in);
+StepResult reduce_symptom(const StepInput& in);
 StepResult find_stale_reads(const StepInput& in);
 StepResult find_nan_origin(const StepInput& in);
 StepResult look_for_workaround(const StepInput& in);
+StepResult look_for_fixes(const StepInput& in);
 
 StepResult report_repro(const StepInput& in);
 StepResult report_own_error(const StepInput& in);

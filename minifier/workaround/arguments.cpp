@@ -79,6 +79,16 @@ Amendments without_fullgraph(const Amendments& changes, const Locations& locatio
   return all;
 }
 
+Amendments compile_with(const std::string& keyword, const std::string& value, std::string cost,
+                        const Locations& locations) {
+  return change_calls("torch.compile",
+                      {.what = "compile with " + keyword + "=" + value,
+                       .cost = std::move(cost),
+                       .files = {},
+                       .options = {{keyword, value}}},
+                      locations);
+}
+
 Amendments compile_otherwise(const Locations& locations) {
   Amendments changes;
   const auto add = [&](std::string_view function, std::string what, std::string cost,

@@ -46,6 +46,26 @@ ProgramRun surroundings(const Replay& replay, const ProgramRun& host, Task& task
 
 }  // namespace
 
+fs::path root_for(const Amendment& change, const fs::path& cwd, const fs::path& script) {
+  const auto holds_all = [&](const fs::path& folder) {
+    return std::ranges::all_of(change.files,
+                               [&](const auto& entry) { return lies_in(entry.first, folder); });
+  };
+  fs::path root = holds_all(cwd) ? fs::weakly_canonical(cwd) : script.parent_path();
+  while (!holds_all(root)) root = root.parent_path();
+  return root;
+}
+
+ReadyChange make_ready(Amendment change, const fs::path& root, Parser& parser) {
+  Json edits = Json::array();
+  for (const auto& [path, text] : change.files)
+    edits.push_back({{"file", path}, {"name", path.lexically_relative(root)}, {"text", text}});
+  ReadyChange ready{std::move(change), parser.write_edits(edits)};
+  for (const auto& entry : ready.amendment.files)
+    ready.patched.emplace(entry.first, ready.folder / fmt::format("{}.py", ready.patched.size()));
+  return ready;
+}
+
 Bench::Bench(const Replay& replay, const SourceTree& tree, const ProgramRun& host, Parser& parser,
              Task& task)
     : jobs(tree_of(surroundings(replay, host, task), parser), surroundings(replay, host, task),
@@ -89,6 +109,15 @@ Verdict Bench::fingerprint(const ReadyChange& change, double limit) {
       .verdict;
 }
 
+Ticket Bench::measure(const ReadyChange& change, const std::string& backend, double limit) {
+  SourceRequest request = request_with(change);
+  request.purpose = SourceRequest::Purpose::Measure;
+  request.backend = backend;
+  const auto opening = join(change.amendment.opening, "\n") + "\n";
+  return jobs.start({.text = opening + running_(change.amendment), .has_variables = true}, request,
+                    limit);
+}
+
 ProgramJobs::Finished Bench::survey(const ReadyChange& change, double limit) {
   SourceRequest request = request_with(change);
   request.purpose = SourceRequest::Purpose::Survey;
@@ -106,14 +135,16 @@ std::string why_results_change(const Amendment& change, const Verdict& before,
   if (before.outcome != Outcome::Pass) return "what it computes could not be checked";
   if (change.risk == Amendment::Risk::CopiesArgument && before.answer.at("writes_arguments"))
     return "the call writes to its arguments, and a copy would lose that";
-  const auto is_alike = [](const Json& a, const Json& b) {
+  if (after.outcome != Outcome::Pass) return "it changes what the program computes";
+  const Json& sums = after.answer.at("sums");
+  bool agree = true;
+  for (const auto& [name, known] : before.answer.at("sums").items()) {
     // A copy in another layout may be summed in another order.
     constexpr double kRounding = 1e-3;
-    return std::abs(a[0].get<double>() - b[0].get<double>()) <= kRounding * a[1].get<double>();
-  };
-  const bool agree =
-      after.outcome == Outcome::Pass &&
-      std::ranges::equal(before.answer.at("sums"), after.answer.at("sums"), is_alike);
+    agree &=
+        sums.contains(name) && std::abs(known[0].get<double>() - sums[name][0].get<double>()) <=
+                                   kRounding * known[1].get<double>();
+  }
   return agree ? "" : "it changes what the program computes";
 }
 

@@ -14,6 +14,11 @@ struct ReadyChange {
   std::map<std::string, std::string> patched{};  ///< files, and those copies
 };
 
+/// The folder that all the changed files lie in: `cwd`, if that will do, or one above the script.
+fs::path root_for(const Amendment& change, const fs::path& cwd, const fs::path& script);
+/// Writes the changed copies, and a patch that is applied in `root`.
+ReadyChange make_ready(Amendment change, const fs::path& root, Parser& parser);
+
 /// A way to run the user's code, confined, with a change: as a saved call, or as the whole program.
 class Bench {
  public:
@@ -26,6 +31,8 @@ class Bench {
   Ticket start(const ReadyChange& change, int seed, double limit);
   /// Uncompiled. The answer sums up what it has computed.
   Verdict fingerprint(const ReadyChange& change, double limit);
+  /// The same under `backend`, or the program's own, with the figures of its compiles and steps.
+  Ticket measure(const ReadyChange& change, const std::string& backend, double limit);
   /// Under Dynamo alone, to learn which lines it traces.
   ProgramJobs::Finished survey(const ReadyChange& change, double limit);
   Verdict wait(Ticket ticket) { return jobs.wait({&ticket, 1}).second; }

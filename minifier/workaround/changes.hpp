@@ -74,6 +74,9 @@ Amendments copy_tensors(const Locations& locations);
 Amendments mark_steps(const Locations& locations);
 /// Each of `changes` together with the end of fullgraph=True, which forbids a graph break.
 Amendments without_fullgraph(const Amendments& changes, const Locations& locations);
+/// One keyword given to each call of torch.compile.
+Amendments compile_with(const std::string& keyword, const std::string& value, std::string cost,
+                        const Locations& locations);
 /// Other arguments to torch.export.export and torch.compile, a cheaper backend last.
 Amendments compile_otherwise(const Locations& locations);
 

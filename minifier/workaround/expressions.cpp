@@ -51,6 +51,8 @@ std::vector<const Syntax*> movable_parts(const Syntax& statement, const SourceFi
     if (value->is("Tuple") || inner.size() == 1) wider.assign(inner.rbegin(), inner.rend());
     wider.push_back(value);
   }
+  if (const Syntax* test = statement.is("If") ? statement.first("test") : nullptr)
+    wider.push_back(test);
   // A lambda is mostly all that is compiled, so only its operands can leave the graph.
   statement.walk([&](const Syntax& node) {
     if (node.is("Lambda") && &node.statement() == &statement)

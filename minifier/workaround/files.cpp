@@ -119,6 +119,15 @@ std::string SourceFile::with_nested(const Syntax& statement, const std::vector<s
       .replace(statement.start, end - statement.start, text + newline_ + indent + after);
 }
 
+std::string SourceFile::with_guard(const Syntax& statement, const std::string& condition) const {
+  if (const Syntax* test = statement.is("If") ? statement.first("test") : nullptr)
+    return replacing({{test, condition + " and (" + text_of(*test) + ")"}});
+  const auto indent = margin(statement);
+  const std::string step = indent.starts_with('\t') ? "\t" : "    ";
+  return std::string(tree_->text)
+      .insert(statement.start, "if " + condition + ":" + newline_ + indent + step);
+}
+
 std::optional<std::string> SourceFile::with_both(const std::string& one,
                                                  const std::string& other) const {
   const std::string& old = tree_->text;

@@ -31,6 +31,9 @@ class SourceFile {
   /// `torch.export.export` for `export` after `from torch.export import export`, and the like.
   [[nodiscard]] std::string meaning_of(const Syntax& name) const;
   [[nodiscard]] std::string_view line(std::size_t number) const;
+  [[nodiscard]] std::size_t line_of(const Syntax& node) const {
+    return std::ranges::upper_bound(starts_, node.start) - starts_.begin();
+  }
   /// The innermost statement that covers the line, or null.
   [[nodiscard]] const Syntax* statement_at(std::size_t number) const;
 
@@ -47,6 +50,8 @@ class SourceFile {
   [[nodiscard]] std::string with_nested(const Syntax& statement,
                                         const std::vector<std::string>& head,
                                         const std::string& last, const std::string& after) const;
+  /// The statement runs only if `condition` holds.
+  [[nodiscard]] std::string with_guard(const Syntax& statement, const std::string& condition) const;
   /// Two changed texts as one. Nothing if they have changed the same part.
   [[nodiscard]] std::optional<std::string> with_both(const std::string& one,
                                                      const std::string& other) const;

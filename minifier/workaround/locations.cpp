@@ -76,12 +76,6 @@ void add_traced_lines(const Json& traced, const std::string& script, const fs::p
   }
 }
 
-fs::path script_of(const ProgramRun& run) try {
-  return invocation_of(run).file;
-} catch (const Unavailable&) {
-  return {};
-}
-
 /// Under a test runner or a console script, it is the first of the user's files to run.
 void add_script(const fs::path& started, Locations& locations) {
   if (is_users_file(started)) {
@@ -112,6 +106,18 @@ void add_suspects(const Result& result, const Tree& repro, Locations& locations)
 }
 
 }  // namespace
+
+fs::path script_of(const ProgramRun& run) try {
+  return invocation_of(run).file;
+} catch (const Unavailable&) {
+  return {};
+}
+
+std::vector<std::string> roots_of(const ProgramRun& run) try {
+  return invocation_of(run).roots;
+} catch (const Unavailable&) {
+  return {};
+}
 
 std::string line_to_blame(const Result& result, const fs::path& cwd) {
   for (const auto& origin : boost::adaptors::reverse(result.origins)) {

@@ -21,4 +21,8 @@ struct Clues {
 
 void add_locations(const Clues& clues, Locations& locations);
 
+/// The file that the run was started with, and the folders of its own modules. Each may be empty.
+fs::path script_of(const ProgramRun& run);
+std::vector<std::string> roots_of(const ProgramRun& run);
+
 }  // namespace fxr

@@ -47,12 +47,6 @@ std::string account_of(const Tested& tested, bool on_call, std::optional<std::si
   return join(sentences, " ");
 }
 
-std::vector<std::string> roots_of(const ProgramRun& run) try {
-  return invocation_of(run).roots;
-} catch (const Unavailable&) {
-  return {};
-}
-
 class WorkaroundSearch {
  public:
   WorkaroundSearch(const WorkaroundInput& input, Task& task)
@@ -173,7 +167,8 @@ class WorkaroundSearch {
   bool reduce_second_bug() {
     if (!uncovering_ || poor_ || tests_.seconds_left() <= 0) return false;
     const ReadyChange& change = uncovering_->change;
-    say(fmt::format("another bug may lie behind this one; reducing that too: {}", uncovering_->why));
+    say(fmt::format("another bug may lie behind this one; reducing that too: {}",
+                    uncovering_->why));
     Workspace& workspace = task_.installation.workspace();
     const SourceTree patched =
         tree_.with({change.patched.begin(), change.patched.end()}, workspace);
@@ -198,16 +193,8 @@ class WorkaroundSearch {
     return true;
   }
 
-  /// The folder that all the changed files lie in: where the program was started, if that will do.
   [[nodiscard]] fs::path root_of(const Amendment& change) const {
-    const auto holds_all = [&](const fs::path& folder) {
-      return std::ranges::all_of(change.files,
-                                 [&](const auto& entry) { return lies_in(entry.first, folder); });
-    };
-    const fs::path cwd = tree_.root() + input_.run.cwd.native();
-    fs::path root = holds_all(cwd) ? fs::weakly_canonical(cwd) : locations_->script.parent_path();
-    while (!holds_all(root)) root = root.parent_path();
-    return root;
+    return root_for(change, tree_.root() + input_.run.cwd.native(), locations_->script);
   }
 
   [[nodiscard]] Amendment on_top_of_first(Amendment change) const {
@@ -225,17 +212,8 @@ class WorkaroundSearch {
   }
 
   ReadyChange prepare(const Amendment& alone) {
-    ReadyChange change{on_top_of_first(alone)};
-    const Amendment& amendment = change.amendment;
-    Json edits = Json::array();
-    for (const auto& [path, text] : amendment.files)
-      edits.push_back(
-          {{"file", path}, {"name", path.lexically_relative(root_of(amendment))}, {"text", text}});
-    change.folder = parser_.write_edits(edits);
-    for (const auto& entry : amendment.files)
-      change.patched.emplace(entry.first,
-                             change.folder / fmt::format("{}.py", change.patched.size()));
-    return change;
+    const Amendment change = on_top_of_first(alone);
+    return make_ready(change, root_of(change), parser_);
   }
 
   /// Returns whether one of them is good, and takes the first that is.

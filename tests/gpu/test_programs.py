@@ -66,3 +66,23 @@ def test_triton_builds_new_kernels_under_the_first_landlock(tmp_path):
         subprocess.run([*words[:-3], "--resume", *words[-3:]], env=env, stdout=-1).stdout
     )
     assert (result["subject"], result["verified"]) == ("source", True), result
+
+
+def test_a_branch_on_data_is_patched_and_its_step_is_timed(tmp_path):
+    program = """
+        import torch
+        def step(x):
+            h = x.sin() * 2
+            if h.max() > 100:
+                h = h / 100
+            return h.cos().sum()
+        compiled = torch.compile(step)
+        for _ in range(3):
+            compiled(torch.ones(64, 64, device="cuda"))
+    """
+    write(tmp_path / "app.py", textwrap.dedent(program))
+    flags = ["--for", "graph-breaks", "-j", 4, "--budget", 10, "--workaround-budget", 120]
+    ran = fxreduce("minify", *flags, "-o", "out", "--", sys.executable, "app.py", cwd=tmp_path)
+    print(ran["summary"])
+    assert ran["verified"] and "torch.where" in ran["workaround"]
+    assert ran["after_patch"]["graph_breaks"] == 0 and ran["after_patch"]["step_seconds"] > 0

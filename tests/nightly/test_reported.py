@@ -21,6 +21,8 @@ MUST_HOLD = {
     "export_derived_dim_rejects_one": r"// \d+ != 1",
     "backward_mutates_returned_tensor": r"def backward.*\n(        .*\n)*        return ",
 }
+# Its custom Function alone takes ten lines.
+MOST_LINES = {"straight_through_grad": 18}
 MUST_LACK = r"chdir|sys\.path|torch\.compile\(torch\.compile"
 
 
@@ -34,6 +36,7 @@ def test_it_gives_a_short_repro_of_its_own_bug(name, tmp_path):
     ran = fxreduce("minify", *flags, "--", sys.executable, program, cwd=tmp_path)
     script = (tmp_path / "out/repro.py").read_text()
     print(ran["summary"], script)
-    assert (ran["verified"], ran["stage"]) == (True, row["layer"]) and ran["lines"] <= 15
+    assert (ran["verified"], ran["stage"]) == (True, row["layer"])
+    assert ran["lines"] <= MOST_LINES.get(name, 15)
     assert re.search(row["repro_must_match"], script) and re.search(MUST_HOLD.get(name, ""), script)
     assert not re.search(MUST_LACK, script) and not re.search("assert|<string>", ran["users_line"])

@@ -55,6 +55,7 @@ ProgramFacts random_facts(std::mt19937& random) {
   facts.call_is_end = dies && facts.matches;
   facts.failed_call = facts.call_is_end || coin();
   facts.has_snapshot = facts.failed_call && coin();
+  facts.has_symptom = facts.compiled && random() % 4 == 0;
   return facts;
 }
 
@@ -140,9 +141,18 @@ TEST_CASE("plan: a program that breaks the graph under fullgraph") {
 }
 
 TEST_CASE("plan: a program that only logs a graph break") {
-  CHECK(path_of({.has_graphs = true}, {{LoggedBreak, kVerified}},
-                {.filters = true, .guard_memory = false}) ==
-        Path{LoggedBreak, Workaround, ReportRepro});
+  CHECK(path_of({.has_graphs = true, .has_symptom = true}, {{Symptom, kVerified}},
+                {.filters = true, .guard_memory = false}) == Path{Symptom, Fixes, ReportRepro});
+}
+
+TEST_CASE("plan: a program that works but is slow") {
+  const ProgramFacts slow{.has_graphs = true, .has_symptom = true};
+  const Request asking{.wants_symptom = true};
+  CHECK(path_of(slow, {{Symptom, kVerified}}, asking) == Path{Symptom, Fixes, ReportRepro});
+  CHECK(path_of(slow, {{Symptom, kCannotRun}}, asking) == Path{Symptom, ReportCannotRun});
+  CHECK(path_of({.has_graphs = true}, {}, asking) == Path{ReportPass});
+  CHECK(path_of(kRaisesInGraph, {{FailingGraph, kVerified}}, asking) ==
+        Path{FailingGraph, Workaround, ReportRepro});
 }
 
 TEST_CASE("plan: a program that fails uncompiled too, or before it compiles") {
@@ -241,8 +251,12 @@ TEST_CASE("plan: it always ends, repeats no step, and blames nobody from a run t
   std::set<Step> ever_taken;
   for (int round = 0; round < 5000; ++round) {
     const ProgramFacts facts = random_facts(random);
-    const Request request{static_cast<Request::Accuracy>(random() % 3), random() % 4 == 0,
-                          random() % 4 == 0, random() % 8 == 0, random() % 2 == 0};
+    const Request request{static_cast<Request::Accuracy>(random() % 3),
+                          random() % 4 == 0,
+                          random() % 4 == 0,
+                          random() % 8 == 0,
+                          random() % 8 == 0,
+                          random() % 2 == 0};
     std::vector<Attempt> history;
     std::set<Step> taken;
     bool is_sound = true;

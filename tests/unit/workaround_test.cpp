@@ -121,7 +121,7 @@ TEST_CASE("a setting is made in the thread that compiles") {
 
 TEST_CASE("a copy is refused if it changes what the program computes, or loses a write") {
   const auto ran = [](double sum, bool writes) {
-    return Verdict{.answer = {{"sums", {{sum, 10.0}}}, {"writes_arguments", writes}}};
+    return Verdict{.answer = {{"sums", {{"result", {sum, 10.0}}}}, {"writes_arguments", writes}}};
   };
   Amendment copy{.what = "", .cost = "", .files = {}, .risk = Amendment::Risk::CopiesValue};
   CHECK(why_results_change(copy, ran(1, true), ran(1.0001, true)).empty());

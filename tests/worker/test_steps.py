@@ -44,3 +44,14 @@ def test_the_nan_that_reaches_an_output_is_traced_to_its_op():
     assert maker(-torch.ones(2)) == "log"
     assert maker(torch.ones(2) * torch.nan) == "x"
     assert maker(torch.ones(2)) is None
+
+
+def test_rounding_is_judged_against_fp64_in_a_graph_that_casts():
+    def step(x, weight):
+        return ((x * 1.1).to(torch.bfloat16) @ weight,)
+
+    torch.manual_seed(0)
+    x, weight = torch.randn(8, 4096), torch.randn(4096, 8).bfloat16()
+    nearer = ((x * 1.1) @ weight.float()).bfloat16()
+    assert reference(step).difference([x, weight], [nearer], {}) == ""
+    assert reference(step).difference([x, weight], [nearer * 1.1], {})

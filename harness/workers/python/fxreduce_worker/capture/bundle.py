@@ -20,6 +20,7 @@ from torch._subclasses import FakeTensor
 from ..hooks import ending, tests
 from ..hooks.patching import around
 from ..server.protocol import Json
+from ..symptoms import compiles, log
 from . import calls
 from .activity import Activity
 from .encode import Provenance
@@ -56,6 +57,7 @@ class Capture:
         self._steps: collections.Counter[Any] = collections.Counter()
         self._thread = threading.local()
         self._has_told = False
+        self._symptoms = log.Log()
         self._unsettle()
         self.outer_calls.start()
         for name in ("process", "activity", "snapshots", "_log"):
@@ -223,6 +225,19 @@ class Capture:
             raise
         self._log.after_call(graph.name, results)
         return results
+
+    def _note_symptoms(self, facts: compiles.Compile) -> None:
+        running = self.outer_calls.running
+        call = {"snapshot": running.snapshot if running else "", "call": self.outer_calls.count}
+        with self.guarded():
+            if self.is_on and not tests.current() and self._symptoms.add(facts, **call):
+                text = json.dumps(self._symptoms.occurrences(), ensure_ascii=False)
+                self.store.write(f"graphs/{self.process}.symptoms", text.encode(errors="replace"))
+
+    def watch_compiles(self, dynamo: Any) -> None:
+        # Saving a call or a tensor is no part of a compile.
+        compiles.watch(self._note_symptoms, False, lambda: time.process_time() - self.store.seconds)
+        self.outer_calls.watch(dynamo.eval_frame)
 
     def watch_dynamo(self) -> None:
         from torch._dynamo.output_graph import OutputGraph

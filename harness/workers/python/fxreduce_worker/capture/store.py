@@ -4,6 +4,7 @@ import fcntl
 import hashlib
 import os
 import threading
+import time
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +23,7 @@ class Store:
         """`limit` is in bytes, and 0 is none."""
         self.folder = folder
         self.is_closed = False
+        self.seconds = 0.0  # Of the processor, that saving tensors has taken.
         self._limit = limit
         self._weights: dict[Any, tuple[int, str | None]] = {}
 
@@ -65,7 +67,9 @@ class Store:
         key, version = StorageWeakRef(storage), 0 if value.is_inference() else value._version
         if key in self._weights and self._weights[key][0] == version:
             return self._weights[key][1]
+        started = time.process_time()
         name = self._save_storage(storage)
+        self.seconds += time.process_time() - started
         if isinstance(value, torch.nn.Parameter):
             self._weights[key] = version, name
         return name

@@ -22,6 +22,7 @@ _PARTS = "naming the guilty pass"
 _CHECK = "checking CUDA graphs"
 _SOURCE = "reducing source"
 _REPLAY = "running a graph alone"
+_SYMPTOMS = "listing graph breaks and recompiles"
 
 ALL = (
     Names("_dynamo.output_graph", "OutputGraph.call_user_compiler", _CAPTURE),
@@ -83,6 +84,9 @@ ALL = (
     ),
     Names("_dynamo.convert_frame", "CatchErrorsWrapper", _SOURCE),
     Names("_dynamo.utils", "counters", _SOURCE),
+    Names("_dynamo.utils", "guard_failures compilation_time_metrics", _SYMPTOMS),
+    Names("_dynamo.output_graph", "OutputGraph.compile_subgraph", _SYMPTOMS),
+    Names("_dynamo.exc", "Unsupported UserError", _SYMPTOMS),
     Names("_inductor.codecache", "FxGraphCache._get_tmp_dir", _SOURCE),
     Names("_functorch._aot_autograd.autograd_cache", "AOTAutogradCache._get_tmp_dir", _SOURCE),
     Names("utils.data.dataloader", "DataLoader._get_iterator", _SOURCE),

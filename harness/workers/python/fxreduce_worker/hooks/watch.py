@@ -121,7 +121,7 @@ def _watch_for_capture(folder: str) -> None:
 
     tests.follow(Path(folder, "processes"), _TestHost())
     _watch_graphs(_capture)
-    after_import("torch._dynamo", lambda dynamo: _capture().outer_calls.watch(dynamo.eval_frame))
+    after_import("torch._dynamo", lambda dynamo: _capture().watch_compiles(dynamo))
     after_import("torch.export", watch_export)
 
 

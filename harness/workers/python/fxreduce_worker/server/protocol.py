@@ -62,7 +62,7 @@ class CallPosition(TypedDict):
 
 class SourceRequest(Request):
     job: Literal["source"]
-    purpose: Literal["trial", "survey", "lift", "values", "test", "fingerprint", "words"]
+    purpose: Literal["trial", "survey", "lift", "values", "test", "fingerprint", "measure", "words"]
     script: str
     backend: str
     config: Json
@@ -72,7 +72,7 @@ class SourceRequest(Request):
     patched: dict[str, str]
     guard_memory: bool
     tolerance: float
-    log_breaks: bool
+    sought: Json | None
     surveys: list[str]
     minimal: bool
     is_test: bool

@@ -39,6 +39,7 @@ class Compilation:
     function: str
     target: Any
     options: dict[str, Any]
+    call: Fn | None = None  # Calls what was compiled, with no listener told.
 
 
 class Listener:
@@ -131,6 +132,8 @@ class Compilers:
             _switch_dynamo_off()
 
     def _announcing(self, compilation: Compilation, function: Fn) -> Fn:
+        compilation.call = function
+
         def call(*args: Any, **kwargs: Any) -> Any:
             if torch.compiler.is_compiling() or self._depth or not self._listeners:
                 return function(*args, **kwargs)

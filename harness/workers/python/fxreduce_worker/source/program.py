@@ -20,7 +20,17 @@ from ..repro import portable
 from ..server import channel
 from ..server.protocol import CallPosition, Result, SourceRequest
 from ..trial import runnable
-from . import allowances, confined, restarts, soundness, survey, tally, values, vocabulary
+from . import (
+    allowances,
+    confined,
+    measuring,
+    restarts,
+    soundness,
+    survey,
+    tally,
+    values,
+    vocabulary,
+)
 from .compilers import Compilation, Compilers, Listener, NothingMoreToCheckError
 from .whole_calls import WholeCalls
 
@@ -96,8 +106,8 @@ def _set_up(request: SourceRequest) -> None:
     for key, value in request["config"].items():
         runnable.set_config(key, value)
     parts.install(request["env"])
-    if request["log_breaks"]:
-        torch._logging.set_logs(graph_breaks=True)
+    if request["sought"]:
+        measuring.end_at(request["sought"])
     if request["on_cpu"]:
         contexts.stay_on_cpu()
     if request["poison"]:
@@ -128,9 +138,10 @@ def run(request: SourceRequest) -> Result:
     watcher = _watcher_for(request, script)
     if request["tolerance"]:
         steps.compare_each_call(request["tolerance"], tally.wrong)
-    if request["purpose"] == "test":
+    if request["purpose"] in ("test", "measure"):
         tally.count_ops()
-    fingerprint = tally.Fingerprint() if request["purpose"] == "fingerprint" else None
+    fingerprint = tally.Fingerprint() if request["purpose"] in ("fingerprint", "measure") else None
+    measure = measuring.Measure() if request["purpose"] == "measure" else None
 
     def result_of(error: BaseException | None) -> Result:
         result: Result = errors.describe(error) if error else {}
@@ -141,8 +152,7 @@ def run(request: SourceRequest) -> Result:
         if watcher:
             watcher.finish(error)
         if fingerprint:
-            held = vars(sys.modules["__main__"]).values()
-            fingerprint.add([x for x in held if isinstance(x, torch.Tensor | torch.nn.Module)])
+            fingerprint.add_variables(vars(sys.modules["__main__"]))
         if error:
             traceback.print_exception(error)
         counters = torch._dynamo.utils.counters
@@ -150,16 +160,15 @@ def run(request: SourceRequest) -> Result:
         result["answer"] = found | tally.found
         if request["purpose"] == "values":
             result["answer"] = recorder.answer()
-        elif request["log_breaks"]:
-            # A break at a branch is never moved from the second counter to the first.
-            result["answer"] = [*counters["graph_break"], *counters["unimplemented"]]
+        elif measure:
+            result["answer"] |= measure.figures()
         return result
 
     def stop(error: BaseException | None = None) -> None:
         tally.found["stopped"] = True
         channel.finish(result_of(error))
 
-    listeners: list[Listener] = [listener for listener in (watcher, fingerprint) if listener]
+    listeners: list[Listener] = [one for one in (watcher, fingerprint, measure) if one]
     if request["call_tolerance"]:
         listeners.append(WholeCalls(script, request["call_tolerance"], stop))
     if request["no_draws"]:

@@ -21,6 +21,7 @@ from ..hooks import errors
 from ..hooks.patching import around
 from ..server.protocol import Json
 from ..snapshot import parts
+from ..symptoms.compiles import Symptom
 from . import origins
 from .compilers import Compilation, Compilers, Listener
 
@@ -230,7 +231,8 @@ class Compiled(Watcher):
     def finish(self, error: BaseException | None) -> None:
         if self.has_handled(error):
             self.leave()
-        if error and not any(link is self._untraceable for link in errors.chain(error)):
+        is_traced = isinstance(error, Symptom) or self._untraceable in errors.chain(error)
+        if error and not is_traced:
             self._stopped_in = []  # That was only a graph break.
         places = [*traceback.walk_tb(error.__traceback__)] if error else []
         self._save(places, is_check=_is_failed_assertion(error, places))

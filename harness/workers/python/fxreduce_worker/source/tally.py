@@ -15,7 +15,7 @@ from torch.utils._pytree import tree_leaves
 from ..capture import steps
 from ..hooks.patching import around
 from ..server.protocol import Json
-from ..snapshot import saving
+from ..snapshot import copies, saving
 from .compilers import Compilation, Listener
 
 found: Json = {}
@@ -50,18 +50,32 @@ def count_ops() -> None:
 
 
 class Fingerprint(Listener):
-    """Sums up what an uncompiled run computes, so that two runs can be told apart."""
+    """Sums up what a run computes, so that two runs can be told apart."""
 
     def __init__(self) -> None:
-        found.update(sums=[], writes_arguments=False)
+        found.update(sums={}, writes_arguments=False)
         self._calls = 0
 
-    def add(self, value: Any) -> None:
+    def _add_tensor(self, name: str, x: torch.Tensor) -> None:
+        flat = (x.abs() if x.is_complex() else x).flatten().double().nan_to_num(1e3, 2e3, 3e3)
+        weights = torch.linspace(1, 2, len(flat), device=x.device).double()
+        sums = [float(flat @ weights), float(flat.abs().sum())]
+        found["sums"][f"{name} {x.dtype} {[*x.shape]}"] = sums
+
+    def _add(self, name: str, value: Any, with_numbers: bool = False) -> None:
         with contextlib.suppress(Exception), torch.no_grad():
-            for x in filter(steps.is_plain, saving.tensors_in(value)):
-                flat = (x.abs() if x.is_complex() else x).flatten().double().nan_to_num(1, 2, 3)
-                weights = torch.linspace(1, 2, len(flat), device=x.device)
-                found["sums"].append([float(flat @ weights.double()), float(flat.abs().sum())])
+            for path, x in copies.leaves(getattr(value, "_orig_mod", value), name):
+                if with_numbers and isinstance(x, int | float):
+                    self._add_tensor(path, torch.tensor(float(x), device="cpu"))
+                elif isinstance(x, torch.Tensor) and steps.is_plain(x):
+                    self._add_tensor(path, x)
+                    if x.is_leaf and x.grad is not None:
+                        self._add_tensor(f"{path}.grad", x.grad)
+
+    def add_variables(self, variables: dict[str, Any]) -> None:
+        for name, value in variables.items():
+            if isinstance(value, torch.Tensor | torch.nn.Module):
+                self._add(name, value)
 
     def _versions(self) -> list[int]:
         tensors = filter(torch.is_tensor, tree_leaves(self._call[1:]))
@@ -75,4 +89,10 @@ class Fingerprint(Listener):
     def returned(self, result: Any) -> None:
         found["writes_arguments"] |= self._versions() != self._before
         if self._calls <= _MOST_CALLS:
-            self.add((self._call, result))
+            target = self._call[0]
+            # A function's state is in its cells and globals. A number there may become a tensor.
+            if not isinstance(target, torch.nn.Module):
+                with contextlib.suppress(Exception):
+                    target = [x for x in saving.tensors_in(target) if x.dim()]
+            self._add(f"call {self._calls}", (target, *self._call[1:]))
+            self._add(f"result {self._calls}", result, with_numbers=True)
