@@ -31,7 +31,8 @@ void from_json(const Json& json, Occurrence& occurrence) {
                 .position = number("position"),
                 .dimension = number("dimension"),
                 .is_number = json.value("is_number", false),
-                .allowance = json.value("allowance", std::pair(0.0, 0.0))};
+                .allowance = json.value("allowance", std::pair(0.0, 0.0)),
+                .under_inductor = json.value("under_inductor", false)};
   if (occurrence.stack.empty()) occurrence.stack.emplace_back();
 }
 

@@ -27,6 +27,7 @@ struct Occurrence {
 
   /// Of a slow compile: the seconds that any graph may take, and those for each of its ops.
   std::pair<double, double> allowance{};
+  bool under_inductor = false;
 
   /// The innermost line of the user's own, or else the innermost of all.
   [[nodiscard]] Frame place() const;

@@ -21,10 +21,6 @@ Verdict as_logged(const Occurrence& one) {
                              last.line, one.message)};
 }
 
-bool is_telling(const Occurrence& one) {
-  return !one.is_open && one.count >= find_symptom(one.symptom)->telling_count;
-}
-
 /// Makes the occurrence the program's failure. Throws Unavailable if the program does not have it.
 void diagnose(const Occurrence& wanted, ConfinedProgram& program) {
   const Symptom& symptom = *find_symptom(wanted.symptom);

@@ -115,6 +115,9 @@ Fix marked_dynamic(const Setter& setter, std::size_t dimension) {
 Fixes fixes_for_recompile(const Occurrence& occurrence, const Locations& locations) {
   constexpr std::size_t kMostRewrites = 4;
   Fixes all;
+  if (occurrence.is_number)
+    all.push_back(dynamo_setting({"allow_unspec_int_on_nn_module = True"},
+                                 "a module's integers that change become symbols"));
   for (const Setter& setter : setters_of(occurrence, locations)) {
     if (setter.value == nullptr || all.size() >= kMostRewrites) continue;
     if (occurrence.is_number) all.push_back(as_tensor(setter));
@@ -122,9 +125,6 @@ Fixes fixes_for_recompile(const Occurrence& occurrence, const Locations& locatio
         !setter.value->dotted().empty())
       all.push_back(marked_dynamic(setter, *occurrence.dimension));
   }
-  if (occurrence.is_number)
-    all.push_back(dynamo_setting({"allow_unspec_int_on_nn_module = True"},
-                                 "a module's integers that change become symbols"));
   if (occurrence.dimension)
     all.push_back(dynamo_setting(
         {"force_parameter_static_shapes = False", "force_nn_module_property_static_shapes = False"},

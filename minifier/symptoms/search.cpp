@@ -87,18 +87,21 @@ class FixSearch {
     return all;
   }
 
-  /// Settings come before rewrites, and what loses something comes last.
+  /// In the order of their symptoms' lists, but what loses something comes last.
   Fixes candidates() {
     Fixes all;
     std::set<std::string> seen = tried_;
     for (const Fix& fix : taken_) seen.insert(fix.change.what);
     for (const Occurrence& one : now_.occurrences) {
+      // One recompile is by design, and not worth a change unless it is all that was asked about.
+      const bool is_asked =
+          one.symptom == input_.occurrence.symptom && input_.occurrence.count == 1;
+      if (!is_telling(one) && !is_asked) continue;
       for (Fix& fix : find_symptom(one.symptom)->fixes(one, locations_)) {
         if (seen.insert(fix.change.what).second) all.push_back(with_torch(std::move(fix)));
       }
     }
-    std::ranges::stable_sort(all, {},
-                             [](const Fix& one) { return std::pair(one.loses, !is_setting(one)); });
+    std::ranges::stable_sort(all, {}, &Fix::loses);
     return all;
   }
 
@@ -234,9 +237,7 @@ class FixSearch {
   void note_what_is_left(const Figures& figures) {
     constexpr std::size_t kMostListed = 30;
     auto left = figures.occurrences;
-    std::erase_if(left, [](const Occurrence& one) {
-      return one.count < find_symptom(one.symptom)->telling_count;
-    });
+    std::erase_if(left, std::not_fn(is_telling));
     if (!left.empty())
       task_.draft.notes.push_back("These are left:\n" +
                                   tree_.as_in_host(listed(left, kMostListed)));

@@ -23,12 +23,12 @@ std::string cause_of_slow_compile(const Occurrence& occurrence, const Locations&
   return fmt::format("Its compile takes {}.", occurrence.message);
 }
 
-Fixes fixes_for_slow_compile(const Occurrence& /*occurrence*/, const Locations& locations) {
+Fixes fixes_for_slow_compile(const Occurrence& occurrence, const Locations& locations) {
   Fixes all;
   for (Amendment& change :
        compile_with("dynamic", "False", "each new shape is compiled anew", locations))
     all.push_back({std::move(change)});
-  for (const Setting& setting : known_settings(true, false)) {
+  for (const Setting& setting : known_settings(occurrence.under_inductor, false)) {
     if (setting.reach != Setting::Reach::Wide) continue;
     for (Amendment& change : change_setting(setting, locations)) {
       change.files.clear();

@@ -39,6 +39,8 @@ struct Symptom {
 const std::vector<Symptom>& symptoms();
 /// Null if there is none.
 const Symptom* find_symptom(std::string_view name);
+/// Whether it is more than noise, and than what the compiler does by design.
+bool is_telling(const Occurrence& occurrence);
 
 extern const Symptom kGraphBreaks;
 extern const Symptom kRecompiles;

@@ -13,6 +13,10 @@ const Symptom* find_symptom(std::string_view name) {
   return found == symptoms().end() ? nullptr : &*found;
 }
 
+bool is_telling(const Occurrence& occurrence) {
+  return !occurrence.is_open && occurrence.count >= find_symptom(occurrence.symptom)->telling_count;
+}
+
 Fix dynamo_setting(const std::vector<std::string>& statements, std::string cost) {
   Amendment change{.what = "set " + join(statements, " and "),
                    .cost = std::move(cost),

@@ -63,6 +63,7 @@ class Measure(Listener):
         """A step is the last call with its backward pass. It is made again, so this comes last."""
         figures = {
             "occurrences": [dict(one) for one in self._log.occurrences()],
+            "graphs": self._log.graphs,
             "compiles": self._log.compiles,
             "compile_seconds": self._log.seconds,
             "uses_inductor": "inductor" in self._backends,

@@ -25,7 +25,7 @@ _TELLING_COUNT = 2
 
 class Log:
     def __init__(self) -> None:
-        self.compiles, self.seconds = 0, 0.0
+        self.compiles, self.graphs, self.seconds = 0, 0, 0.0
         self._found: dict[Any, Json] = {}
 
     def occurrences(self) -> list[Json]:
@@ -34,6 +34,7 @@ class Log:
     def add(self, facts: Compile, **call: Any) -> list[Json]:
         """Returns the occurrences that it is one of. `call` has its `snapshot` and `call`."""
         self.compiles += facts.was_traced
+        self.graphs += facts.ops > 0
         self.seconds += facts.seconds
         found = ((name, find(facts)) for name, (find, _) in SYMPTOMS.items())
         return [self._count(name, one | call, facts) for name, one in found if one]

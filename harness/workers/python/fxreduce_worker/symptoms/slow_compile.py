@@ -18,12 +18,13 @@ def find(facts: Compile) -> Json | None:
     allowed = base + each * facts.ops + imports * facts.is_first
     if facts.seconds <= allowed:
         return None
-    # Timers nest, so the least of those that hold most of the time is the innermost.
-    holding = {name: x for name, x in facts.timers.items() if x > max(facts.timers.values()) / 2}
+    # Timers nest, so the least of those that hold much of the time is the innermost.
+    holding = {name: x for name, x in facts.timers.items() if x > max(facts.timers.values()) / 3}
     timer = min(holding, key=holding.__getitem__, default="tracing")
     return {
         "reason": "slow for its size",
-        "message": f'{facts.seconds:.1f} s for {facts.ops} ops, most of that in "{timer}"',
+        "message": f'{facts.seconds:.1f} s for {facts.ops} ops, much of that in "{timer}"',
         "is_open": facts.seconds < _NOISE * allowed,
         "allowance": [base, each],
+        "under_inductor": facts.backend == "inductor",
     }
