@@ -9,8 +9,8 @@ from patches import check_patch
 from support import CASES, fxreduce, real_bug, write
 
 PYTHON = sys.executable
-# Nothing but leaving the compiler out altogether gets round these.
-NO_PATCH = {"aoti_complex_sub", "export_lstm_dynamic"}
+# None of the kinds of change gets round these.
+NO_PATCH = {"aoti_complex_sub", "export_lstm_dynamic", "ordereddict_race"}
 
 
 @pytest.mark.parametrize("name", sorted(path.name for path in (CASES / "programs").iterdir()))
