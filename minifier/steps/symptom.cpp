@@ -99,10 +99,14 @@ void list_symptoms(const Observed& real, const MinifyInput& input, const fs::pat
               listed(real.occurrences, kMostListed) + "\nFor a repro and a tested patch:";
   const auto source =
       input.command.empty() ? shell_quote(input.file) : "-- " + shell_join(input.command);
+  // fxreduce.minify writes its call to a folder inside this one, and takes that away again.
+  const bool is_from_python = !input.command.empty() &&
+                              fs::path(input.command.back()).parent_path().parent_path() == folder;
   for (const Symptom& symptom : symptoms()) {
-    if (std::ranges::count(real.occurrences, symptom.name, &Occurrence::symptom) > 0)
-      text += fmt::format("\n  fxreduce minify --for {} -o {} {}", symptom.name,
-                          shell_quote(folder.native()), source);
+    if (std::ranges::count(real.occurrences, symptom.name, &Occurrence::symptom) == 0) continue;
+    text += is_from_python ? fmt::format("\n  flags=[\"--for\", \"{}\"]", symptom.name)
+                           : fmt::format("\n  fxreduce minify --for {} -o {} {}", symptom.name,
+                                         shell_quote(folder.native()), source);
   }
   result.notes.push_back(std::move(text));
 }

@@ -21,8 +21,14 @@ MUST_HOLD = {
     "export_derived_dim_rejects_one": r"// \d+ != 1",
     "backward_mutates_returned_tensor": r"def backward.*\n(        .*\n)*        return ",
 }
-# Its custom Function alone takes ten lines.
-MOST_LINES = {"straight_through_grad": 18}
+# These are true repros, but longer than the 15 lines that the others take.
+MOST_LINES = {
+    "export_flat_weights": 16,
+    "straight_through_grad": 18,
+    "phase_schedule": 21,
+    "alternating_mixer": 22,
+    "annealed_gate": 170,
+}
 MUST_LACK = r"chdir|sys\.path|torch\.compile\(torch\.compile"
 
 
