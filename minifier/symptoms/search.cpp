@@ -178,7 +178,7 @@ class FixSearch {
 
   /// The patch itself, with its settings at the start of the script.
   ReadyChange whole_patch() {
-    const ReadyChange rewritten = ready(taken_);
+    ReadyChange rewritten = ready(taken_);
     if (rewritten.amendment.opening.empty()) return rewritten;
     const fs::path& script = locations_.script;
     const SourceFile file(parser_.verbatim(
