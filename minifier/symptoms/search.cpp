@@ -190,7 +190,7 @@ class FixSearch {
     task_.draft.progress.doing = "measuring the patch";
     const ReadyChange patch = whole_patch();
     // Its lines are then still those of the user's script, but for the rewrites.
-    const Figures after = trials_.measure(ready(taken_));
+    Figures after = trials_.measure(ready(taken_));
     const bool gains = after.improves_on(trials_.before, input_.occurrence.symptom) &&
                        (trials_.before.run.failed() || !after.gains_nothing_over(trials_.before));
     auto why =

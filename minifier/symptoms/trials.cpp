@@ -77,13 +77,16 @@ std::string FixTrials::why_other_branch_is_wrong(const ReadyChange& before_it,
   return why.empty() ? "" : "with the other branch taken, " + why;
 }
 
-std::string FixTrials::why_not_offered(const ReadyChange& change, const Figures& figures) {
+std::string FixTrials::why_not_offered(const ReadyChange& change, Figures& figures) {
   if (figures.run.outcome != Outcome::Pass) return gives(figures.run);
   // Inductor draws other random numbers, and then only the quick runs can be compared.
   if (why_wrong(before).empty() && !why_wrong(figures).empty()) return why_wrong(figures);
   // One timing may have met a busy machine.
-  if (figures.is_slower_than(before) && measure(change).is_slower_than(before))
-    return "it makes a step slower";
+  if (figures.is_slower_than(before)) {
+    if (const auto again = measure(change).step_seconds)
+      figures.step_seconds = std::min(*figures.step_seconds, *again);
+  }
+  if (figures.is_slower_than(before)) return "it makes a step slower";
   why_not_on_call = "none was saved";
   if (!call_) return "";
   const Verdict tested = call_->wait(call_->start(change, 0, limit()));

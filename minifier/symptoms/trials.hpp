@@ -34,8 +34,9 @@ class FixTrials {
   [[nodiscard]] std::string why_wrong(const Figures& figures) const;
   std::string why_other_branch_is_wrong(const ReadyChange& before, const ReadyChange& after,
                                         bool raises);
-  /// Adds the tests of every workaround. `figures` are with the program's own backend.
-  std::string why_not_offered(const ReadyChange& change, const Figures& figures);
+  /// Adds the tests of every workaround. `figures` are with the program's own backend, and may
+  /// get a second timing of the step.
+  std::string why_not_offered(const ReadyChange& change, Figures& figures);
 
   [[nodiscard]] Trials& jobs() { return bench_->jobs; }
   [[nodiscard]] double seconds_left() const { return budget_ - clock_.seconds(); }

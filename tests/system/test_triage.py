@@ -175,6 +175,7 @@ def test_a_shard_on_slurm_is_killed_and_resumed(tmp_path):
     assert len(bug["failures"]) == 2 and (out / bug["folder"] / "repro.py").exists()
 
 
+@slow
 def test_a_run_that_ends_well_has_no_failure(tmp_path):
     program = "import torch\ntorch.compile(torch.sin, backend='eager')(torch.ones(2))\n"
     app = write(tmp_path / "app.py", program)
