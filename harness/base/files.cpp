@@ -9,7 +9,6 @@
 #include <fstream>
 
 #include "harness/base/error.hpp"
-#include "harness/base/memory.hpp"
 #include "harness/base/text.hpp"
 
 namespace fxr {
@@ -47,7 +46,7 @@ std::string read_file(const fs::path& path, std::size_t limit) {
   std::error_code unknown;
   const auto size = fs::file_size(path, unknown);
   std::string content;
-  if (!unknown && size <= limit) reserve_to_fill(content, size);
+  if (!unknown && size <= limit) content.reserve(size);
   std::array<char, 65536> block{};
   while (content.size() <= limit && (unknown || size <= limit)) {
     in.read(block.data(), block.size());

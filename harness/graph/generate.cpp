@@ -151,7 +151,7 @@ NameSet rng_states(const Graph& graph) {
   NameSet states;
   for (const auto& node : graph.nodes) {
     if (node.target == "torch.ops.higher_order.run_with_rng_state" && !node.args.empty())
-      states.add(node.args[0].text);
+      states.insert(node.args[0].text);
   }
   return states;
 }
@@ -168,7 +168,7 @@ void fit_rng_state(Input& input, bool on_cpu) {
 
 void fill_repeats(Graph& graph, TensorStore& store) {
   constexpr std::int64_t kMostRepeats = 1 << 20;
-  NameTable<Input*> inputs;
+  NameMap<Input*> inputs;
   for (auto& input : graph.inputs) inputs[input.name] = &input;
   for (const auto& node : graph.nodes) {
     if (node.target != "torch.ops.aten.repeat_interleave.Tensor" || node.args.size() != 1 ||

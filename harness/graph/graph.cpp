@@ -20,7 +20,7 @@ std::string variable_for(const Node& node) {
 void rename_values(Graph& graph, const std::unordered_map<std::string, std::string>& bodies) {
   Namer namer;
   for (const auto& entry : bodies) namer.unique(entry.second);
-  NameTable<std::string> names;
+  NameMap<std::string> names;
   names.reserve(graph.inputs.size() + graph.nodes.size());
   std::unordered_map<std::string, std::string> storages;
   int arguments = 0;
@@ -83,7 +83,7 @@ bool Graph::is_dynamic() const {
 NameSet used_names(const Graph& graph) {
   NameSet used;
   walk_graph(graph, [&](const Arg& arg) {
-    if (arg.is(Arg::Kind::Ref)) used.add(arg.text);
+    if (arg.is(Arg::Kind::Ref)) used.insert(arg.text);
   });
   return used;
 }
@@ -112,7 +112,7 @@ void drop_unused(Graph& graph) {
 
 std::string Namer::unique(const std::string& wanted) {
   std::string name = wanted;
-  while (!taken_.add(name)) name = wanted + "_" + std::to_string(++taken_[wanted]);
+  while (!taken_.emplace(name, 0).second) name = wanted + "_" + std::to_string(++taken_[wanted]);
   return name;
 }
 

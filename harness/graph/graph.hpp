@@ -8,8 +8,9 @@
 #include <unordered_set>
 #include <vector>
 
+#include "harness/base/text.hpp"
 #include "harness/graph/arg.hpp"
-#include "harness/graph/name_table.hpp"
+#include "harness/graph/names.hpp"
 #include "harness/graph/tensor.hpp"
 
 namespace fxr {
@@ -106,7 +107,7 @@ class Namer {
   std::string unique(const std::string& wanted);
 
  private:
-  NameTable<int> taken_;  ///< with the last suffix tried for each
+  NameMap<int> taken_;  ///< with the last suffix tried for each
 };
 
 /// The same graph, in the same order, with names that depend only on its structure and are safe

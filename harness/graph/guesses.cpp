@@ -21,7 +21,7 @@ struct Clues {
 
   void follow(const Node& node, const Recording& recording) {
     walk_args(node, [&](const Arg& arg) {
-      if (arg.is(Arg::Kind::Ref)) sources.add(arg.text);
+      if (arg.is(Arg::Kind::Ref)) sources.insert(arg.text);
       const Value* value = arg.is(Arg::Kind::Ref) ? recording.find(arg.text) : nullptr;
       if (value == nullptr) return;
       for (const auto size : value->tensor.sizes) note(size);

@@ -72,7 +72,7 @@ std::span<const Mode> all_modes() {
   static const std::vector<Mode> all = [] {
     std::vector<Mode> modes;
     for (const Json& row :
-         Json::parse(resource("harness/workers/python/fxreduce_worker/capture/modes.json")))
+         Json::parse(resource("harness/workers/python/fxreduce_worker/ir/modes.json")))
       modes.push_back(mode_of(row));
     return modes;
   }();

@@ -12,7 +12,7 @@ inline constexpr auto kSetDefaultDtype = "torch.set_default_dtype";
 inline constexpr auto kAutocast = "torch.autocast";
 
 /// A piece of torch's state that changes how it compiles or computes, and nothing else. Each is a
-/// row of the worker's capture/modes.json, with these fields. There `one_of` or `within` gives its
+/// row of the worker's ir/modes.json, with these fields. There `one_of` or `within` gives its
 /// values, unless it is true or false, and `read` names the function that reads it.
 struct Mode {
   enum class Form : std::uint8_t {

@@ -32,7 +32,7 @@ using BodyNames = std::unordered_set<std::string_view>;
 void validate_scope(const Graph& graph, const BodyNames& pending, bool trusted) {
   NameSet defined;
   const auto define = [&](const std::string& name) {
-    require(defined.add(name), "is defined twice", name);
+    require(defined.emplace(name).second, "is defined twice", name);
   };
   const auto check_use = [&](const Arg& arg) {
     if (arg.is(Arg::Kind::Ref))

@@ -13,7 +13,8 @@
 namespace fxr {
 
 Worker::Worker(Launch launch, Workspace& workspace)
-    : program_(launch.command.at(0)), log_(workspace.new_folder("worker") / "log") {
+    : program_(launch.name.empty() ? launch.command.at(0) : launch.name),
+      log_(workspace.new_folder("worker") / "log") {
   std::array<int, 2> ends{};
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
     throw Unavailable("cannot open a socket pair");

@@ -52,6 +52,7 @@ struct Launch {
   fs::path log{};  ///< takes `out` and `err` where those are not given, and is kept from growing
   /// It keeps fxreduce's terminal, process group and limits, and all of the user's variables.
   bool in_our_group = false;
+  std::string name{};  ///< for messages, where the command's first word only confines another
 };
 
 /// A child in a session of its own, which writes no core file. It is killed, with all its

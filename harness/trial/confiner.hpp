@@ -11,8 +11,9 @@ class Confiner {
   /// Throws Unavailable if nothing can confine a command here, unless the user has accepted that.
   Confiner(Installation& installation, bool wants_gpu);
 
-  /// A worker, whose forks each prepare their own confinement.
-  [[nodiscard]] Launch parent(Launch launch) const;
+  /// A worker, whose forks each prepare their own confinement. It gets `env`, and not `unset`.
+  [[nodiscard]] Launch parent(const Environment& env = {},
+                              const std::vector<std::string>& unset = {}) const;
   /// A command that runs by itself. It may also write to `writable`.
   [[nodiscard]] Launch alone(Launch launch, const std::vector<std::string>& writable = {}) const;
   /// How the command of such a launch ended, given how the launch did.
@@ -27,6 +28,7 @@ class Confiner {
   [[nodiscard]] Launch confined(Launch launch, Sandbox::Rights rights) const;
 
   Workspace& workspace_;
+  Launch worker_;
   Sandbox sandbox_;
   std::vector<std::string> caches_;
   bool gpu_ = false;

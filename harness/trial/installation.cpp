@@ -150,34 +150,58 @@ Installation::~Installation() {
   for (const auto& folder : recordings_) fs::remove_all(folder, ignored);
 }
 
-void Installation::follow_python(const fs::path& python) {
+bool Installation::follow_python(const fs::path& python) {
   // An environment has one interpreter under several names.
   std::error_code ignored;
   const bool is_same = python.parent_path() == find_program(python_).parent_path() &&
                        fs::equivalent(python, find_program(python_), ignored);
-  if (settings_.python.empty() && is_file(python) && !is_same) python_ = python;
+  if (!settings_.python.empty() || !is_file(python) || is_same) return false;
+  python_ = python;
+  shared_.reset();
+  return true;
 }
 
 std::int64_t Installation::memory_limit() const {
   return settings_.memory > 0 ? settings_.memory : total_memory() / 2;
 }
 
+Launch Installation::bare_worker() const {
+  return {.command = {python_, unpacked_workers() / "python/worker.py"},
+          .env = {{"TORCHINDUCTOR_COMPILE_THREADS", "1"},
+                  {"TORCH_COMPILE_DEBUG", "0"},
+                  {"PYTORCH_NVML_BASED_CUDA_CHECK", "1"},
+                  {"PYTHONHASHSEED", "0"},
+                  {"OMP_WAIT_POLICY", "PASSIVE"}}};
+}
+
 Launch Installation::python_worker(const Runnable& runnable) const {
-  Launch launch{.command = {python_, unpacked_workers() / "python/worker.py"},
-                .env = runnable.context.env};
-  launch.command.insert(launch.command.end(), runnable.context.imports.begin(),
-                        runnable.context.imports.end());
-  // With the graph caches on, a candidate could fail, or pass, on the strength of another's entry.
-  launch.env.insert({{"TORCHINDUCTOR_FX_GRAPH_CACHE", "0"},
-                     {"TORCHINDUCTOR_AUTOGRAD_CACHE", "0"},
-                     {"TORCHINDUCTOR_COMPILE_THREADS", "1"},
-                     {"TORCH_COMPILE_DEBUG", "0"},
-                     {"PYTORCH_NVML_BASED_CUDA_CHECK", "1"},
-                     {"PYTHONHASHSEED", "0"},
-                     {"OMP_WAIT_POLICY", "PASSIVE"}});
-  if (!runnable.context.imports.empty()) launch.env["PYTHONPATH"] = import_path();
+  const Context& context = runnable.context;
+  // A graph's job switches these caches off, which a variable would overrule.
+  const std::array switches{"TORCHINDUCTOR_FX_GRAPH_CACHE", "TORCHINDUCTOR_AUTOGRAD_CACHE"};
+  const bool is_plain =
+      context.env.empty() && context.imports.empty() && !context.backend->runs_in_cpp &&
+      !runnable.graph.uses_device("cuda") &&
+      std::ranges::all_of(switches, [](const char* name) { return environment(name).empty(); });
+  if (shared_ && is_plain) return *shared_;
+  Launch launch = bare_worker();
+  launch.unset.assign(switches.begin(), switches.end());
+  launch.command.insert(launch.command.end(), context.imports.begin(), context.imports.end());
+  for (const auto& [name, value] : context.env) launch.env[name] = value;
+  if (!context.imports.empty()) launch.env["PYTHONPATH"] = import_path();
   if (!runnable.graph.uses_device("cuda")) launch.env["CUDA_VISIBLE_DEVICES"] = "";
   return launch;
+}
+
+const std::vector<std::string>& Installation::caches() {
+  if (!caches_.empty()) return caches_;
+  const auto answer = workspace_.new_folder("caches") / "answer.json";
+  const FinishedJob ended = pool_.run(
+      {.launch = {.command = {python_, "-IS", unpacked_workers() / "python/caches.py", answer},
+                  .cwd = fs::current_path()},
+       .timeout = kDefaultTimeout});
+  if (!ended.exit.ok() || !is_file(answer))
+    throw Unavailable(fmt::format("{} does not work as Python: {}", python_, trim(ended.log)));
+  return caches_ = parse_json(read_file(answer), answer);
 }
 
 std::string Installation::import_path() const {

@@ -40,11 +40,19 @@ class Installation : public GraphRunner {
 
   Job job_for(const Runnable& runnable, Json request, double timeout);
   [[nodiscard]] Launch python_worker(const Runnable& runnable) const;
+  /// What every worker is started with, before a graph or a confinement adds to it.
+  [[nodiscard]] Launch bare_worker() const;
+  /// Graphs that need nothing special are forked from `worker` from now on. That saves a second
+  /// import of torch where a program's jobs need that one anyway.
+  void share_worker(Launch worker) { shared_ = std::move(worker); }
+  /// The folders of Inductor's kernels and of its precompiled headers.
+  const std::vector<std::string>& caches();
   /// The PYTHONPATH on which the user's modules are found.
   [[nodiscard]] std::string import_path() const;
   [[nodiscard]] const std::string& python() const { return python_; }
   /// Works with the interpreter of the user's program from now on, unless the user has named one.
-  void follow_python(const fs::path& python);
+  /// Returns whether that is another than before.
+  bool follow_python(const fs::path& python);
   [[nodiscard]] const Settings& settings() const { return settings_; }
   [[nodiscard]] double timeout() const { return settings_.timeout.value_or(kDefaultTimeout); }
   [[nodiscard]] std::int64_t memory_limit() const;
@@ -80,6 +88,8 @@ class Installation : public GraphRunner {
   std::map<Ticket, Started> started_;
   std::map<Ticket, Verdict> refused_;
   std::function<void()> after_next_trial_;
+  std::optional<Launch> shared_;
+  std::vector<std::string> caches_;
 };
 
 /// Without one there is no need to start torch to ask about GPUs.

@@ -4,7 +4,7 @@
 #include "harness/graph/runnable.hpp"
 #include "harness/process/workspace.hpp"
 
-/// What a job can be asked to do. The worker's server/protocol.py is the other side.
+/// What a job can be asked to do. The worker's base/protocol.py is the other side.
 namespace fxr {
 
 /// Runs a graph in eager mode, compiles it, runs that, and compares.

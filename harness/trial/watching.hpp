@@ -4,7 +4,7 @@
 #include "harness/process/foreground.hpp"
 #include "harness/trial/confiner.hpp"
 
-/// Runs a user's command with the worker's hooks/watch.py in each of its interpreters.
+/// Runs a user's command with the worker's watch.py in each of its interpreters.
 namespace fxr {
 
 struct Command {

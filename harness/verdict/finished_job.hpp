@@ -7,7 +7,7 @@
 
 namespace fxr {
 
-/// What a job reports in its result.json. The worker's server/protocol.py is the other side.
+/// What a job reports in its result.json. The worker's base/protocol.py is the other side.
 struct JobResult {
   std::optional<std::string> unsupported{};
   std::optional<std::string> mismatch{};

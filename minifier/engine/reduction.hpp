@@ -228,9 +228,10 @@ class Reduction {
   /// Gives the user a verified repro while the search goes on, if none is as small.
   void verify_early() {
     // Each run of a hang costs the whole time limit.
-    if (!rules_.verifies_early || progress_.after.count >= verified_size_ ||
-        shown_.verdict.outcome == Outcome::Timeout)
+    if (progress_.after.count >= verified_size_ || shown_.verdict.outcome == Outcome::Timeout)
       return;
+    early_is_due_ = clock_.seconds() < rules_.verifies_early_after;
+    if (early_is_due_) return;
     if (!may_overlap()) {
       if (confirm(shown_)) mark_verified();
     } else if (!early_ || subject_.size(early_->failing.candidate).count > progress_.after.count) {
@@ -240,6 +241,7 @@ class Reduction {
 
   /// Shows what the early run has verified, unless the search has since found something smaller.
   void take_early_result() {
+    if (early_is_due_ && may_overlap()) verify_early();
     if (!early_ || !early_->flow.done()) return;
     early_->flow.join();
     const Failing<T> failing = std::move(early_->failing);
@@ -254,6 +256,7 @@ class Reduction {
   /// Only one repro runs at a time. An early run is waited for if it is of this very one.
   void make_way_for(const Failing<T>& failing) {
     progress_.doing = "verifying";
+    early_is_due_ = false;
     if (early_ && subject_.key(early_->failing.candidate) == subject_.key(failing.candidate))
       early_->flow.join();
     early_.reset();
@@ -271,6 +274,8 @@ class Reduction {
   std::size_t verified_size_ = SIZE_MAX;
   PrivateParts needed_;  ///< that the passes which disguise have had to leave
   std::optional<double> disguise_until_;
+  Stopwatch clock_;
+  bool early_is_due_ = false;  ///< an early run has been put off
   std::optional<EarlyRun> early_;
 };
 

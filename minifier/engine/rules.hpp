@@ -24,7 +24,8 @@ struct Rules {
   double search_began = 0;  ///< by that clock. The program's own run is no part of the budget.
   bool reduce = true;
   bool simplify = true;
-  bool verifies_early = true;  ///< somebody is waiting, and is given a repro before the last
+  /// From this many seconds of a search on, a repro is verified before it is the last.
+  double verifies_early_after = 0;
 
   [[nodiscard]] double seconds_left() const {
     return budget.value_or(INFINITY) - (clock.seconds() - search_began);

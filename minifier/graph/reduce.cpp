@@ -56,6 +56,7 @@ class GraphReduction {
     };
     if (!has_the_programs_cure(culprit.state.runnable))
       return say("this is another bug: unlike the program, it still fails " + cure_->name);
+    reduction_.expect_repro(culprit.state.runnable);
     search(std::move(culprit));
     if (first.signal == "SIGSEGV") drop_needless_guard_pages();
     reduction_.finish([this](const auto& found) { explain(found); });
@@ -83,7 +84,8 @@ class GraphReduction {
     Installation& installation = task_.installation;
     const Runnable last = configured(loaded_.entries.back(), settings_);
     installation.expect_trials(last);
-    reduction_.expect_repro(last);
+    // A program's failure is often in none of its graphs.
+    if (!query_.wanted.explains || installation.has_spare_cores()) reduction_.expect_repro(last);
     const Json facts = installation.facts(last);
     if (may_guard(last)) installation.pool().warm(installation.python_worker(last), {"guard"});
     task_.open_journal("torch " + facts.value("torch", ""));

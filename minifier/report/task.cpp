@@ -17,6 +17,13 @@ std::vector<std::string> names_written(std::vector<std::string> names) {
   return names;
 }
 
+/// On few cores, a run of the repro would delay a short search by more than it is worth.
+double early_after(const TaskOptions& options, const Installation& installation) {
+  constexpr double kShortSearch = 20;
+  if (!options.verifies_early) return INFINITY;
+  return installation.has_spare_cores() ? 0 : kShortSearch;
+}
+
 }  // namespace
 
 Task::Task(TaskOptions options, Installation& used)
@@ -31,7 +38,7 @@ Task::Task(TaskOptions options, Installation& used)
             .budget = settings.budget,
             .reduce = settings.reduce,
             .simplify = settings.simplify,
-            .verifies_early = options_.verifies_early} {
+            .verifies_early_after = early_after(options_, used)} {
   if (!options_.test_command.empty()) {
     rules.judge =
         &judge_.emplace(options_.test_command, Environment{{"FXREDUCE_PYTHON", used.python()}},

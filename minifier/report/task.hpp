@@ -16,7 +16,7 @@ struct TaskOptions {
   std::vector<std::string> names{};  ///< what else the subject is known to write
   bool resume = false;
   std::string test_command{};
-  bool verifies_early = true;  ///< as in Rules
+  bool verifies_early = true;  ///< somebody is waiting, and is given a repro before the last
 };
 
 /// One `minify`: its rules, and its folder, which always shows the best that is known.

@@ -3,7 +3,6 @@
 #include <fstream>
 
 #include "harness/base/error.hpp"
-#include "harness/base/resources.hpp"
 #include "harness/base/text.hpp"
 #include "harness/trial/watching.hpp"
 #include "harness/verdict/classify.hpp"
@@ -56,7 +55,7 @@ ProgramJobs::ProgramJobs(TreePtr start, const ProgramRun& real, Parser& parser,
       set_by_program_(set_before_import(*start_)),
       private_(fxr::private_variables(real)) {
   for (const auto& variable : public_variables(real)) unset_.push_back(variable.first);
-  // While the confined parent imports torch, the other builds the probes that both need.
+  // While one parent imports libraries, the plain one builds the probes that both need.
   if (!uses_gpu()) installation.pool().warm(installation.python_worker({}), {"cpu"});
 }
 
@@ -71,16 +70,9 @@ bool ProgramJobs::needs_libraries(const Source& source) {
 }
 
 Job ProgramJobs::job_for(const Source& source, bool whole) {
-  Launch parent{.command = {installation_.python(), unpacked_workers() / "python/worker.py"},
-                .env = whole || set_by_program_.empty() ? set_by_program_
-                                                        : set_before_import(*tree_of(source)),
-                .unset = unset_,
-                .cwd = installation_.workspace().path()};
-  std::erase_if(parent.env, [](const auto& entry) { return Confiner::sets(entry.first); });
-  parent.env.insert({{"PYTORCH_NVML_BASED_CUDA_CHECK", "1"},
-                     {"PYTHONHASHSEED", "0"},
-                     {"OMP_WAIT_POLICY", "PASSIVE"}});
-  Job job{.launch = confiner_.parent(std::move(parent)),
+  const Environment env =
+      whole || set_by_program_.empty() ? set_by_program_ : set_before_import(*tree_of(source));
+  Job job{.launch = confiner_.parent(env, unset_),
           .warm = uses_gpu() ? std::vector<std::string>{"cuda"}
                              : std::vector<std::string>{"cpu", "torch"},
           .memory = installation_.memory_limit()};
@@ -125,7 +117,8 @@ Ticket ProgramJobs::start(const Source& source, SourceRequest request, double ti
   job.request = encode(request);
   job.timeout = timeout;
   job.folder = folder;
-  if (!uses_gpu() && request.purpose != SourceRequest::Purpose::Survey && request.backend.empty())
+  // Many programs never build a kernel. On few cores, the first job that does builds the header.
+  if (!uses_gpu() && request.backend.empty() && installation_.has_spare_cores())
     job.warm.emplace_back("header");
   if (uses_gpu() && !request.on_cpu) {
     const bool streams = request.whole || needs_libraries(source) ||

@@ -20,6 +20,14 @@ TreePtr likely_program(const ProgramRun& run, Installation& installation) {
 
 }  // namespace
 
+void start_plain_worker(Installation& installation) {
+  try {
+    installation.share_worker(Confiner(installation, false).parent());
+  } catch (const Unavailable&) {  // NOLINT(bugprone-empty-catch): a step that needs it says why.
+  }
+  installation.start_worker({});
+}
+
 void start_workers_for(const std::vector<std::string>& command, const fs::path& cwd,
                        Installation& installation) {
   if (has_gpu_driver()) installation.expect_trials(any_gpu_graph());

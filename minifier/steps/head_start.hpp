@@ -7,6 +7,9 @@
 /// Work that begins before it is known to be needed. None of it changes a result.
 namespace fxr {
 
+/// Starts the worker that programs and their graphs share. It is confined if that can be done.
+void start_plain_worker(Installation& installation);
+
 /// Starts the workers that `command` will probably need once it has failed. Throws what a
 /// reduction of its source would.
 void start_workers_for(const std::vector<std::string>& command, const fs::path& cwd,

@@ -152,7 +152,7 @@ Command confined_command(const MinifyInput& input, const Confiner& confiner, Tas
 }
 
 Observed make_real_run(const MinifyInput& input, Task& task) {
-  task.installation.start_worker({});
+  start_plain_worker(task.installation);
   const auto bundle = task.folder.path() / "bundle";
   const bool is_stored =
       task.resumes() && is_capture_of(bundle, input.command, task.settings.timeout);
@@ -160,7 +160,7 @@ Observed make_real_run(const MinifyInput& input, Task& task) {
                       : is_stored           ? stored_run(input, bundle, task)
                                             : run_now(input, bundle, task);
   task.rules.search_began = task.rules.clock.seconds();
-  task.installation.follow_python(observed.run.python);
+  if (task.installation.follow_python(observed.run.python)) start_plain_worker(task.installation);
   Verdict& verdict = observed.run.verdict;
   if (!input.already_raised.empty() && verdict.exception != input.already_raised)
     verdict = {.outcome = Outcome::Unsupported, .message = ends_otherwise(verdict)};

@@ -220,7 +220,7 @@ class FixSearch {
     found.kind = change.kind;
     found.cost = change.cost;
     found.root = tree_.as_in_host(root_of(change));
-    found.tested_on_call = trials_.why_not_on_call.empty() || !trials_.in_program;
+    found.tested_on_call = trials_.why_not_on_call.empty();
     found.tested_in_program = trials_.in_program;
     found.test = fmt::format(
         "With it {} computes what it does unchanged and uncompiled{}.{}\n{}",

@@ -1,6 +1,7 @@
 #include "minifier/symptoms/trials.hpp"
 
 #include "harness/base/text.hpp"
+#include "harness/verdict/signature.hpp"
 #include "minifier/source/start.hpp"
 
 namespace fxr {
@@ -91,7 +92,11 @@ std::string FixTrials::why_not_offered(const ReadyChange& change, Figures& figur
   if (!call_) return "";
   const Verdict tested = call_->wait(call_->start(change, 0, limit()));
   why_not_on_call = tested.outcome == Outcome::Pass ? "" : gives(tested);
-  return tested.outcome == Outcome::Mismatch ? "on the saved call " + gives(tested) : "";
+  if (!tested.failed()) return "";
+  // A failure that the unchanged call has too says nothing about the change.
+  const bool is_old = tested.outcome != Outcome::Mismatch &&
+                      same_failure(call_->wait(call_->start({}, 0, limit())), tested);
+  return is_old ? "" : "on the saved call " + gives(tested);
 }
 
 }  // namespace fxr

@@ -23,7 +23,7 @@ std::string test_of(const Amendment& change, const Replay& replay, const SourceT
   std::vector<std::string> earlier;
   for (const Snapshot& call : replay.earlier) earlier.push_back(python_string(call.file.native()));
   return fmt::format(
-      "from fxreduce_worker.snapshot.testing import test\n{}{}\n"
+      "from fxreduce_worker.source.saved_call import test\n{}{}\n"
       "test({}, {}, [{}], {}, function={}, backward={}, tolerance={}, count={})\n",
       opening_of(replay), join(change.opening, "\n"), python_string(replay.call.file.native()),
       python_string(tree.root()), join(earlier, ", "), dictionary_of(change),

@@ -74,7 +74,7 @@ def check(*, show: bool = True) -> Iterator[Check]:
         if not first.rstrip().endswith(b"}"):
             _executable.answer(first + judge.stdout.read(), judge.wait())
         places = json.loads(first)
-        hooks = _executable.worker_module("hooks.block")
+        hooks = _executable.worker_module("cudagraph.block")
         try:
             hooks.prepare(places["scratch"])
         except RuntimeError as error:

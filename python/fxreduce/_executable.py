@@ -50,9 +50,7 @@ def start_recording(folder: str) -> None:
         [find(), "--record", folder], stdin=subprocess.DEVNULL, capture_output=True
     )
     record = answer(done.stdout, done.returncode)
-    worker_module("hooks.watch", record["workers"]).start_recording(
-        record["folder"], record["limit"]
-    )
+    worker_module("watch", record["workers"]).start_recording(record["folder"], record["limit"])
 
 
 def answer(printed: str | bytes, status: int) -> dict[str, Any]:

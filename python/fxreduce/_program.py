@@ -25,7 +25,7 @@ def _written(value: Any) -> str | None:
 
 
 def _state() -> list[str]:
-    lines = _executable.worker_module("capture.modes").statements(_written, {})
+    lines = _executable.worker_module("ir.modes").statements(_written, {})
     # A setting's module is imported with the compiler.
     return ["import torch._inductor.compile_fx", *lines] if lines else []
 

@@ -1,25 +1,8 @@
 #include "harness/base/error.hpp"
-#include "harness/graph/name_table.hpp"
 #include "harness/graph/validate.hpp"
 #include "support.hpp"
 
 namespace fxr {
-
-TEST_CASE("names that share a stem stay apart") {
-  std::vector<std::string> names{"", "0", "00", "x", "x_", "x01", "x/", "x:"};
-  for (int i = 0; i < 1000; ++i) names.push_back("x" + std::to_string(i));
-  NameTable<std::string> table;
-  for (const auto& name : names) {
-    REQUIRE_FALSE(table.contains(name));
-    table[name] = name;
-  }
-  for (const auto& name : names) {
-    REQUIRE_FALSE(table.add(name));
-    REQUIRE(table.at(name) == name);
-  }
-  CHECK(table.find("x02") == nullptr);
-  CHECK_THROWS_AS(table.at("x1000"), std::out_of_range);
-}
 
 TEST_CASE("a namer never repeats a name") {
   Namer namer;

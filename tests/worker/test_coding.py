@@ -7,10 +7,8 @@ import random
 
 import pytest
 import torch
-from fxreduce_worker.capture import encode, modes
-from fxreduce_worker.hooks import errors
-from fxreduce_worker.server import channel, protocol
-from fxreduce_worker.trial import decode, targets, tensors
+from fxreduce_worker.base import channel, errors, protocol
+from fxreduce_worker.ir import decode, encode, modes, targets, tensors
 from torch.fx.experimental.proxy_tensor import make_fx
 
 LEAVES = [None, True, -3, 0.5, -0.0, math.inf, "a'b", 1 - 2j, ..., torch.bfloat16]

@@ -2,8 +2,8 @@
 
 import pytest
 import torch
+from fxreduce_worker.eager import closeness
 from fxreduce_worker.repro import comparison
-from fxreduce_worker.trial import closeness
 
 
 def complaint(eager, compiled, *inputs, **options):

@@ -4,7 +4,7 @@ import ast
 from pathlib import Path
 
 import torch._inductor.compile_fx
-from fxreduce_worker.hooks import private
+from fxreduce_worker.base import private
 
 # Public functions, and those of other libraries.
 NOT_PRIVATE = {

@@ -6,7 +6,8 @@ import textwrap
 
 import pytest
 import torch
-from fxreduce_worker.source import exports, literals, outline, tally
+from fxreduce_worker.ir import literals
+from fxreduce_worker.source import exports, outline, tally
 from fxreduce_worker.source.compilers import Compilation, Compilers
 from fxreduce_worker.source.lifting import Lifter
 from fxreduce_worker.source.pruning import Coverage

@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include "harness/base/memory.hpp"
 #include "harness/base/text.hpp"
 #include "harness/formats/script/literal.hpp"
 #include "harness/graph/unsupported.hpp"
@@ -84,7 +83,7 @@ class FunctionReader {
 
   /// Call it after `declare`. Growing the tables step by step would copy them many times.
   void reserve(std::size_t statements) {
-    reserve_to_fill(graph_.nodes, statements);
+    graph_.nodes.reserve(statements);
     scope_.reserve(graph_.inputs.size() + statements);
   }
 
@@ -158,8 +157,13 @@ class FunctionReader {
     return known;
   }
 
+  [[nodiscard]] const Arg* in_scope(const std::string& name) const {
+    const auto found = scope_.find(name);
+    return found == scope_.end() ? nullptr : &found->second;
+  }
+
   Arg value(const Expr& expr) {
-    if (const Arg* known = expr.is(Expr::Kind::Name) ? scope_.find(expr.text) : nullptr)
+    if (const Arg* known = expr.is(Expr::Kind::Name) ? in_scope(expr.text) : nullptr)
       return copy_of(*known);
     return literal(expr, [this](const Expr& part) { return computed(part); });
   }
@@ -182,7 +186,7 @@ class FunctionReader {
   }
 
   Arg lookup(const std::string& name) {
-    if (const Arg* known = scope_.find(name)) return copy_of(*known);
+    if (const Arg* known = in_scope(name)) return copy_of(*known);
     if (const auto body = surroundings_.bodies.find(name); body != surroundings_.bodies.end()) {
       return Arg::named(Arg::Kind::Body, body->second);
     }
@@ -315,7 +319,7 @@ class FunctionReader {
   Reading& reading_;
   Graph graph_;
   Namer namer_;
-  NameTable<Arg> scope_;
+  NameMap<Arg> scope_;
   std::string wanted_name_;
   std::string source_;
   std::size_t copied_ = 0;

@@ -1,6 +1,5 @@
 #include "harness/formats/script/source.hpp"
 
-#include "harness/base/memory.hpp"
 #include "harness/base/text.hpp"
 
 namespace fxr {
@@ -61,7 +60,7 @@ std::size_t indent_of(std::string_view line) {
 std::vector<Line> logical_lines(std::string_view text, std::size_t first_number) {
   const auto physical = lines(text);
   std::vector<Line> out;
-  reserve_to_fill(out, physical.size());
+  out.reserve(physical.size());
   std::string_view comment;
   for (std::size_t i = 0; i < physical.size(); ++i) {
     const auto start = trim(physical[i]);

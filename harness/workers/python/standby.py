@@ -5,8 +5,9 @@ import os
 import runpy
 import sys
 
+from fxreduce_worker.base import channel
 from fxreduce_worker.hooks import ending
-from fxreduce_worker.server import channel, forks
+from fxreduce_worker.server import forks
 
 
 def main() -> None:

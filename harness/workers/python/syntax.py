@@ -6,7 +6,8 @@ import os
 import sys
 from pathlib import Path
 
-from fxreduce_worker.server import channel, forks
+from fxreduce_worker.base import channel
+from fxreduce_worker.server import forks
 from fxreduce_worker.source import outline
 
 commands = channel.take_standard_streams()

@@ -13,7 +13,7 @@ def _watch(folder: str) -> None:
         importlib.import_module("fxreduce_worker")
     finally:
         sys.path.remove(folder)
-    importlib.import_module("fxreduce_worker.hooks.watch").start()
+    importlib.import_module("fxreduce_worker.watch").start()
 
 
 def _run_the_users() -> None:

@@ -17,13 +17,13 @@ from typing import Any
 import torch
 from torch._subclasses import FakeTensor
 
+from ..base.patching import around
+from ..base.protocol import Json
 from ..hooks import ending, tests
-from ..hooks.patching import around
-from ..server.protocol import Json
+from ..ir.encode import Provenance
 from ..symptoms import compiles, log
 from . import calls
 from .activity import Activity
-from .encode import Provenance
 from .outer_calls import OuterCalls
 from .saved import SavedGraph, steers_control
 from .snapshots import Snapshots

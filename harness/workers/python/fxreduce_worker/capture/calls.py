@@ -16,8 +16,8 @@ from torch import fx
 from torch.multiprocessing.reductions import StorageWeakRef
 from torch.utils._pytree import tree_leaves
 
-from ..server.protocol import Json
-from . import encode
+from ..base.protocol import Json
+from ..ir import encode
 
 # Warm-up, recording and replay all come within the first few steps.
 MOST_CALLS = 64

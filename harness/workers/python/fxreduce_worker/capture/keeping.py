@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from torch.utils._python_dispatch import _disable_current_modes
 
-from . import steps
+from ..eager import comparing
 
 # This bounds what the program pays, in time and in memory, on every call.
 _MOST_BYTES = 64 << 20
@@ -18,7 +18,7 @@ def _versions(inputs: Any) -> list[int]:
 
 
 def _storage(value: Any) -> int | None:
-    return value.untyped_storage()._cdata if steps.is_plain(value) else None
+    return value.untyped_storage()._cdata if comparing.is_plain(value) else None
 
 
 class Keeper:
@@ -58,9 +58,12 @@ class Keeper:
         ):
             copied = sorted(self.overwritten)
             costly = kept if self.frees_inputs else [kept[at] for at in copied]
-            if sum(x.untyped_storage().nbytes() for x in costly if steps.is_plain(x)) > _MOST_BYTES:
+            if (
+                sum(x.untyped_storage().nbytes() for x in costly if comparing.is_plain(x))
+                > _MOST_BYTES
+            ):
                 return None
-            for at, copy in zip(copied, steps.copies(kept[at] for at in copied)):
+            for at, copy in zip(copied, comparing.copies(kept[at] for at in copied)):
                 kept[at] = copy
             return kept
         return None

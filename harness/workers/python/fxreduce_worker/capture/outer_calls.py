@@ -18,11 +18,10 @@ from typing import TYPE_CHECKING, Any
 
 import torch
 
-from ..hooks import errors
-from ..hooks.patching import around
-from ..server.protocol import Frame
-from ..snapshot import torch_objects
-from ..source import frames, origins
+from ..base import errors, origins
+from ..base.patching import around
+from ..base.protocol import Frame
+from ..snapshot import frames, torch_objects
 from .snapshots import Call, random_state
 
 if TYPE_CHECKING:

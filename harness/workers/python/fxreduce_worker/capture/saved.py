@@ -11,9 +11,11 @@ import torch
 from torch import fx
 from torch.utils._python_dispatch import _disable_current_modes
 
-from ..hooks.errors import innermost
-from ..server.protocol import Json
-from . import encode, keeping, modes, settings, steps
+from ..base.errors import innermost
+from ..base.protocol import Json
+from ..eager import comparing
+from ..ir import encode, modes, settings
+from . import keeping
 
 if TYPE_CHECKING:
     from .bundle import Capture
@@ -35,7 +37,7 @@ class SavedGraph:
         self._capture = capture
         self._data: Json = {"parent": parent, "label": label, "warnings": []}
         self._dynamic: list[list[int]] = []
-        self._reference: steps.Reference | None = None
+        self._reference: comparing.Reference | None = None
         # The compiled function that it is a part of, whose calls are its steps.
         self.function: Any = None
         self.snapshot = ""  # Of the call that it was compiled in, or that it went wrong in.
@@ -69,7 +71,7 @@ class SavedGraph:
             ]
             self._set_inputs(inputs)
             if (tolerance := self._capture.options.tolerance) is not None:
-                self._reference = steps.Reference(module, tolerance)
+                self._reference = comparing.Reference(module, tolerance)
                 self._data["compared"] = self._reference.usable
 
     def note_promises(self, module: fx.GraphModule, options: Json) -> None:
@@ -141,13 +143,15 @@ class SavedGraph:
         ):
             self.next_look = math.inf
             return
-        if steps.seems_to_have_nan(results):
+        if comparing.seems_to_have_nan(results):
             for graph, its_inputs in reversed(calls):
                 graph._note_nan(its_inputs)
         now = time.perf_counter()
         self.next_look = now + _PAUSE_FACTOR * (now - started - _FREE_SECONDS)
 
-    def _compare(self, reference: steps.Reference, inputs: Any, results: Any, changed: Any) -> None:
+    def _compare(
+        self, reference: comparing.Reference, inputs: Any, results: Any, changed: Any
+    ) -> None:
         problem = reference.difference(inputs, results, changed)
         if reference.gap is not None:
             activity = self._capture.activity

@@ -15,11 +15,11 @@ from typing import Any
 
 import torch
 
-from ..hooks import ending, errors, tests
-from ..server.protocol import Frame, Json
+from ..base import errors, origins
+from ..base.protocol import Frame, Json
+from ..hooks import ending, tests
+from ..ir import literals, modes
 from ..snapshot import saving
-from ..source import literals, origins
-from . import modes
 from .store import Rationed, Store
 
 _MOST_EARLIER = 16

@@ -11,7 +11,7 @@ from typing import Any
 import torch
 from torch.multiprocessing.reductions import StorageWeakRef
 
-from ..trial import tensors
+from ..ir import tensors
 
 # Larger tensors leave the last tenth of the limit to code, graphs and small tensors.
 _SMALL_BYTES = 64 << 10

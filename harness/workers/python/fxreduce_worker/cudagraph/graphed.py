@@ -16,7 +16,7 @@ from typing import Any
 import torch
 from torch import fx
 
-from ..hooks.patching import around
+from ..base.patching import around
 from . import handles, outputs
 from .generations import CPU, Generations, Graph
 from .lifetimes import Lifetimes

@@ -16,7 +16,7 @@ from typing import Any
 import torch
 from torch.multiprocessing.reductions import StorageWeakRef
 
-from ..hooks.patching import after_import, around
+from ..base.patching import after_import, around
 from . import events
 from .capturing import Pools, Role, Span, Touched, merged, span_of, storage_behind
 

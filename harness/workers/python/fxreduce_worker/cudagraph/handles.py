@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from torch.utils._pytree import tree_leaves
 
-from ..hooks.patching import around
+from ..base.patching import around
 from .events import place, user_frames
 from .lifetimes import Lifetimes
 from .outputs import output_nodes, source_of

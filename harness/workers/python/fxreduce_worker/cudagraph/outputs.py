@@ -7,7 +7,7 @@ import torch
 from torch import fx
 from torch.utils._pytree import tree_leaves
 
-from ..capture import provenance
+from ..ir import provenance
 
 
 def output_nodes(module: fx.GraphModule) -> list[Any]:

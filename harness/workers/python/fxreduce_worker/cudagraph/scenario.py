@@ -8,11 +8,11 @@ from collections.abc import Callable
 import torch
 from torch.fx.experimental.proxy_tensor import make_fx
 
-from ..capture import encode
+from ..base import channel
+from ..base.protocol import Json, ScenarioRequest
 from ..hooks import phases
-from ..server import channel
-from ..server.protocol import Json, ScenarioRequest
-from ..trial import decode, libtorch
+from ..ir import decode, encode
+from ..trial import libtorch
 
 
 def _through_cupy(tensor: torch.Tensor) -> torch.Tensor:

@@ -4,8 +4,8 @@ import os
 from collections.abc import Callable
 from typing import Any
 
-from ..server import channel
-from .patching import around
+from ..base import channel
+from ..base.patching import around
 
 
 def install() -> None:

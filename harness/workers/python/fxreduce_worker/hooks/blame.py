@@ -12,7 +12,7 @@ from torch._inductor.codegen.cpp import CppScheduling
 from torch._inductor.codegen.triton import TritonScheduling
 from torch._inductor.virtualized import V
 
-from .patching import around
+from ..base.patching import around
 
 _MARKER = "fxreduce-ops:"
 _MOST_NODES = 64

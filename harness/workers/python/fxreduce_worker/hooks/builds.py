@@ -12,8 +12,8 @@ from typing import Any
 
 from torch._inductor import codecache, cpp_builder
 
-from ..server import channel
-from .patching import around
+from ..base import channel
+from ..base.patching import around
 
 
 def install() -> None:

@@ -11,8 +11,8 @@ from typing import Any
 import torch
 from torch.utils._pytree import tree_map
 
-from ..server import channel
-from .patching import around
+from ..base import channel
+from ..base.patching import around
 
 
 def take_turns() -> None:

@@ -14,8 +14,9 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from ..server.protocol import Json, Result, serialized
-from . import errors, tests, trivial
+from ..base import errors
+from ..base.protocol import Json, Result, serialized
+from . import tests, trivial
 
 _KEPT_VARIABLES = ("TORCH", "PYTORCH_", "ATEN_", "OMP_", "MKL_", "CUDA_", "TRITON_")
 _RANK_VARIABLES = ("RANK", "OMPI_COMM_WORLD_RANK", "PMI_RANK", "PMIX_RANK", "SLURM_PROCID")

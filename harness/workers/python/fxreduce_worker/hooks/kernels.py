@@ -19,9 +19,9 @@ import torch
 from torch._inductor.async_compile import AsyncCompile
 from torch._inductor.codecache import CppPythonBindingsCodeCache
 
-from ..server import channel
+from ..base import channel
+from ..base.patching import around
 from .builds import write_atomically
-from .patching import around
 
 _KERNELS_PER_BUILD = 4
 _PLAIN_KERNEL = re.compile(r'\s*(#include [^\n]*)\s*extern "C"\s+void\s+kernel(\(.*)', re.DOTALL)

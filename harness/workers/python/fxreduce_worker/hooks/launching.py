@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-from .patching import after_import, around
+from ..base.patching import after_import, around
 
 _STARTUP = str(Path(__file__).parents[2] / "startup")
 # How many of Popen's parameters come before `env`.

@@ -19,8 +19,8 @@ from torch._inductor.graph import GraphLowering
 from torch.fx.experimental import proxy_tensor
 from torch.fx.passes.graph_transform_observer import GraphTransformObserver
 
+from ..base.patching import around
 from . import bisector
-from .patching import around
 
 Fn = Callable[..., Any]
 _ROOT = os.path.dirname(os.path.dirname(torch.__file__)) + os.sep

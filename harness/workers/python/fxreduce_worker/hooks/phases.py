@@ -10,7 +10,7 @@ from torch._inductor.async_compile import AsyncCompile
 from torch._inductor.graph import GraphLowering
 from torch._inductor.scheduler import Scheduler
 
-from .patching import around
+from ..base.patching import around
 
 
 class _State:

@@ -15,8 +15,8 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, Protocol
 
-from ..server.protocol import Json, Result
-from .patching import after_import, around, hidden_from_dynamo
+from ..base.patching import after_import, around, hidden_from_dynamo
+from ..base.protocol import Json, Result
 
 Fn = Callable[..., Any]
 

@@ -1,1 +1,1 @@
-"""The warm parent, its protocol, and the life of a forked job."""
+"""The warm parent, and the life of a forked job."""

@@ -13,7 +13,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from . import channel
+from ..base import channel
 
 
 def _become_job(job: int, folder: str) -> None:

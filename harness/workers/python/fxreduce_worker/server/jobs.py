@@ -11,13 +11,14 @@ from types import FrameType
 from torch._dynamo import exc
 from torch._ops import HigherOrderOperator
 
+from ..base import channel, errors, native
+from ..base.protocol import AnyRequest, Result
 from ..cudagraph import scenario
-from ..hooks import errors, phases, trivial
+from ..hooks import phases, trivial
 from ..source import program
 from ..trial import failure, nans, record, runnable
 from ..trial import run as trial
-from . import channel, forks, native, toolchain
-from .protocol import AnyRequest, Result
+from . import forks, toolchain
 
 _FATAL = (signal.SIGSEGV, signal.SIGFPE, signal.SIGABRT, signal.SIGBUS, signal.SIGILL)
 
@@ -67,10 +68,13 @@ def _op_with_no_lowering(error: Exception) -> str:
 def _perform(request: AnyRequest) -> Result:
     if request["job"] == "build":
         return {"answer": str(native.libtorch_worker(request["cuda"]))}
-    if request["job"] == "scenario":
-        return {"answer": scenario.run(request)}
     if request["job"] == "source":
         return program.run(request)
+    # With these on, a candidate could fail, or pass, on the strength of another's entry.
+    runnable.set_config("torch._inductor.config.fx_graph_cache", False)
+    runnable.set_config("torch._functorch.config.enable_autograd_cache", False)
+    if request["job"] == "scenario":
+        return {"answer": scenario.run(request)}
     with contextlib.ExitStack() as stack:
         graph = runnable.Runnable(request["program"], stack)
         if request["job"] == "trial":

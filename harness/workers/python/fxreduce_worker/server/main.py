@@ -7,7 +7,8 @@ import gc
 import os
 import sys
 
-from . import channel, forks
+from ..base import channel
+from . import forks
 
 
 def main() -> None:

@@ -9,10 +9,10 @@ from typing import Any
 import torch
 from torch._inductor import codecache, config, cpp_builder, cpu_vec_isa
 
+from ..base.channel import UnsupportedError
+from ..base.patching import around
 from ..hooks import trivial
 from ..hooks.isa import trust_every_isa
-from ..hooks.patching import around
-from .channel import UnsupportedError
 
 _found: dict[str, Any] = {}
 _check_build = cpu_vec_isa.VecISA.check_build

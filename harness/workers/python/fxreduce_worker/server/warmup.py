@@ -15,10 +15,10 @@ from typing import Any
 
 import torch
 
-from ..hooks import private
-from ..hooks.patching import around
+from ..base import channel, private
+from ..base.patching import around
 from ..source import confined
-from . import background, channel
+from . import background
 
 OLDEST_TORCH = (2, 5)
 
@@ -54,7 +54,12 @@ def load(imports: list[str]) -> dict[str, Any]:
     """Imports the compiler and the user's modules. Returns the versions in use."""
     if tuple(int(part) for part in torch.__version__.split(".")[:2]) < OLDEST_TORCH:
         raise channel.UnsupportedError(f"torch {torch.__version__} is older than 2.5")
-    from ..hooks import blame, builds, kernels, phases  # noqa: F401
+    from ..hooks import (
+        blame,  # noqa: F401
+        builds,  # noqa: F401
+        kernels,  # noqa: F401
+        phases,  # noqa: F401
+    )
     from . import jobs  # noqa: F401
 
     for warning in private.warnings():
@@ -65,9 +70,7 @@ def load(imports: list[str]) -> dict[str, Any]:
     # Dynamo times each frame's guards for its logs, and sweeps the processor's caches to do so.
     around(torch._dynamo.guards, "profile_guard_manager")(lambda *_, **__: 0.0)
     # Once Inductor has settled on its cache, temporary files go where they are cleared away.
-    caches = [importlib.import_module("torch._inductor.runtime.runtime_utils").cache_dir()]
-    if headers := getattr(sys.modules["torch._inductor.codecache"], "_HEADER_DIR", None):
-        caches.append(headers)
+    importlib.import_module("torch._inductor.runtime.runtime_utils").cache_dir()
     os.environ["TMPDIR"] = tempfile.tempdir = str(channel.scratch("tmp"))
     for name in imports:
         try:
@@ -81,7 +84,6 @@ def load(imports: list[str]) -> dict[str, Any]:
         "gpus": torch.cuda.device_count(),
         **_gpu_facts(),
         "prefix": sys.prefix,
-        "caches": caches,
         "platform": platform.platform(),
     }
 

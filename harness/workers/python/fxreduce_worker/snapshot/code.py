@@ -13,7 +13,7 @@ import unittest
 from collections.abc import Iterator
 from typing import Any
 
-from ..source import origins
+from ..base import origins
 
 # Python makes these itself, or they only describe a class.
 _NOT_MEMBERS = {

@@ -6,7 +6,8 @@ from typing import Any
 
 import torch
 
-from ..source import literals, origins
+from ..base import origins
+from ..ir import literals
 from . import torch_objects
 from .loading import Loader
 from .saving import Saver

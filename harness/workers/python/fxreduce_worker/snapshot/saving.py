@@ -26,7 +26,7 @@ from typing import Any, Protocol
 import torch
 from torch.utils._python_dispatch import _disable_current_modes
 
-from ..source import origins
+from ..base import origins
 from . import code, parts, torch_objects
 from .torch_objects import Reduced
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import torch
 
-from ..source import origins
+from ..base import origins
 from . import parts
 
 Reduced = tuple[Any, ...]

@@ -8,8 +8,8 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-from ..capture import steps
-from ..hooks.patching import around
+from ..base.patching import around
+from ..eager import comparing
 from .compilers import Compilation, Listener
 
 
@@ -47,13 +47,13 @@ class OtherNumbers(Listener):
     """Each call that draws random numbers draws others than it would."""
 
     def enter(self, compilation: Compilation, args: Any, kwargs: Any) -> None:
-        self._generators = steps.generators()
+        self._generators = comparing.generators()
         self._before = [generator.get_state() for generator in self._generators]
         for generator in self._generators:
             generator.manual_seed((generator.initial_seed() + 1) % (1 << 63))
-        self._reseeded = steps.random_state()
+        self._reseeded = comparing.random_state()
 
     def leave(self) -> None:
-        if steps.random_state() == self._reseeded:
+        if comparing.random_state() == self._reseeded:
             for generator, state in zip(self._generators, self._before):
                 generator.set_state(state)

@@ -10,7 +10,8 @@ from typing import Any
 
 import torch
 
-from . import origins, outline
+from ..base import origins
+from . import outline
 
 # The line of a call in the script, and the column where it ends if this Python tells that.
 Site = tuple[int, int | None] | None

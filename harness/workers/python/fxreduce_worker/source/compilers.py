@@ -14,7 +14,7 @@ import torch
 import torch._dynamo
 import torch._inductor
 
-from ..hooks.patching import around
+from ..base.patching import around
 from . import exports
 
 Fn = Callable[..., Any]

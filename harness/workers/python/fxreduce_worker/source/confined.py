@@ -12,7 +12,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from ..hooks.patching import after_import, around
+from ..base.patching import after_import, around
 from . import locks
 from .shadow import Shadow
 

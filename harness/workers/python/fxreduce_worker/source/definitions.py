@@ -12,14 +12,14 @@ import types
 import unittest
 from typing import TYPE_CHECKING, Any
 
-from . import origins
-from .literals import CannotWriteError
+from ..base import origins
+from ..base.decorators import MOST_DECORATORS, inside_decorator, is_kernel, unwrapped
+from ..ir.literals import CannotWriteError
 
 if TYPE_CHECKING:
     from .lifting import Lifter
 
 _HEAP_TYPE = 1 << 9
-_MOST_DECORATORS = 16
 _OWNER = "test_case"
 # These would get in the way of setting an object's attributes, or only describe the class.
 _NEVER_LIFTED = {
@@ -41,37 +41,6 @@ def is_real_base(kind: type) -> bool:
 def _inherited_names(kind: type) -> set[str]:
     """Code that is not lifted may call a member of such a name."""
     return {name for base in kind.__mro__ if not can_lift_class(base) for name in vars(base)}
-
-
-def _is_kernel(value: Any) -> bool:
-    return type(value).__module__.startswith("triton.runtime.") and hasattr(value, "fn")
-
-
-def _inner(value: Any) -> Any:
-    """What a decorator's result holds."""
-    if isinstance(value, property):
-        return value.fget
-    if isinstance(value, functools.cached_property):
-        return value.func
-    if isinstance(value, staticmethod | classmethod | types.MethodType):
-        return value.__func__
-    if _is_kernel(value):
-        return value.fn
-    own = getattr(value, "__dict__", {}) if callable(value) and not isinstance(value, type) else {}
-    return own.get("__wrapped__", own.get("_init_fn"))
-
-
-def unwrapped(value: Any) -> types.FunctionType | None:
-    """The function under any decorators, if its source can be lifted."""
-    found = None
-    for _ in range(_MOST_DECORATORS):
-        if isinstance(value, types.FunctionType) and origins.can_lift_file(
-            value.__code__.co_filename
-        ):
-            found = value
-        if (value := _inner(value)) is None:
-            break
-    return found
 
 
 @functools.cache
@@ -305,7 +274,7 @@ class Definitions:
         name = self.lifter.new_name(function.__code__.co_name.replace("<lambda>", "function"))
         self.lifter.remember(decorated, name)
         self.library_names += [name] * origins.is_installed(function.__code__.co_filename)
-        node = self._copy(function, _is_kernel(decorated), owner)
+        node = self._copy(function, is_kernel(decorated), owner)
         if isinstance(node, ast.Lambda):
             self.lifter.statements.append(ast.Assign([ast.Name(name, ast.Store())], node, lineno=0))
         else:
@@ -320,10 +289,10 @@ class Definitions:
 
     def _decorators_of(self, value: Any, node: ast.FunctionDef) -> list[ast.expr]:
         """A function that torch.compile was given has only the decorators below that one."""
-        for _ in range(_MOST_DECORATORS):
+        for _ in range(MOST_DECORATORS):
             if id(value) in self.lifter.compiled:
                 return node.decorator_list
-            value = _inner(value)
+            value = inside_decorator(value)
         names = [ast.unparse(getattr(d, "func", d)) for d in node.decorator_list]
         return node.decorator_list[
             names.index("torch.compile") + 1 if "torch.compile" in names else 0 :

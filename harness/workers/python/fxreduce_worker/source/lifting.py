@@ -24,10 +24,13 @@ from typing import Any
 
 import torch
 
-from . import definitions, literals, origins
+from ..base import origins
+from ..base.decorators import unwrapped
+from ..ir import literals
+from ..ir.literals import CannotWriteError
+from . import definitions
 from .assertions import Restater
 from .compilers import Compilation
-from .literals import CannotWriteError
 from .pruning import Coverage
 
 _MOST_STATEMENTS = 3000
@@ -212,7 +215,7 @@ class Lifter:
             return self._of_test_case(value) if is_tests else None
         if isinstance(value, type) and definitions.can_lift_class(value):
             return self.code.lift_class(value)
-        if not isinstance(value, type) and (function := definitions.unwrapped(value)):
+        if not isinstance(value, type) and (function := unwrapped(value)):
             return self.code.lift_function(function, value)
         name = getattr(value, "__name__", None)
         if not isinstance(name, str):
@@ -234,7 +237,7 @@ class Lifter:
             return f"{self._known[id(method.__self__)][1]}.{name}"
         if id(method.__func__) in self._known:
             return self._known[id(method.__func__)][1]
-        if not (function := definitions.unwrapped(method)):
+        if not (function := unwrapped(method)):
             raise CannotWriteError
         return self.code.lift_function(function, method.__func__, method.__self__)
 

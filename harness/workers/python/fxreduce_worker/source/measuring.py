@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from torch.utils._pytree import tree_leaves
 
-from ..server.protocol import Json
+from ..base.protocol import Json
 from ..symptoms import compiles, log
 from . import tally
 from .compilers import Compilation, Listener

@@ -5,7 +5,8 @@ import itertools
 from collections.abc import Iterator
 from typing import Any
 
-from . import disguise, layout, origins, patches, project
+from ..base import origins
+from . import disguise, layout, patches, project
 
 Json = dict[str, Any]
 

@@ -14,11 +14,12 @@ from typing import Any
 
 import torch
 
-from ..capture import settings, steps
-from ..hooks import contexts, errors, launching, parts, phases, tests
+from ..base import channel, errors
+from ..base.protocol import CallPosition, Result, SourceRequest
+from ..eager import comparing
+from ..hooks import contexts, launching, parts, phases, tests
+from ..ir import settings
 from ..repro import portable
-from ..server import channel
-from ..server.protocol import CallPosition, Result, SourceRequest
 from ..trial import runnable
 from . import (
     allowances,
@@ -137,7 +138,7 @@ def run(request: SourceRequest) -> Result:
         tree, names = recorder.instrumented(tree), recorder.names()
     watcher = _watcher_for(request, script)
     if request["tolerance"]:
-        steps.compare_each_call(request["tolerance"], tally.wrong)
+        comparing.compare_each_call(request["tolerance"], tally.wrong)
     if request["purpose"] in ("test", "measure"):
         tally.count_ops()
     fingerprint = tally.Fingerprint() if request["purpose"] in ("fingerprint", "measure") else None

@@ -2,20 +2,12 @@
 
 import ast
 import importlib.util
-import sys
 from collections.abc import Iterator
 from pathlib import Path
 
+from ..base.origins import is_standard
+
 _MOST_MODULES = 200
-
-
-def is_standard(module: str) -> bool:
-    """Whether a repro may import it."""
-    top = module.partition(".")[0]
-    # The helpers of PyTorch's own tests are a library like any other, but for its fake ranks.
-    if module.startswith("torch.testing._internal") and not module.endswith(".fake_pg"):
-        return False
-    return top == "torch" or top in sys.stdlib_module_names
 
 
 def _package_of(tree: ast.Module) -> str:

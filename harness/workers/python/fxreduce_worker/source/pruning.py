@@ -6,8 +6,8 @@ import pickle
 import re
 from types import CodeType
 
-from ..server.protocol import Json
-from .origins import Function, is_users_file
+from ..base.origins import Function, is_users_file
+from ..base.protocol import Json
 
 
 @dataclasses.dataclass

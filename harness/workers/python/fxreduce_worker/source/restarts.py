@@ -20,9 +20,11 @@ from typing import Any
 
 import torch
 
-from ..capture import modes, settings
-from ..server.protocol import Json
-from . import definitions, frames, literals, origins, outline, project
+from ..base import origins
+from ..base.protocol import Json
+from ..ir import literals, modes, settings
+from ..snapshot import frames
+from . import definitions, outline, project
 from .assertions import Restater, Style
 from .compilers import Compilation, Compilers, NothingMoreToCheckError
 from .lifting import Lifter

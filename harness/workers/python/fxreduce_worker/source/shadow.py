@@ -14,7 +14,7 @@ import tokenize
 from collections.abc import Callable
 from typing import Any
 
-from ..hooks.patching import after_import, around
+from ..base.patching import after_import, around
 
 Fn = Callable[..., Any]
 

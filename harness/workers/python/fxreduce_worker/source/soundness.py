@@ -5,7 +5,7 @@ from typing import Any
 import torch
 from torch.utils._pytree import tree_leaves
 
-from ..capture import steps
+from ..eager import comparing
 from .compilers import Compilation, Listener
 
 
@@ -13,11 +13,11 @@ class NoDraws(Listener):
     """Compiled code draws other numbers by design, which would fail any check."""
 
     def enter(self, compilation: Compilation, args: Any, kwargs: Any) -> None:
-        self._before = steps.random_state()
+        self._before = comparing.random_state()
 
     def leave(self) -> None:
         # A GPU that has been set up meanwhile has added its generator.
-        if any(old != new for old, new in zip(self._before, steps.random_state())):
+        if any(old != new for old, new in zip(self._before, comparing.random_state())):
             raise RuntimeError("a compiled call draws random numbers")
 
 

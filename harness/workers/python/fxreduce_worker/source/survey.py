@@ -16,13 +16,12 @@ from typing import Any
 import torch
 from torch._dynamo.symbolic_convert import InstructionTranslatorBase
 
-from ..capture import steps
-from ..hooks import errors
-from ..hooks.patching import around
-from ..server.protocol import Json
+from ..base import errors, origins
+from ..base.patching import around
+from ..base.protocol import Json
+from ..eager import comparing
 from ..snapshot import parts
 from ..symptoms.compiles import Symptom
-from . import origins
 from .compilers import Compilation, Compilers, Listener
 
 
@@ -107,11 +106,11 @@ class Run(Watcher):
 
     def enter(self, compilation: Compilation, args: Any, kwargs: Any) -> None:
         self._call_ticks.append(self._tick)
-        self._in_call, self._random_state, self._raised = True, steps.random_state(), None
+        self._in_call, self._random_state, self._raised = True, comparing.random_state(), None
 
     def leave(self) -> None:
         self._in_call = False
-        self._draws |= steps.random_state() != self._random_state
+        self._draws |= comparing.random_state() != self._random_state
 
     def _trace(self, frame: FrameType, _event: str, _arg: Any) -> Callable[..., Any] | None:
         file = frame.f_code.co_filename

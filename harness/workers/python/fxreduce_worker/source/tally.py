@@ -12,9 +12,9 @@ from typing import Any
 import torch
 from torch.utils._pytree import tree_leaves
 
-from ..capture import steps
-from ..hooks.patching import around
-from ..server.protocol import Json
+from ..base.patching import around
+from ..base.protocol import Json
+from ..eager import comparing
 from ..snapshot import copies, saving
 from .compilers import Compilation, Listener
 
@@ -67,7 +67,7 @@ class Fingerprint(Listener):
             for path, x in copies.leaves(getattr(value, "_orig_mod", value), name):
                 if with_numbers and isinstance(x, int | float):
                     self._add_tensor(path, torch.tensor(float(x), device="cpu"))
-                elif isinstance(x, torch.Tensor) and steps.is_plain(x):
+                elif isinstance(x, torch.Tensor) and comparing.is_plain(x):
                     self._add_tensor(path, x)
                     if x.is_leaf and x.grad is not None:
                         self._add_tensor(f"{path}.grad", x.grad)

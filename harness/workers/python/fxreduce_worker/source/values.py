@@ -5,7 +5,7 @@ from typing import Any
 
 import torch
 
-from . import literals
+from ..ir import literals
 from .outline import Offsets
 
 _NOTE = "__fxreduce_note__"

@@ -8,7 +8,7 @@ from typing import Any
 
 import torch
 
-from ..capture import settings
+from ..ir import settings
 
 _KINDS = """
     torch:Tensor torch:Size torch:dtype torch:device torch:Generator torch:finfo

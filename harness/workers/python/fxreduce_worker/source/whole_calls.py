@@ -12,10 +12,10 @@ from typing import Any
 
 import torch
 
-from ..capture import steps
+from ..eager import comparing
 from ..repro import comparison
-from ..snapshot import copies, parts, saving, testing, torch_objects
-from . import checks, tally
+from ..snapshot import copies, parts, saving, torch_objects
+from . import checks, saved_call, tally
 from .compilers import Compilation, Listener
 
 Seen = dict[str, Any]
@@ -49,14 +49,14 @@ def _observed_otherwise(saved: copies.SavedCall, how: Any) -> Seen:
     def load() -> list[Any]:
         call = saved.load()
         if how is comparison.observe_in_fp64:
-            testing.widen(saving.tensors_in(call))
+            saved_call.widen(saving.tensors_in(call))
         return [call]
 
     return seen[-1] if how(lambda call: seen.append(_make(*call)), load, False) else {}
 
 
 def _are_close(one: Seen, other: Seen, tolerance: float) -> bool:
-    return not testing.difference(one, other, lambda _: {"": None}, tolerance)
+    return not saved_call.difference(one, other, lambda _: {"": None}, tolerance)
 
 
 class WholeCalls(Listener):
@@ -74,7 +74,7 @@ class WholeCalls(Listener):
         started = time.perf_counter()
         parts.differences.clear()
         try:
-            with torch.random.fork_rng(steps.devices()):
+            with torch.random.fork_rng(comparing.devices()):
                 return work()
         except LeftOutError as error:
             self._left_out[str(error)] += 1
@@ -109,9 +109,9 @@ class WholeCalls(Listener):
             self._end()
 
     def _compare(self, saved: copies.SavedCall, result: Any) -> None:
-        got, state = _seen(result, *self._call), steps.random_state()
+        got, state = _seen(result, *self._call), comparing.random_state()
         eager = _make(*saved.load())
-        if steps.random_state() != state:
+        if comparing.random_state() != state:
             raise LeftOutError("it draws random numbers")
         if parts.differences:
             raise LeftOutError("it uses an object that could not be copied")
@@ -120,7 +120,7 @@ class WholeCalls(Listener):
             if not _are_close(_make(*saved.load()), eager, self._tolerance / 10):
                 raise LeftOutError("it gives other results each time")
             again = functools.cache(functools.partial(_observed_otherwise, saved))
-            wrong = testing.difference(got, eager, again, self._tolerance)
+            wrong = saved_call.difference(got, eager, again, self._tolerance)
         tally.found["compared"] += 1
         if not wrong:
             return

@@ -9,7 +9,7 @@ from typing import Any
 
 import torch
 
-from ..hooks.patching import around
+from ..base.patching import around
 
 Fn = Callable[..., Any]
 

@@ -1,6 +1,6 @@
 """A place that Dynamo cannot trace, at which it ends a graph or gives a function up."""
 
-from ..server.protocol import Json
+from ..base.protocol import Json
 from .compiles import Compile, Symptom
 
 

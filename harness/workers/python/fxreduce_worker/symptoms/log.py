@@ -5,9 +5,8 @@ import sys
 import traceback
 from typing import Any
 
-from ..hooks import errors
-from ..server.protocol import Json
-from ..source import origins
+from ..base import errors, origins
+from ..base.protocol import Json
 from . import graph_breaks, recompiles, slow_compile
 from .compiles import Compile
 

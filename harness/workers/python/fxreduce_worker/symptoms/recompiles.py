@@ -3,7 +3,7 @@
 import inspect
 import re
 
-from ..server.protocol import Json
+from ..base.protocol import Json
 from .compiles import Compile, Symptom
 
 # Dynamo describes a guard only as text, which is mostly Python: `self.calls == 2`.

@@ -1,6 +1,6 @@
 """A compile that takes far more processor time than the size of its graph explains."""
 
-from ..server.protocol import Json
+from ..base.protocol import Json
 from .compiles import Compile, Symptom
 
 # Seconds for any graph, for each of its ops, and for the imports of a process's first compile.

@@ -3,8 +3,9 @@
 import traceback
 from types import FrameType
 
-from ..hooks import blame, errors
-from ..server.protocol import Result
+from ..base import errors
+from ..base.protocol import Result
+from ..hooks import blame
 
 
 def of_exception(error: BaseException) -> Result:

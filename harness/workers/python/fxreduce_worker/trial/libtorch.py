@@ -10,9 +10,9 @@ from typing import Any
 
 import torch
 
+from ..base import channel, native
+from ..base.protocol import Json
 from ..hooks import phases
-from ..server import channel, native
-from ..server.protocol import Json
 
 
 def run(request: Json, cuda: bool) -> tuple[Json, Path]:

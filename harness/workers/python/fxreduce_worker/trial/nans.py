@@ -4,9 +4,9 @@ from typing import Any
 
 from torch import fx
 
-from ..capture import steps
-from ..server.protocol import Json
-from . import decode
+from ..base.protocol import Json
+from ..eager import comparing
+from ..ir import decode
 from .runnable import Runnable
 
 
@@ -17,7 +17,7 @@ class _Finder(fx.Interpreter):
 
     def run_node(self, n: fx.Node) -> Any:
         result = super().run_node(n)
-        if steps.has_nan(result):
+        if comparing.has_nan(result):
             earlier = (self.makers[a] for a in n.all_input_nodes if a in self.makers)
             self.makers[n] = next(earlier, n)
         return result

@@ -4,8 +4,8 @@ from typing import Any
 
 import torch
 
+from ..base.protocol import Json
 from ..repro import comparison
-from ..server.protocol import Json
 from .runnable import Runnable
 
 # A larger graph is no result yet.

@@ -12,11 +12,10 @@ from torch import fx
 from torch.multiprocessing.reductions import StorageWeakRef
 from torch.utils._pytree import tree_leaves
 
-from ..capture import encode
+from ..base.protocol import Json, RecordRequest
 from ..hooks import phases
+from ..ir import decode, encode, tensors
 from ..repro import portable
-from ..server.protocol import Json, RecordRequest
-from . import decode, tensors
 from .runnable import Runnable
 
 _SMALL_BYTES = 1 << 16

@@ -12,13 +12,15 @@ import torch
 from torch import fx
 from torch.fx import traceback as fx_traceback
 
+from ..base import channel
+from ..base.patching import around
+from ..base.protocol import Json, Result, TrialRequest
 from ..capture import bundle
+from ..eager import closeness
 from ..hooks import blame, parts, phases
-from ..hooks.patching import around
+from ..ir import decode
 from ..repro import comparison, portable
-from ..server import channel
-from ..server.protocol import Json, Result, TrialRequest
-from . import closeness, decode, libtorch, plainly
+from . import libtorch, plainly
 from .runnable import Runnable
 
 

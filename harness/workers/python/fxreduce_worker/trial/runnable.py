@@ -10,11 +10,10 @@ from typing import Any
 
 import torch
 
-from ..capture import modes
+from ..base import channel
+from ..base.protocol import Json
+from ..ir import decode, modes, targets, tensors
 from ..repro import portable
-from ..server import channel
-from ..server.protocol import Json
-from . import decode, targets, tensors
 
 
 class Runnable:

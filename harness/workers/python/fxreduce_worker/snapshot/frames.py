@@ -7,7 +7,7 @@ from typing import Any
 
 import torch
 
-from . import definitions
+from ..base.decorators import unwrapped
 
 
 def call_of(frame: Any) -> tuple[Any, list[Any], dict[str, Any]]:
@@ -19,7 +19,7 @@ def call_of(frame: Any) -> tuple[Any, list[Any], dict[str, Any]]:
     kwargs = {name: values[name] for name in names.args[code.co_argcount :]}
     kwargs |= values[names.keywords] if names.keywords else {}
     member = inspect.getattr_static(type(args[0]), code.co_name, None) if args else None
-    method = definitions.unwrapped(member)
+    method = unwrapped(member)
     if method and method.__code__ is code and not isinstance(member, staticmethod | property):
         is_forward = code.co_name == "forward" and isinstance(args[0], torch.nn.Module)
         target = args[0] if is_forward else types.MethodType(method, args[0])

@@ -8,11 +8,11 @@ from typing import Any
 import torch
 from torch.utils._pytree import tree_leaves
 
-from ..capture import steps
+from ..base import channel
+from ..eager import comparing
 from ..repro import comparison
-from ..server import channel
-from ..source import tally
-from . import loading, saving
+from ..snapshot import loading, saving
+from . import tally
 
 Seen = dict[str, Any]
 
@@ -104,7 +104,7 @@ def difference(
     """The first of the values that is wrong, and how. `again` is as in comparison.difference."""
 
     def is_number(x: Any) -> bool:
-        return x is None or isinstance(x, int | float) or steps.is_plain(x)
+        return x is None or isinstance(x, int | float) or comparing.is_plain(x)
 
     for name, value in eager.items():
         if name not in got:
@@ -175,15 +175,17 @@ def test(snapshot: str, root: str, earlier: list[str], options: Any, **asked: An
             reference, backward = make(), False
             reference.make_earlier_calls()
             eager = reference.observe(backward)
-        state = steps.random_state()
+        state = comparing.random_state()
         torch.manual_seed(0)
-        draws = tally.found["draws"] = state != steps.random_state()
+        draws = tally.found["draws"] = state != comparing.random_state()
         tally.found["ops_run"] = 0
         tally.found["in_backward"] = backward
         got = changed.observe(backward)
         tally.found.setdefault("ops_compiled", tally.found["ops_run"])
         if draws:  # Compiled code draws other numbers, so only a NaN tells.
-            made_up = steps.has_nan([*got.values()]) and not steps.has_nan([*eager.values()])
+            made_up = comparing.has_nan([*got.values()]) and not comparing.has_nan(
+                [*eager.values()]
+            )
             problem = "a result holds a NaN" if made_up else ""
         else:
             again = functools.cache(functools.partial(_observed_otherwise, make, count, backward))

@@ -12,9 +12,8 @@ from typing import Any
 
 import torch
 
-from ..server.protocol import Json
-from ..trial import decode
-from . import encode, settings
+from ..base.protocol import Json
+from . import decode, encode, settings
 
 _MODES: list[Json] = json.loads(Path(__file__).with_suffix(".json").read_bytes())
 _MOST_GROUPS = 64

@@ -16,9 +16,9 @@ from torch import fx
 from torch.utils._python_dispatch import _disable_current_modes
 from torch.utils._pytree import tree_leaves
 
-from ..hooks.patching import around
+from ..base.patching import around
 from ..repro import comparison
-from ..trial import closeness
+from . import closeness
 
 # The functions of these modules enter and leave levels that outlast a call.
 _KEEP_STATE = ("torch._C._functorch", "torch._functorch.predispatch", "torch.autograd.forward_ad")

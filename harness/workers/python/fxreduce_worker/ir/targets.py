@@ -9,7 +9,7 @@ from typing import Any
 
 import torch
 
-from ..server.channel import UnsupportedError
+from ..base.channel import UnsupportedError
 
 _ROOTS = {"torch": torch, "operator": operator, "math": math, "builtins": builtins}
 

@@ -10,9 +10,9 @@ from typing import Any
 
 import torch
 
+from ..base import channel
+from ..base.protocol import Json
 from ..repro import portable
-from ..server import channel
-from ..server.protocol import Json
 from . import decode
 
 # Larger storages are mapped copy-on-write, so trials share the pages of a model's weights.

@@ -13,9 +13,8 @@ import torch
 from torch._dynamo.backends import cudagraphs
 from torch._inductor import cudagraph_trees
 
-from ..cudagraph import graphed, hand_made
-from ..server import channel, native
-from . import patching
+from ..base import channel, native, patching
+from . import graphed, hand_made
 
 _libraries: list[ctypes.CDLL] = []
 # What is left of a block may still be called, by a finaliser or by a kernel in flight.

@@ -9,21 +9,23 @@ from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
-from . import launching, private
-from .patching import after_import, around
+from .base import private
+from .base.patching import after_import, around
+from .hooks import launching
 
 if TYPE_CHECKING:
-    from ..capture.bundle import Capture
-    from ..cudagraph.graphed import Checker
-    from ..cudagraph.hand_made import HandMade
-    from ..server.protocol import Result
+    from .base.protocol import Result
+    from .capture.bundle import Capture
+    from .cudagraph.graphed import Checker
+    from .cudagraph.hand_made import HandMade
 
 _record: dict[str, Any] = {}
 
 
 @functools.cache
 def _capture() -> "Capture":
-    from ..capture import bundle, provenance
+    from .capture import bundle
+    from .ir import provenance
 
     if _record:
         folder, options = _record["folder"], bundle.Options(record_limit=_record["limit"])
@@ -36,7 +38,7 @@ def _capture() -> "Capture":
 
 @functools.cache
 def _watcher_library() -> ctypes.CDLL:
-    from ..server import channel, native
+    from .base import channel, native
 
     folder = Path(os.environ["FXREDUCE_CHECK"])
     try:
@@ -48,21 +50,21 @@ def _watcher_library() -> ctypes.CDLL:
 
 @functools.cache
 def _checker() -> "Checker":
-    from ..cudagraph import graphed
+    from .cudagraph import graphed
 
     return graphed.Checker(Path(os.environ["FXREDUCE_CHECK"]), _watcher_library())
 
 
 @functools.cache
 def _hand_made() -> "HandMade":
-    from ..cudagraph import hand_made
+    from .cudagraph import hand_made
 
     return hand_made.HandMade(Path(os.environ["FXREDUCE_CHECK"]), _watcher_library())
 
 
 def _watch_for_check() -> None:
     def watch_graphs_made_by_hand(torch: ModuleType) -> None:
-        from ..cudagraph import hand_made
+        from .cudagraph import hand_made
 
         hand_made.watch(torch.cuda.CUDAGraph, _hand_made)
 
@@ -78,7 +80,7 @@ def _warn_of_missing_names() -> None:
 
 def _watch_graphs(watcher: Callable[[], "Capture | Checker"]) -> None:
     def watch_inductor(_: ModuleType) -> None:
-        from . import builds
+        from .hooks import builds
 
         _warn_of_missing_names()
         # fxreduce may kill a program that it has started, in the midst of a build.
@@ -107,13 +109,13 @@ class _TestHost:
             _capture().snapshots.discard(snapshot)
 
     def describe(self, error: BaseException) -> "Result":
-        from . import ending
+        from .hooks import ending
 
         return ending.result_of(error)
 
 
 def _watch_for_capture(folder: str) -> None:
-    from . import tests
+    from .hooks import tests
 
     def watch_export(module: ModuleType) -> None:
         # It is imported with torch, long before the rest of capture is worth importing.
@@ -126,7 +128,7 @@ def _watch_for_capture(folder: str) -> None:
 
 
 def _choose_backend(backend: str) -> None:
-    from ..source import compilers
+    from .source import compilers
 
     compilers.Compilers(backend).install()
 
@@ -134,11 +136,11 @@ def _choose_backend(backend: str) -> None:
 def start() -> None:
     launching.follow_children()
     if "FXREDUCE_ENDING" in os.environ:
-        from . import ending
+        from .hooks import ending
 
         ending.report_to(os.environ["FXREDUCE_ENDING"])
     if "FXREDUCE_CONFINED" in os.environ:
-        from ..source import confined
+        from .source import confined
 
         confined.share_headers()
         confined.prepare(os.environ["FXREDUCE_CONFINED"], {})

@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from torch import fx
 
-from ..server.protocol import Json
+from ..base.protocol import Json
 from . import targets
 
 # By storage id and name, since sub-graphs may use the same names.

@@ -7,14 +7,21 @@ import sys
 import sysconfig
 from types import CodeType
 
-from .project import is_standard
-
 # Their Python is a thin layer over native code, so it is of no use without them.
 _NATIVE = ("numpy", "scipy", "triton", "sympy", "pandas", "PIL", "fxreduce_worker")
 _STANDARD_LIBRARY = sysconfig.get_path("stdlib") + os.sep
 _TORCHS_TEST_HELPERS = "/torch/testing/_internal/"
 
 Function = ast.FunctionDef | ast.Lambda
+
+
+def is_standard(module: str) -> bool:
+    """Whether a repro may import it."""
+    top = module.partition(".")[0]
+    # The helpers of PyTorch's own tests are a library like any other, but for its fake ranks.
+    if module.startswith("torch.testing._internal") and not module.endswith(".fake_pg"):
+        return False
+    return top == "torch" or top in sys.stdlib_module_names
 
 
 def can_lift_module(name: str) -> bool:

@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from torch import fx
 
-from ..server.protocol import Json
+from ..base.protocol import Json
 
 # Gives a storage's `id`, and its `path` and `offset` if its bytes were saved.
 SaveStorage = Callable[[torch.Tensor], Json]

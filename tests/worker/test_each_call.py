@@ -1,18 +1,18 @@
 """Comparing one call of a graph with eager."""
 
 import torch
-from fxreduce_worker.capture import steps
+from fxreduce_worker.eager import comparing
 from fxreduce_worker.trial import nans
 from torch import fx
 
 
 def reference(function):
-    return steps.Reference(torch.fx.symbolic_trace(function), 1e-3)
+    return comparing.Reference(torch.fx.symbolic_trace(function), 1e-3)
 
 
 def test_copies_keep_strides_and_aliasing():
     base = torch.arange(12.0).view(3, 4)
-    whole, column, size = steps.copies([base, base[1:, 2], 7])
+    whole, column, size = comparing.copies([base, base[1:, 2], 7])
     whole[1, 2] = -1
     assert (column[0], column.stride(), size, base[1, 2]) == (-1, (4,), 7, 6)
 

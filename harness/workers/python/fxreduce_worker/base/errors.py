@@ -4,7 +4,7 @@ import sys
 import traceback
 from types import FrameType
 
-from ..server.protocol import Frame, Result
+from .protocol import Frame, Result
 
 Place = tuple[FrameType, int]
 

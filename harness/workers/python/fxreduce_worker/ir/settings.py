@@ -8,7 +8,7 @@ from typing import Any
 import torch
 from torch import fx
 
-from ..server.protocol import Json
+from ..base.protocol import Json
 from . import encode
 
 CONFIG_MODULES = (

@@ -1,0 +1,1 @@
+"""Compares what compiled code gives with what eager does, while a program runs."""
