@@ -133,6 +133,15 @@ set_source_files_properties("${PROJECT_BINARY_DIR}/embedded.cpp" harness/process
 
 if(SKBUILD)
   install(TARGETS fxreduce DESTINATION "${SKBUILD_SCRIPTS_DIR}")
+  # The notices of what is linked in, as NOTICES.md promises.
+  set(linked "${SKBUILD_METADATA_DIR}/licenses/linked")
+  foreach(package libboost${Boost_VERSION_MAJOR}.${Boost_VERSION_MINOR}-dev libc6-dev libcli11-dev
+      libfmt-dev libminizip-dev libseccomp-dev libstdc++6 libxxhash-dev libyaml-cpp-dev
+      nlohmann-json3-dev zlib1g-dev)
+    file(REAL_PATH /usr/share/doc/${package}/copyright notice)
+    install(FILES ${notice} DESTINATION "${linked}" RENAME ${package} OPTIONAL)
+  endforeach()
+  install(FILES NOTICES.md /usr/share/common-licenses/LGPL-2.1 DESTINATION "${linked}" OPTIONAL)
 else()
   include(GNUInstallDirs)
   install(TARGETS fxreduce)

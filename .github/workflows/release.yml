@@ -46,3 +46,18 @@ jobs:
           path: dist
       - run: pip install -q torch numpy
       - run: python scripts/try_install.py dist/*.whl
+
+  attach:
+    if: github.ref_type == 'tag'
+    needs: pythons
+    runs-on: ubuntu-24.04
+    permissions:
+      contents: write
+    steps:
+      - uses: actions/download-artifact@v4
+        with:
+          name: dist
+          path: dist
+      - run: gh release create "$GITHUB_REF_NAME" dist/* --repo "$GITHUB_REPOSITORY" --verify-tag
+        env:
+          GH_TOKEN: ${{ github.token }}

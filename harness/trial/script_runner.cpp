@@ -15,7 +15,7 @@ Launch ScriptRunner::launch_for(const Runnable& runnable) const {
                         {"TORCHINDUCTOR_AUTOGRAD_CACHE", "0"},
                         {"TORCHINDUCTOR_COMPILE_THREADS", "1"}}};
   if (!runnable.context.imports.empty()) launch.env["PYTHONPATH"] = installation_.import_path();
-  launch.env["FXREDUCE_ENDING"] = endings_;
+  launch.env.insert({{"FXREDUCE_ENDING", endings_}, {"FXREDUCE_VERIFYING", "1"}});
   launch.env = watching(launch.env);
   return launch;
 }

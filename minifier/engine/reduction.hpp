@@ -128,8 +128,10 @@ class Reduction {
     const bool sound = !verified && confirm(unpolished);
     progress_.complete = complete;
     // A trial shares a warm process's heap, so what fails there may not fail in a fresh one.
-    for (int steps = 0; !verified && !sound && steps < kMostStepsBack && !rules_.out_of_time() &&
-                        search_->step_back();
+    // That does not explain a lost exception, and each step costs a new interpreter.
+    const int most_steps = smallest.verdict.outcome == Outcome::Exception ? 0 : kMostStepsBack;
+    for (int steps = 0;
+         !verified && !sound && steps < most_steps && !rules_.out_of_time() && search_->step_back();
          ++steps)
       verified = confirm(best());
     progress_.variants = verified ? search_->passing_variants() : std::vector<std::string>{};
@@ -190,7 +192,8 @@ class Reduction {
             .on_disguised = [this](double seconds) { progress_.seconds_making_safe += seconds; },
             .on_best = on_best,
             .on_settled =
-                [this] {
+                [this](Stage stage) {
+                  if (stage == Stage::Polish) return verify_likely_result();
                   // A run of the repro takes as long as many trials.
                   if (progress_.after.count <= verified_size_ / 2) verify_early();
                 },
@@ -237,6 +240,16 @@ class Reduction {
     } else if (!early_ || subject_.size(early_->failing.candidate).count > progress_.after.count) {
       early_.emplace(shown_, verifier_);
     }
+  }
+
+  /// The search will probably end with what it has now, so its last run need not wait for that.
+  void verify_likely_result() {
+    const auto is_running = [&] {
+      return early_ && subject_.key(early_->failing.candidate) == subject_.key(shown_.candidate);
+    };
+    if (std::isinf(rules_.verifies_early_after) || !may_overlap() || is_running()) return;
+    early_is_due_ = false;
+    early_.emplace(shown_, verifier_);
   }
 
   /// Shows what the early run has verified, unless the search has since found something smaller.

@@ -18,8 +18,8 @@ struct SearchEvents {
   std::function<void(double seconds)> on_disguised = [](auto) {
   };  ///< a pass that disguises has run
   std::function<void(const Failing<T>&, std::string_view pass)> on_best = [](auto&&...) {};
-  /// Each pass that shrinks has had a turn. What follows mostly shows that none can do more.
-  std::function<void()> on_settled = [] {};
+  /// Each pass of a stage has had a turn. What follows mostly shows that none can do more.
+  std::function<void(Stage)> on_settled = [](auto) {};
   /// A candidate failed, but not as the target does.
   std::function<void(const Failing<T>&)> on_other_failure = [](auto&&...) {};
   /// A candidate is about to be looked at.
@@ -119,7 +119,8 @@ class Search {
       idle = progress ? 0 : idle + 1;
       const bool again = progress && pass.then == Then::FirstPass;
       at = again ? 0 : (at + 1) % chosen.size();
-      if (at == 0 && !again && stage == Stage::Shrink && !oracle_.flaky()) events_.on_settled();
+      const bool was_last = pass.stage == stage && (at == 0 || chosen[at].stage != stage);
+      if (was_last && !again && !oracle_.flaky()) events_.on_settled(stage);
     }
   }
 

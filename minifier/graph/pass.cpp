@@ -9,6 +9,7 @@ namespace fxr {
 std::span<const GraphPass> graph_passes() {
   static constexpr auto kPasses = std::to_array<GraphPass>({
       {"blamed ops", Stage::Shrink, Then::FirstPass, false, propose_blamed},
+      {"large tensors", Stage::Shrink, Then::FirstProposal, true, propose_large_sizes},
       {"unusual ops", Stage::Shrink, Then::FirstPass, false, propose_unusual},
       {"halves", Stage::Shrink, Then::FirstPass, false, propose_halves},
       {"chunks", Stage::Shrink, Then::NextProposal, false, propose_chunks},

@@ -172,7 +172,8 @@ std::pair<Verdict, Verdict> ProgramJobs::run_fresh(const Repro& repro, bool with
   Launch fresh{.command = {installation_.python(), "repro.py"},
                .env = with_variables ? private_ : Environment{},
                .unset = unset_};
-  fresh.env.insert({{"FXREDUCE_ENDING", endings}, {"FXREDUCE_FOLDER", folder_}});
+  fresh.env.insert(
+      {{"FXREDUCE_ENDING", endings}, {"FXREDUCE_VERIFYING", "1"}, {"FXREDUCE_FOLDER", folder_}});
   if (installation_.facts({}).value("best_isa_works", false))
     fresh.env["TORCHINDUCTOR_VEC_ISA_OK"] = "1";
   fresh.env = watching(fresh.env);

@@ -65,6 +65,13 @@ std::vector<const Syntax*> movable_parts(const Syntax& statement, const SourceFi
   return parts;
 }
 
+std::string on_one_line(const std::string& code) {
+  std::string text;
+  for (const auto line : lines(code))
+    text.append(trim(line)).append(line.ends_with(',') ? " " : "");
+  return text;
+}
+
 }  // namespace
 
 Amendments leave_with_expression(const Locations& locations) {
@@ -75,7 +82,7 @@ Amendments leave_with_expression(const Locations& locations) {
         const auto add = [&](std::string_view verb, const std::string& code, std::string cost,
                              std::string text) {
           changes.push_back({fmt::format("{} {} at {} outside the graph", verb,
-                                         shorten(first_line(code), 60), short_name(place)),
+                                         shorten(on_one_line(code), 60), short_name(place)),
                              std::move(cost),
                              {{place.file, std::move(text)}},
                              place,

@@ -18,7 +18,9 @@ Verdict toy_failure() { return {.outcome = Outcome::Crash, .signature = "the bug
 class Toy : public Subject<Numbers>, public Runner<Numbers> {
  public:
   Toy(Property fails, std::size_t width)
-      : repro_fails(fails), fails_(std::move(fails)), width_(width), shuffle_(width) {}
+      : repro_fails(fails), fails_(std::move(fails)), width_(width), shuffle_(width) {
+    set_hushed(true);
+  }
 
   std::string key(const Numbers& numbers) override { return dump_json(numbers); }
   Size size(const Numbers& numbers) override { return {numbers.size(), "number"}; }
@@ -236,6 +238,15 @@ TEST_CASE("the steps end on the simplest candidate whose repro fails") {
       CHECK((run.saved.back() == Numbers{10} && run.progress.verified));
       CHECK((slow.trials_beside_repros > 0) == (width > 1));
     }
+  }
+  SECTION("with no run of the repro until its last form, where early ones are put off") {
+    std::vector<Numbers> run_alone;
+    toy.repro_fails = [&](const Numbers& numbers) {
+      return large(run_alone.emplace_back(numbers));
+    };
+    rules.verifies_early_after = 3600;
+    CHECK(ToyRun(toy, start, rules).progress.verified);
+    CHECK(run_alone == std::vector<Numbers>{{10}});
   }
   SECTION("unpolished, if polishing loses the failure in a fresh run") {
     toy.repro_fails = [](const Numbers& numbers) { return std::ranges::max(numbers) == 80; };

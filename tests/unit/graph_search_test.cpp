@@ -264,6 +264,18 @@ TEST_CASE("polishing finds a size threshold, and says what passes") {
                                  "without `torch._inductor.config.needed = True`"});
 }
 
+TEST_CASE("only tensors that make trials slow are shrunk before polishing") {
+  for (const auto& [size, left] : {std::pair(1 << 10, 1 << 10), std::pair(1 << 25, 1)}) {
+    Scratch scratch;
+    Runnable runnable = random_graph(1, 1, 1);
+    for (auto& input : runnable.graph.inputs)
+      input.tensor = plain_tensor(input.name, dtype_named("float32"), {size});
+    FakeRunner runner(needing(1), 2);
+    GraphSearch graph(runnable, crash("the bug"), runner, scratch);
+    CHECK(graph.run(Stage::Shrink).runnable.graph.inputs.at(0).tensor->sizes == Sizes{left});
+  }
+}
+
 TEST_CASE("one bug gives one graph, whatever the order and spare memory of its inputs") {
   Scratch scratch;
   const auto polished = [&](bool from_another_model) {

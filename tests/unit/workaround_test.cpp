@@ -70,6 +70,12 @@ TEST_CASE("the narrowest expression that does what the repro does comes first") 
                  "x + g((torch.compiler.disable(lambda: x % p)()).sin(), 1)");
 }
 
+TEST_CASE("an expression of several lines is named whole") {
+  Project project("import torch\ndef f(x, p):\n    return g(\n        x,\n        p\n    )\n", 3,
+                  1);
+  CHECK_CONTAINS(leave_with_expression(project.locations).at(0).what, "run g(x, p) at");
+}
+
 TEST_CASE("a `try` leaves the graph whole, with the variables that it needs and gives") {
   const std::string start = "import torch\ndef f(x):\n  h = x.sin()\n";
   const std::string block =

@@ -4,6 +4,7 @@ import pytest
 import torch
 from fxreduce_worker.eager import closeness
 from fxreduce_worker.repro import comparison
+from fxreduce_worker.source import saved_call
 
 
 def complaint(eager, compiled, *inputs, **options):
@@ -71,3 +72,15 @@ def test_integers_must_be_equal_unless_they_are_ignored():
     pair = (lambda x: x.long(), lambda x: x.long() + 1)
     assert complaint(*pair, X).startswith("output 0 has wrong values")
     assert complaint(*pair, X, ignore_non_fp=True) == ""
+
+
+@pytest.mark.parametrize(
+    ("dtype", "spoilt", "is_wrong"),
+    [(torch.bfloat16, 1, False), (torch.bfloat16, 500, True), (torch.float32, 1, True)],
+)
+def test_with_no_run_in_fp64_only_16_bit_results_may_have_a_few_outliers(dtype, spoilt, is_wrong):
+    eager = torch.ones(1000, dtype=dtype)
+    got = eager.clone()
+    got[:spoilt] = 1.5
+    found = saved_call.difference({"result": got}, {"result": eager}, lambda _: {}, 1e-3)
+    assert bool(found) == is_wrong

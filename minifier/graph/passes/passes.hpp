@@ -28,6 +28,8 @@ GraphProposals propose_settings(const State& state, TensorStore& store);
 GraphProposals propose_layouts(const State& state, TensorStore& store);
 /// A size made smaller wherever it occurs.
 GraphProposals propose_sizes(const State& state, TensorStore& store);
+/// The same, but only for a small graph whose tensors make each trial slow.
+GraphProposals propose_large_sizes(const State& state, TensorStore& store);
 /// Input values replaced by ones, a ramp, or seeded noise.
 GraphProposals propose_values(const State& state, TensorStore& store);
 /// Fewer tensors for an op that takes any number.

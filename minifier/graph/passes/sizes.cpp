@@ -115,4 +115,14 @@ GraphProposals propose_sizes(const State& state, TensorStore& store) {
   return proposals;
 }
 
+GraphProposals propose_large_sizes(const State& state, TensorStore& store) {
+  constexpr std::int64_t kLargeBytes = std::int64_t{64} << 20U;
+  constexpr std::size_t kFewOps = 16;
+  const Graph& graph = state.runnable.graph;
+  std::int64_t bytes = 0;
+  for (const auto& input : graph.inputs) bytes += input.tensor ? input.tensor->storage.bytes : 0;
+  return bytes >= kLargeBytes && graph.ops() <= kFewOps ? propose_sizes(state, store)
+                                                        : GraphProposals{};
+}
+
 }  // namespace fxr

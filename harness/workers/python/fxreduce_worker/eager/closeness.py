@@ -21,6 +21,8 @@ def largest_difference(
         ours, theirs = got[name], eager[name]
         if torch.is_tensor(ours) and torch.is_tensor(theirs) and ours.numel():
             with contextlib.suppress(RuntimeError), torch.no_grad():  # Not every dtype subtracts.
+                if ours.device == theirs.device and ours.equal(theirs):
+                    continue
                 wide = torch.promote_types(theirs.dtype, torch.float32)
                 gaps = (ours.to(theirs.device, wide) - theirs.to(wide)).abs().nan_to_num(0, 0, 0)
                 if gaps.max() > max(tolerance, largest) and name in poisoned():

@@ -30,6 +30,15 @@ def is_plain(value: Any) -> bool:
     return type(value) in (torch.Tensor, torch.nn.Parameter) and value.layout == torch.strided
 
 
+def are_equal(one: Any, other: Any) -> bool:
+    """Whether they are plain tensors of one type, with the same values. It takes no memory."""
+    if not is_plain(one) or not is_plain(other):
+        return False
+    with contextlib.suppress(RuntimeError):  # Not every dtype compares.
+        return (one.dtype, one.device) == (other.dtype, other.device) and one.equal(other)
+    return False
+
+
 def _holds_nan(x: Any) -> bool:
     if not is_plain(x) or not x.is_floating_point():
         return False

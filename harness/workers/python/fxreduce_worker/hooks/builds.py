@@ -18,6 +18,7 @@ from ..base.patching import around
 
 def install() -> None:
     make_atomic()
+    _reuse_objects()
 
     @around(codecache, "get_lock_dir")
     def _lock_dir(_original: Callable[[], str]) -> str:
@@ -33,6 +34,31 @@ def install() -> None:
         if not note.exists():
             write_atomically(note, json.dumps(original(header, command, **options)))
         return str(json.loads(note.read_text()))
+
+
+def _reuse_objects() -> None:
+    """AOTInductor compiles its wrapper anew each time, and most candidates have the same one."""
+
+    @around(cpp_builder, "run_compile_cmd")
+    def _compile(original: Callable[..., Any], command: str, cwd: str) -> Any:
+        words = shlex.split(command)
+        sources = [word for word in words if word.endswith(".cpp")]
+        if "-c" not in words or "-o" not in words or len(sources) != 1:
+            return original(command, cwd)
+        target = words[words.index("-o") + 1]
+        flags = [word for word in words if word not in (target, sources[0])]
+        # Comments name the lines of the script that each part has come from.
+        code = re.sub(r"(?m)^\s*//.*\n", "", Path(cwd, sources[0]).read_text())
+        kept = channel.scratch("objects") / hashlib.sha1(repr((flags, code)).encode()).hexdigest()
+        if kept.exists():
+            return _copy_atomically(kept, Path(cwd, target))
+        output = original(command, cwd)
+        _copy_atomically(Path(cwd, target), kept)
+        return output
+
+
+def _copy_atomically(source: Path, target: Path) -> None:
+    Path(shutil.copyfile(source, f"{target}.{os.getpid()}")).rename(target)
 
 
 def make_atomic() -> None:

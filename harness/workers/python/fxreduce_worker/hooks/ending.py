@@ -80,6 +80,10 @@ def _at_exit() -> None:
     trace = error and error.__traceback__
     if error and not (trace and "_pytest" in trace.tb_frame.f_code.co_filename):
         process.report(error)
+        if "FXREDUCE_VERIFYING" in os.environ:  # Taking torch down again lasts most of a second.
+            sys.stdout.flush()
+            sys.stderr.flush()
+            os._exit(1)
 
 
 def report_to(folder: str, is_kept: bool = False) -> None:

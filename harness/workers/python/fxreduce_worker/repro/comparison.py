@@ -120,6 +120,8 @@ def difference(got: Any, eager: Any, again: Fn, tolerance: float, strict: bool) 
     inexact = got.is_floating_point() or got.is_complex()
     if inexact and got.element_size() < 4:
         got, eager = got.float(), eager.float()
+    if got.device == eager.device and got.equal(eager):  # It takes no memory, unlike the rest.
+        return ""
 
     def unlike(x: Any) -> Any:
         return (

@@ -5,11 +5,21 @@ from typing import Any
 import torch
 
 from ..base.protocol import Json
+from ..eager import comparing
 from ..repro import comparison
 from .runnable import Runnable
 
 # A larger graph is no result yet.
 _MOST_NODES = 64
+
+
+def _changed(some: dict[str, Any], others: dict[str, Any], kind: str = "") -> list[str]:
+    """Inputs may be huge, and a comparison within a tolerance takes several times their memory."""
+    return [
+        name
+        for name, x in others.items()
+        if name.startswith(kind) and not comparing.are_equal(some.get(name), x)
+    ]
 
 
 def _are_close(some: dict[str, Any], others: dict[str, Any], tolerance: float) -> bool:
@@ -22,7 +32,7 @@ def _are_close(some: dict[str, Any], others: dict[str, Any], tolerance: float) -
 
 
 def _differ(got: dict[str, Any], eager: dict[str, Any], kind: str, tolerance: float) -> bool:
-    names = [name for name in eager if name.startswith(kind)]
+    names = _changed(got, eager, kind)
     ours, theirs = ([values.get(name) for name in names] for values in (got, eager))
     try:
         torch.testing.assert_close(ours, theirs, rtol=tolerance, atol=tolerance, equal_nan=True)
@@ -48,6 +58,8 @@ def fair_test(runnable: Runnable, got: dict[str, Any], least: float) -> Json | N
         if poisoned and _differ(poisoned, eager, "", least):
             return None
         writes = versions != [getattr(x, "_version", 0) for x in inputs]
+        if not writes:
+            wide = {name: x for name, x in wide.items() if not name.startswith("input")}
         for tolerance in (t for t in (least, 0.01, 0.1) if t >= least):
             shown = [
                 k for k in ("output", "input", "gradient") if _differ(got, eager, k, tolerance)
