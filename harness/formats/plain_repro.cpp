@@ -22,14 +22,13 @@ class PlainWriter {
         inputs_(store, helpers_, context_.modes.contains(kSetDefaultDtype)) {
     inputs_.plain = true;
     graph_.single_output = graph_.outputs.size() == 1;
-    for (const auto& input : inputs_of(graph_, false)) {
-      if (input.tensor && input.tensor->requires_grad) differentiated_.push_back(input.name);
+    for (std::size_t at = 0; const auto& input : inputs_of(graph_, false)) {
+      if (input.tensor && input.tensor->requires_grad) differentiated_[at] = input.name;
+      ++at;
     }
   }
 
-  [[nodiscard]] bool can_write() const {
-    return !goes_backward() || (graph_.single_output && !(test_ && test_->what == "inputs"));
-  }
+  [[nodiscard]] bool can_write() const { return !goes_backward() || graph_.single_output; }
 
   Repro write(std::int64_t most_inline) {
     inputs_.most_inline = most_inline;
@@ -95,10 +94,14 @@ class PlainWriter {
   }
 
   [[nodiscard]] std::string call_of(const std::string& function, const std::string& set) const {
-    const auto call =
+    auto call =
         fmt::format("{}({})", function, has_two_sets() ? "*" + set : argument_names(graph_));
-    if (goes_backward())
-      return fmt::format("torch.autograd.grad({}.sum(), [{}])", call, join(differentiated_, ", "));
+    if (goes_backward()) {
+      std::vector<std::string> leaves;
+      for (const auto& [at, name] : differentiated_)
+        leaves.push_back(has_two_sets() ? fmt::format("{}[{}]", set, at) : name);
+      call = fmt::format("torch.autograd.grad({}.sum(), [{}])", call, join(leaves, ", "));
+    }
     return has_two_sets() ? fmt::format("({}, {})", call, set) : call;
   }
 
@@ -174,7 +177,7 @@ class PlainWriter {
   Graph graph_;
   Helpers helpers_;
   InputWriter inputs_;
-  std::vector<std::string> differentiated_;
+  std::map<std::size_t, std::string> differentiated_;  ///< by their place among the arguments
 };
 
 }  // namespace

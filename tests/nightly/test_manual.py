@@ -16,7 +16,7 @@ def blocks(page, language):
 
 @pytest.mark.parametrize("page", ["README.md", "docs/walkthrough.md"])
 def test_the_commands_lead_from_a_failing_program_to_a_patched_one(page, tmp_path):
-    """What follows a command in the manual must be in its output, but for figures and paths."""
+    """What follows a command in the manual must be in its output. `...` stands for any text."""
     real_bug("bugs/float_remainder_vector_path")
     shutil.copy(ROOT / "examples/train.py", tmp_path)
     env = ENV | {"PATH": f"{Path(FXREDUCE).parent}:{Path(sys.executable).parent}:{ENV['PATH']}"}
@@ -28,8 +28,8 @@ def test_the_commands_lead_from_a_failing_program_to_a_patched_one(page, tmp_pat
         )
         printed[command] = done.stdout + done.stderr
         for line in shown.splitlines():
-            if not re.search(r"\d|/|\.\.\.", line):
-                assert line.strip() in printed[command], (command, printed[command])
+            pattern = ".*".join(map(re.escape, line.strip().split("...")))
+            assert re.search(pattern, printed[command]), (command, line, printed[command])
     assert len(steps) >= 4 and "trained" in printed["python train.py"]
 
 

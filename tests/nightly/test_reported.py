@@ -27,7 +27,6 @@ MOST_LINES = {
     "straight_through_grad": 18,
     "phase_schedule": 21,
     "alternating_mixer": 22,
-    "annealed_gate": 170,
 }
 MUST_LACK = r"chdir|sys\.path|torch\.compile\(torch\.compile"
 

@@ -62,6 +62,8 @@ TEST_CASE("a plain repro is short and public, and is read back as the same trial
   context.grad = context.backward = true;
   CHECK_CONTAINS(round_trip(runnable, "gradients", scratch),
                  "torch.autograd.grad(forward(x0, x1).sum(), [x0])");
+  CHECK_CONTAINS(round_trip(runnable, "inputs", scratch),
+                 "(torch.autograd.grad(forward(*theirs).sum(), [theirs[0]]), theirs)");
 }
 
 TEST_CASE("a backward pass with nothing to differentiate does not cost the plain form") {
