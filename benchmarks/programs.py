@@ -34,13 +34,17 @@ class Minified:
     making_safe: float  # seconds
 
 
+def command_of(program: Path) -> list[object]:
+    """A bug.py of cases/bugs is run through run_bug.py."""
+    words = [BUGS / "run_bug.py", program, "--check"] if program.name == "bug.py" else [program]
+    return [sys.executable, *words]
+
+
 def minify(
     program: Path, *flags: object, cap: float = 3600, executable: str = FXREDUCE
 ) -> Minified:
-    """A bug.py of cases/bugs is run through run_bug.py."""
-    words = [BUGS / "run_bug.py", program, "--check"] if program.name == "bug.py" else [program]
     with tempfile.TemporaryDirectory() as folder:
-        command = ["-o", f"{folder}/out", *flags, "--", sys.executable, *words]
+        command = ["-o", f"{folder}/out", *flags, "--", *command_of(program)]
         run = fxreduce("minify", *command, cold=True, cap=cap, executable=executable)
         result = {} if run.capped else run.json()
     verified = result["seconds_to_verified"] if result.get("verified") else math.inf
@@ -98,10 +102,11 @@ def against_one_job(options: argparse.Namespace) -> None:
 
 
 def against_other_build(options: argparse.Namespace) -> None:
-    head("program", "the other build", "this build", "ratio", "making it safe")
+    head("program", "floor", "the other build", "this build", "ratio", "making it safe")
     ratios, shares = [], []
     for at, program in enumerate(options.programs):
         flags = ["--timeout", 20] if program.parent.name.endswith("_hang") else []
+        floor = timed(*command_of(program), cold=True, cap=20 if flags else 3600).wall
         # They take turns to go first, since a machine's speed drifts.
         builds = [options.other, FXREDUCE][:: -1 if at % 2 else 1]
         runs = {build: minify(program, *flags, executable=build) for build in builds}
@@ -113,7 +118,13 @@ def against_other_build(options: argparse.Namespace) -> None:
             for run in pair
         )
         shares.append(pair[1].making_safe / (pair[1].timed.wall - pair[1].making_safe))
-        row(f"`{program.parent.name}`", *cells, f"{ratios[-1]:.2f}", f"{shares[-1]:.0%}")
+        row(
+            f"`{program.parent.name}`",
+            f"{floor:.1f} s",
+            *cells,
+            f"{ratios[-1]:.2f}",
+            f"{shares[-1]:.0%}",
+        )
     print(f"\nMedian ratio of the times to exit: {statistics.median(ratios):.2f}")
     print(f"Median time that making it safe adds: {statistics.median(shares):.0%}")
 

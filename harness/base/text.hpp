@@ -38,6 +38,10 @@ inline bool one_of(std::string_view word, std::initializer_list<std::string_view
 inline bool contains_any(std::string_view text, std::initializer_list<std::string_view> parts) {
   return std::ranges::any_of(parts, [&](std::string_view part) { return contains(text, part); });
 }
+/// Appends `one`, unless it is there already.
+void add_once(auto& all, const auto& one) {
+  if (std::ranges::count(all, one) == 0) all.push_back(one);
+}
 inline bool is_digit(char c) { return c >= '0' && c <= '9'; }
 inline bool is_letter(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z'); }
 inline bool is_word(char c) { return is_letter(c) || is_digit(c) || c == '_'; }

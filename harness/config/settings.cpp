@@ -81,7 +81,7 @@ void add_import(Settings& settings, Text given) {
   const std::string module = file ? fs::path(given).stem().string() : given;
   if (!std::ranges::all_of(split(module, '.'), is_identifier))
     reject(module, "a module name, such as mylib.ops");
-  if (std::ranges::count(settings.imports, module) == 0) settings.imports.push_back(module);
+  add_once(settings.imports, module);
 }
 
 std::vector<std::string> backend_names() {

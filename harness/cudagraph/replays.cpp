@@ -6,6 +6,8 @@
 #include <optional>
 #include <utility>
 
+#include "harness/base/text.hpp"
+
 namespace fxr {
 namespace {
 
@@ -53,7 +55,7 @@ class ReplayJudge {
     if (event.contains("not_followed")) {
       const auto note =
           "A graph made by hand was not checked: " + event.at("not_followed").get<std::string>();
-      if (std::ranges::count(report_.notes, note) == 0) report_.notes.push_back(note);
+      add_once(report_.notes, note);
     }
   }
 

@@ -27,7 +27,7 @@ bool CallsSubject::is_valid(const Scenario& scenario) {
 PrivateParts CallsSubject::private_parts(const Scenario& scenario) {
   PrivateParts parts;
   for (const auto& entry : scenario.graphs) {
-    for (const PrivatePart& part : private_constants(entry.second)) add_part(part, parts);
+    for (const PrivatePart& part : private_constants(entry.second)) add_once(parts, part);
   }
   return parts;
 }

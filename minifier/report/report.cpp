@@ -17,7 +17,7 @@ std::string title(const Result& result) {
   const Verdict& verdict = result.progress.verdict;
   std::vector<std::string> ops;
   for (const auto& op : result.ops) {
-    if (std::ranges::count(ops, op) == 0) ops.push_back(op);
+    add_once(ops, op);
   }
   auto what = shorten(without_paths(verdict.summary()), 90);
   if (verdict.outcome == Outcome::Mismatch && result.findings.empty()) what = "Wrong result";

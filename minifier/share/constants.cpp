@@ -30,7 +30,7 @@ std::optional<PrivatePart> private_part_in(const Arg& arg) {
 PrivateParts private_constants(const Graph& graph) {
   PrivateParts parts;
   each_constant(graph, [&](const Arg& arg) {
-    if (const auto part = private_part_in(arg)) add_part(*part, parts);
+    if (const auto part = private_part_in(arg)) add_once(parts, *part);
   });
   return parts;
 }

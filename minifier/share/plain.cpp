@@ -31,10 +31,6 @@ bool has_digits(double value, int count) {
 
 }  // namespace
 
-void add_part(const PrivatePart& part, PrivateParts& parts) {
-  if (std::ranges::count(parts, part) == 0) parts.push_back(part);
-}
-
 std::vector<std::string> worth_telling(const PrivateParts& parts) {
   std::vector<std::string> told;
   for (const PrivatePart& part : parts) {

@@ -9,8 +9,6 @@
 /// Tells the words and numbers that say nothing about a user, and makes up such ones.
 namespace fxr {
 
-/// Unless it is there already.
-void add_part(const PrivatePart& part, PrivateParts& parts);
 /// What those are that are not slight.
 std::vector<std::string> worth_telling(const PrivateParts& parts);
 

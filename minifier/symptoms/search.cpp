@@ -12,10 +12,6 @@ namespace {
 
 bool is_setting(const Fix& fix) { return fix.change.files.empty(); }
 
-void add_once(std::vector<std::string>& all, const std::string& one) {
-  if (std::ranges::count(all, one) == 0) all.push_back(one);
-}
-
 /// Each rewrite holds the text that those before it have left.
 Amendment combined(const Fixes& fixes) {
   Amendment all;

@@ -60,7 +60,7 @@ std::vector<const Syntax*> movable_parts(const Syntax& statement, const SourceFi
                         std::back_inserter(wider));
   });
   for (const Syntax* part : wider) {
-    if (!cannot_move(part) && std::ranges::count(parts, part) == 0) parts.push_back(part);
+    if (!cannot_move(part)) add_once(parts, part);
   }
   return parts;
 }

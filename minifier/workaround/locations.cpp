@@ -49,10 +49,6 @@ double likeness(std::string_view line, const std::string& script) {
   return best;
 }
 
-void add_once(auto& all, const auto& one) {
-  if (std::ranges::count(all, one) == 0) all.push_back(one);
-}
-
 Place place_of(const Json& frame, const fs::path& cwd) {
   return {fs::weakly_canonical(cwd / frame.at("code").at(0).get<std::string>()), frame.at("line")};
 }

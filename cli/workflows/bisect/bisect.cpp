@@ -53,7 +53,7 @@ class Bisector {
     for (const auto& name :
          options_.pythons.empty() ? std::vector{input_.settings().python} : options_.pythons) {
       const auto python = choose_python(name);
-      if (std::ranges::count(pythons, python) == 0) pythons.push_back(python);
+      add_once(pythons, python);
     }
     if (pythons.size() < 2 && !options_.install)
       throw InputError("bisect needs versions to compare: pass several --python, or --install");

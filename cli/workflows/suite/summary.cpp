@@ -22,7 +22,7 @@ void read_shard(const ResultLog& log, const RunHeader& header, Summary& summary)
   });
   std::size_t unfinished = 0;
   for (const auto& python : header.pythons) {
-    if (std::ranges::count(summary.pythons, python) == 0) summary.pythons.push_back(python);
+    add_once(summary.pythons, python);
     for (const auto& name : header.names) {
       const CaseResult lost{.name = name,
                             .python = python,

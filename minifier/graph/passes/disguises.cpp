@@ -31,7 +31,7 @@ void add_values(const Graph& graph, PrivateParts& parts) {
     if (!elements) parts.push_back({"the values of " + input.name + ", in its `input-*` file"});
     for (const Arg& element : elements.value_or(std::vector<Arg>{})) {
       walk(element, [&](const Arg& number) {
-        if (!is_plain_number(value_of(number))) add_part(number_part(value_of(number)), parts);
+        if (!is_plain_number(value_of(number))) add_once(parts, number_part(value_of(number)));
       });
     }
   }
@@ -62,7 +62,7 @@ PrivateParts private_parts_of(const Runnable& runnable) {
   const Context& context = runnable.context;
   PrivateParts parts = private_constants(runnable.graph);
   const auto add = [&](const Arg& arg) {
-    if (const auto part = private_part_in(arg)) add_part(*part, parts);
+    if (const auto part = private_part_in(arg)) add_once(parts, *part);
   };
   add_values(canonical(runnable.graph), parts);
   for (const auto& entry : context.config) walk(entry.second, add);

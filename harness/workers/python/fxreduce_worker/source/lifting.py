@@ -12,9 +12,6 @@ import enum
 import functools
 import inspect
 import keyword
-import logging
-import math
-import pathlib
 import re
 import sys
 import types
@@ -28,19 +25,17 @@ from ..base import origins
 from ..base.decorators import unwrapped
 from ..ir import literals
 from ..ir.literals import CannotWriteError
-from . import definitions
+from . import definitions, known_objects
 from .assertions import Restater
 from .compilers import Compilation
 from .pruning import Coverage
 
 _MOST_STATEMENTS = 3000
 _MOST_DEFINITIONS = 120
-_MOST_ITEMS = 2000
 # More code than this in one container is a library's registry.
 _MOST_CALLABLES = 16
 _PUBLIC = ("torch", "torch.nn", "torch.nn.functional", "torch.autograd", "torch.optim")
 _CONTAINERS = (torch.nn.Sequential, torch.nn.ModuleList, torch.nn.ModuleDict)
-_PLACEMENTS = ("dim", "reduce_op")
 
 
 class TooLargeError(Exception):
@@ -105,7 +100,7 @@ class Lifter:
         self._known[id(value)] = value, name
         return name
 
-    def _variable(self, value: Any, hint: str, text: str) -> str:
+    def variable(self, value: Any, hint: str, text: str) -> str:
         name = self.remember(value, self.new_name(hint))
         self.add(f"{name} = {text}")
         return name
@@ -121,74 +116,30 @@ class Lifter:
         if id(value) in self._known:
             return self._known[id(value)][1]
         if id(value) in self.compiled:
-            return self._variable(
+            return self.variable(
                 value, hint or "compiled", self.compiling(self.compiled[id(value)][1])
             )
-        if (text := self._distributed(value)) is not None:
-            return self._variable(value, hint, text) if hint else text
+        if (text := known_objects.distributed(self, value)) is not None:
+            return self.variable(value, hint, text) if hint else text
         if isinstance(value, torch.Tensor):
             text = self.tensors.write(value)
             if type(value) not in (torch.Tensor, torch.nn.Parameter):
                 text += f".as_subclass({self.write(type(value))})"
             if dims := sorted(vars(value).get("_dynamo_dynamic_indices", ())):
-                text = self._variable(value, hint or "x", text)
+                text = self.variable(value, hint or "x", text)
                 self.add(f"torch._dynamo.mark_dynamic({text}, {dims})")
                 return text
-            return self._variable(value, hint, text) if hint else text
+            return self.variable(value, hint, text) if hint else text
         for writer in (
-            self._dimension,
+            functools.partial(known_objects.dimension, self),
             self._named,
             self._container,
             self._callable,
-            self._well_known,
+            functools.partial(known_objects.well_known, self),
         ):
             if (text := writer(value, hint)) is not None:
                 return text
         return self._instance(value, hint or _last_word(type(value)))
-
-    def _dimension(self, value: Any, hint: str) -> str | None:
-        """One of the `dynamic_shapes` of an export."""
-        if type(value).__module__ != "torch.export.dynamic_shapes":
-            return None
-        if hasattr(value, "root"):
-            start, root = value.fn(0), self.write(value.root, "dim")
-            return f"({value.fn(1) - start} * {root}{f' + {start}' * bool(start)})"
-        if not hasattr(value, "__name__"):
-            name = getattr(getattr(value, "type", value), "name", None)
-            return name and f"torch.export.Dim.{name}"
-        limits = {name: x for name in ("min", "max") if type(x := getattr(value, name)) is int}
-        text = f"torch.export.Dim({self.arguments([value.__name__], limits)})"
-        return self._variable(value, hint or "dim", text)
-
-    def _distributed(self, value: Any) -> str | None:
-        """These need the process group that modes.py writes."""
-        if not type(value).__module__.startswith(("torch.distributed", "torch.nn.parallel")):
-            return None
-        name, home = type(value).__name__, "torch.distributed.tensor"
-        if name == "DistributedDataParallel":
-            return f"torch.nn.parallel.{name}({self.write(value.module)})"
-        if name == "ProcessGroup":
-            return (
-                f"torch.distributed.distributed_c10d._resolve_process_group({value.group_name!r})"
-            )
-        if name == "DeviceMesh":
-            names = {"mesh_dim_names": value.mesh_dim_names} if value.mesh_dim_names else {}
-            given = self.arguments([value.device_type, value.mesh.tolist()], names)
-        elif name == "DTensor":
-            name += ".from_local"
-            local = value._local_tensor.detach().requires_grad_(value.requires_grad)
-            mesh = self.write(value.device_mesh, "mesh")
-            given = f"{self.write(local)}, {mesh}, {self.write(list(value.placements))}"
-        elif name in ("Shard", "Replicate", "Partial"):
-            given = self.arguments(
-                [getattr(value, f) for f in _PLACEMENTS if hasattr(value, f)], {}
-            )
-        else:
-            return None
-        self.imports.add(home)
-        text = f"{home}.{name}({given})"
-        is_parameter = isinstance(value, torch.nn.Parameter)
-        return f"torch.nn.Parameter({text})" if is_parameter else text
 
     def arguments(self, args: Any, kwargs: dict[str, Any]) -> str:
         texts = [self.write(arg) for arg in args]
@@ -197,7 +148,7 @@ class Lifter:
     def compiling(self, compilation: Compilation) -> str:
         return f"torch.compile({self.arguments([compilation.target], compilation.options)})"
 
-    def _imported(self, module: str) -> str:
+    def imported(self, module: str) -> str:
         public = module in _PUBLIC or getattr(torch, module.removeprefix("torch."), None)
         self.imports.add("torch" if module.startswith("torch.") and public else module)
         return module
@@ -205,7 +156,7 @@ class Lifter:
     def _named(self, value: Any, hint: str) -> str | None:
         """Modules, classes and functions: by their name if a repro may import them."""
         if isinstance(value, types.ModuleType):
-            return self._imported(value.__name__)
+            return self.imported(value.__name__)
         if isinstance(value, enum.Enum):
             return f"{self.write(type(value))}.{value.name}"
         if isinstance(value, torch._ops.OpOverload | torch._ops.OpOverloadPacket):
@@ -223,7 +174,7 @@ class Lifter:
         home = getattr(value, "__module__", None) or ""
         for module in ("builtins", *_PUBLIC, home.lstrip("_"), home.partition(".")[0], home):
             if module != "__main__" and getattr(sys.modules.get(module), name, None) is value:
-                return name if module == "builtins" else f"{self._imported(module)}.{name}"
+                return name if module == "builtins" else f"{self.imported(module)}.{name}"
         return None
 
     def _of_test_case(self, method: Any) -> str:
@@ -233,7 +184,7 @@ class Lifter:
             method.__code__.co_filename
         ):
             if id(method.__self__) not in self._known:
-                self._variable(method.__self__, "case", f"{self._imported('unittest')}.TestCase()")
+                self.variable(method.__self__, "case", f"{self.imported('unittest')}.TestCase()")
             return f"{self._known[id(method.__self__)][1]}.{name}"
         if id(method.__func__) in self._known:
             return self._known[id(method.__func__)][1]
@@ -244,7 +195,7 @@ class Lifter:
     def _items(self, value: Any) -> str:
         held = dict.values(value) if isinstance(value, dict) else value
         code = sum(isinstance(item, type | types.FunctionType) for item in held)
-        if len(value) > _MOST_ITEMS or code > _MOST_CALLABLES:
+        if len(value) > known_objects.MOST_ITEMS or code > _MOST_CALLABLES:
             raise CannotWriteError
         if isinstance(value, dict):
             pairs = (f"{self.write(key)}: {self.write(item)}" for key, item in dict.items(value))
@@ -283,7 +234,7 @@ class Lifter:
             text = f"{self.write(kind)}([{', '.join(held)}], {self.arguments([], options)})"
         else:
             return None
-        return self._variable(value, hint, text) if hint and kind is not tuple else text
+        return self.variable(value, hint, text) if hint and kind is not tuple else text
 
     def _callable(self, value: Any, _hint: str) -> str | None:
         if isinstance(value, functools.partial):
@@ -293,31 +244,6 @@ class Lifter:
             self.mentioned.add(value.__name__)
             return f"{self.write(value.__self__)}.{value.__name__}"
         return None
-
-    def _well_known(self, value: Any, hint: str) -> str | None:
-        """Objects of the standard library, and NumPy's, that models often hold."""
-        if isinstance(value, logging.Logger):
-            module, call = "logging", "getLogger()"
-        elif isinstance(value, pathlib.Path):
-            module, call = "pathlib", f"Path({str(value)!r})"
-        elif isinstance(value, re.Pattern):
-            module, call = "re", repr(value).removeprefix("re.")
-        elif type(value).__module__ == "_thread":
-            module, call = "threading", "RLock()"
-        elif isinstance(value, torch.Generator):
-            module, call = "torch", f"Generator({value.device.type!r})"
-        elif type(value).__name__ == "BlockMask" and hasattr(value, "seq_lengths"):
-            given = self.arguments([value.mask_mod, *value.shape, value.kv_indices.device.type], {})
-            module, call = type(value).__module__, f"create_block_mask({given})"
-        elif literals.is_array(value):
-            text = literals.plain(value, self.tensors)
-            return self._variable(value, hint, text) if hint else text
-        elif type(value).__module__ == "numpy" and getattr(value, "size", math.inf) <= _MOST_ITEMS:
-            module, call = "numpy", f"array({self.write(value.tolist())}, {str(value.dtype)!r})[()]"
-        else:
-            return None
-        text = f"{self._imported(module)}.{call}"
-        return self._variable(value, hint, text) if hint else text
 
     def _construction(self, value: Any, base: type) -> str | None:
         """The arguments by which `base`, the nearest class that is not lifted, makes `value`."""
@@ -340,7 +266,7 @@ class Lifter:
         if arguments is None:
             if kind is not base or not isinstance(value, torch.nn.Module):
                 raise CannotWriteError
-            return self._variable(value, hint, self.tensors.saved(value))
+            return self.variable(value, hint, self.tensors.saved(value))
         name = self.write(kind)
         text = f"{name}({arguments})"
         is_layer = kind is base and base not in (torch.nn.Module, *_CONTAINERS)
@@ -349,11 +275,11 @@ class Lifter:
         if is_layer and not self.tensors.exact:
             return text
         if self.code.has_own_init(kind):
-            variable = self._variable(value, hint, f"{name}.__new__({name})")
+            variable = self.variable(value, hint, f"{name}.__new__({name})")
             if base is not object:
                 self.add(f"{self.write(base)}.__init__({variable}, {arguments})")
         else:
-            variable = self._variable(value, hint, text)
+            variable = self.variable(value, hint, text)
         for attribute, held in self._attributes(value, base).items():
             with contextlib.suppress(CannotWriteError):
                 self.add(f"{variable}.{attribute} = {self.write(held)}")
