@@ -143,7 +143,7 @@ const std::vector<Option>& options() {
        "Time for finding the backend and pass at fault (default: 20)",
        [](S s, Text t) { s.explain_budget = as_seconds(t, true); }},
       {"workaround_budget", "", "SECONDS",
-       "Time for finding a workaround; 0 for none (default: 120, or eight runs of the program)",
+       "Time for finding a workaround; 0 for none (default: 120, or ten runs of the program)",
        [](S s, Text t) { s.workaround_budget = as_seconds(t, true); }},
       {"reduce", "", "BOOL", "With false, write the failing graph whole (default: true)",
        [](S s, Text t) { s.reduce = as_flag(t); }},

@@ -209,6 +209,7 @@ class Reduction {
     progress_.verdict = failing.verdict;
     progress_.after = subject_.size(failing.candidate);
     progress_.verified = verifier_.has_confirmed(failing.candidate);
+    progress_.by_test = judge_ != nullptr;
     const Stopwatch clock;
     progress_.kept = subject_.private_parts(failing.candidate);
     progress_.seconds_making_safe += clock.seconds();

@@ -41,6 +41,7 @@ struct Progress {
   Size before{};
   Size after{};
   bool verified = false;
+  bool by_test = false;  ///< the user's --test command judges, and fxreduce runs no repro
   std::optional<double> seconds_to_verified{};  ///< until a repro this small was verified
   double seconds_making_safe = 0;  ///< spent on finding and replacing what is the user's own
   bool complete = false;           ///< false while the search runs, or if it was cut short

@@ -29,7 +29,7 @@ struct ProgramFacts {
   bool is_short = false;  ///< a few more runs of it cost little
   bool is_test = false;   ///< it stands for one test of a run
   bool has_graphs = false;
-  bool lost_graphs = false;     ///< some could not be saved
+  bool lost_graphs = false;     ///< some of its bundle could not be saved or read
   bool graph_in_use = false;    ///< one was compiling or running as it failed, or has raised
   bool failed_call = false;     ///< a call of compiled code has a failure that is worth reducing
   bool call_is_end = false;     ///< the first such failure is what the program ended with

@@ -60,10 +60,11 @@ std::string render_outcome(const Result& result, const fs::path& folder) {
     return "nothing to reduce" + why + "\n" + join(result.notes, "\n");
   }
   return fmt::format(
-      "{}\n{} -> {} in {:.1f} s, {}; {} in a fresh interpreter{}\n{}{}{}{}{}{}\n{}",
+      "{}\n{} -> {} in {:.1f} s, {}; {} {}{}\n{}{}{}{}{}{}\n{}",
       result.findings.empty() ? verdict.summary() : result.findings, progress.before.count,
       plural(progress.after.count, progress.after.unit), result.seconds,
       plural(result.trials, "trial"), progress.verified ? "verified" : "NOT verified",
+      progress.by_test ? "by the --test command" : "in a fresh interpreter",
       result.stage.empty() ? "" : "; stage at fault: " + result.stage, told_diagnosis(result),
       result.notes.empty() ? "" : join(result.notes, "\n") + "\n", result.stale_reads,
       told_workaround(result.workaround, folder), told_privacy(progress),

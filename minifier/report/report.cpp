@@ -59,6 +59,7 @@ std::string repro_section(const Result& result, const Repro& repro) {
                            ? "The script failed in the same way in a fresh interpreter."
                            : result.confirmation;
   if (!progress.verified) status = "The script has **not** been confirmed in a fresh interpreter.";
+  if (progress.by_test) status = "Only a command given to `--test` has judged the script.";
   auto out = fmt::format("{}\n\nReduced from {} to {}{}. {}\n\n{}",
                          markdown_code(progress.verdict.summary()),
                          plural(progress.before.count, progress.before.unit), progress.after.count,

@@ -12,8 +12,10 @@ namespace {
 
 constexpr double kLeastBudget = 120;
 constexpr double kLeastLimit = 60;
-/// With no budget from the user, the first runs get this long, and the rest as long as 8 of them.
+/// With no budget from the user, the first runs get this long, and the rest as long as ten of them.
 constexpr double kFirstBudget = 600;
+constexpr int kBudgetRuns = 10;
+/// How often a flaky failure is given to show itself.
 constexpr int kRuns = 8;
 /// How many more compiled calls a program makes, after the one that failed, before it is stopped.
 constexpr std::size_t kCallsBeyond = 20;
@@ -55,7 +57,7 @@ WorkaroundTests::WorkaroundTests(const WorkaroundInput& input, const SourceTree&
   const double one_run = traced.seconds + (hangs() ? 0 : main_bench().failure.seconds);
   limit_ = hangs() ? task.rules.hang_limit + traced.seconds : std::max(kLeastLimit, 5 * one_run);
   if (!task.settings.workaround_budget)
-    budget_ = clock_.seconds() + std::max({kLeastBudget, kRuns * one_run, 2 * limit_});
+    budget_ = clock_.seconds() + std::max({kLeastBudget, kBudgetRuns * one_run, 2 * limit_});
   kept_back_ = std::min(2 * one_run, seconds_left() / 3);
 }
 

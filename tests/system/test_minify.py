@@ -226,6 +226,8 @@ def test_a_test_command_decides_what_is_interesting(tmp_path):
     test = "grep -q aten.relu repro.py && grep -q 'dynamic(' repro.py"
     ran = fxreduce("minify", graph, "-o", tmp_path, "--test", test, "--backend", "eager", *QUICK)
     assert (ran["ops_after"], ran["verified"]) == (1, True)
+    told = ran["summary"] + (tmp_path / "report.md").read_text()
+    assert "verified by the --test command" in told and "fresh interpreter" not in told
 
 
 def test_capture_saves_every_graph_of_every_process_and_changes_nothing(tmp_path):
