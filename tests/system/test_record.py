@@ -1,6 +1,5 @@
 """FXREDUCE_RECORD, with no wrapper around the program."""
 
-import json
 import shutil
 import subprocess
 import sys
@@ -124,8 +123,6 @@ def test_recording_says_once_that_it_has_stopped_and_the_host_goes_on(trouble, t
 
 
 def test_with_the_variable_unset_nothing_else_is_imported():
-    script = (
-        "import sys, fxreduce_record as r; r.start(); print([m for m in sys.modules if 'fxr' in m])"
-    )
+    script = "import sys, fxreduce_record as r; r.start(); print(*sys.modules)"
     printed = subprocess.check_output([PYTHON, "-c", script], text=True)
-    assert json.loads(printed.replace("'", '"')) == ["fxreduce_record"]
+    assert [name for name in printed.split() if name.startswith("fxr")] == ["fxreduce_record"]
