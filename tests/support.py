@@ -98,7 +98,7 @@ def marked_line(path, marker):
 def real_bug(name, outcome=None):
     """The folder of a case. The test is skipped where it passes, or has another outcome."""
     ranges = re.findall(
-        r'- torch: "(.*)"\n +outcome: (\w+)', (CASES / name / "case.yaml").read_text()
+        r'- (?:torch: "(.*)"\n +)?outcome: (\w+)', (CASES / name / "case.yaml").read_text()
     )
     version = importlib.metadata.version("torch")
     holding = (expected for span, expected in ranges if SpecifierSet(span).contains(version, True))
