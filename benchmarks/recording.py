@@ -17,7 +17,7 @@ from torch import nn
 blocks = [nn.Sequential(nn.Linear(256, 256), nn.LayerNorm(256), nn.GELU()) for _ in range(4)]
 net = nn.Sequential(*blocks, nn.Linear(256, 10))
 model, optimizer = torch.compile(net), torch.optim.SGD(net.parameters(), lr=0.01)
-x, y = torch.randn(320, 256), torch.randint(10, (320,))
+x, y = torch.randn(448, 256), torch.randint(10, (448,))
 for line in sys.stdin:
     start = time.perf_counter()
     for _ in range(int(line)):
