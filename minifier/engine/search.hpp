@@ -137,7 +137,7 @@ class Search {
     for (std::size_t from = 0;;) {
       auto hit = oracle_.first_hit(pass.propose(best_), from);
       if (!hit) return progress;
-      if (!subject_.is_same_bug(hit->failing.candidate)) {
+      if (!subject_.is_same_bug(hit->failing.candidate) || is_luck(hit->failing)) {
         visited_.insert(subject_.key(hit->failing.candidate));
         from = hit->index;
         continue;
@@ -161,17 +161,33 @@ class Search {
 
   /// Returns whether the search must go on, since the best candidate does not fail every time.
   bool turns_out_unsteady() {
-    if (oracle_.flaky() || best_.verdict.outcome == Outcome::Timeout ||
-        best_.verdict.outcome == Outcome::Oom)
-      return false;
-    const int failures = oracle_.measure(best_.candidate, kConfirmingRuns).failures;
+    if (!may_rerun(best_)) return false;
+    int failures = failures_of(best_);
     if (failures == kConfirmingRuns) {
       seen_steady_ = true;
       return false;
     }
-    // A steady failure that is now gone altogether was taken on one lucky trial.
-    if (failures > 0 || !seen_steady_ || !step_back()) assume_flaky();
+    // A steady failure that is now gone altogether was taken on a lucky trial, maybe long ago.
+    while (failures == 0 && seen_steady_ && step_back()) {
+      was_misled_ = true;
+      failures = failures_of(best_);
+    }
+    if (failures < kConfirmingRuns) assume_flaky();
     return true;
+  }
+
+  /// What has misled the search once would do so again, so from then on each success is rerun.
+  bool is_luck(const Failing<T>& found) {
+    return was_misled_ && may_rerun(found) && failures_of(found) == 0;
+  }
+
+  [[nodiscard]] bool may_rerun(const Failing<T>& failing) const {
+    return !oracle_.flaky() && failing.verdict.outcome != Outcome::Timeout &&
+           failing.verdict.outcome != Outcome::Oom;
+  }
+
+  int failures_of(const Failing<T>& failing) {
+    return oracle_.measure(failing.candidate, kConfirmingRuns).failures;
   }
 
   bool has_taken_wrong_turn() {
@@ -190,6 +206,7 @@ class Search {
   std::optional<Rate> first_rate_;
   std::optional<Rate> rate_;
   bool seen_steady_ = false;
+  bool was_misled_ = false;
 };
 
 }  // namespace fxr

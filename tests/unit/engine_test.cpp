@@ -193,6 +193,23 @@ TEST_CASE("a candidate that failed only by luck is given up, and the failure is 
   CHECK(journal.trials() < 30);
 }
 
+TEST_CASE("luck that holds for many steps misleads the search only once") {
+  std::set<Numbers> seen;
+  const auto is_large = [](const Numbers& numbers) { return std::ranges::max(numbers) >= 40; };
+  Toy toy([&](const Numbers& numbers) { return is_large(numbers) || seen.insert(numbers).second; },
+          1);
+  Numbers start = up_to(15);
+  start.insert(start.begin() + 8, 80);
+  JournalFile journal;
+  const ToyRun run(toy, start, {.journal = journal, .time_limit = 9});
+  CHECK(run.saved.back() == Numbers{40});
+  CHECK((run.progress.verified && !run.progress.rate));
+  std::size_t wrong_turns = 0;
+  for (std::size_t at = 1; at < run.saved.size(); ++at)
+    wrong_turns += is_large(run.saved[at - 1]) && !is_large(run.saved[at]) ? 1 : 0;
+  CHECK(wrong_turns == 1);
+}
+
 TEST_CASE("a verdict holds only for time limits that would give it again") {
   const Scratch scratch;
   const auto path = scratch.folder.path() / "journal.jsonl";
