@@ -104,7 +104,7 @@ set(helpers "${PROJECT_SOURCE_DIR}/harness/workers/python/fxreduce_worker/repro"
 find_path(JSON_INCLUDE_DIR nlohmann/json.hpp REQUIRED)
 add_custom_command(OUTPUT embedded.cpp
   COMMAND Python3::Interpreter ${PROJECT_SOURCE_DIR}/cmake/extract_helpers.py helpers.json
-          ${helpers}/portable.py ${helpers}/comparison.py
+          ${helpers}/portable.py ${helpers}/comparison.py ${helpers}/editing.py
   COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} -DFILES=${resource_list}
           -DJSON_INCLUDE_DIR=${JSON_INCLUDE_DIR} -DOUTPUT=embedded.cpp -P ${PROJECT_SOURCE_DIR}/cmake/embed.cmake
   DEPENDS ${resources} cmake/embed.cmake cmake/extract_helpers.py

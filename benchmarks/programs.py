@@ -65,7 +65,7 @@ def against_floor(options: argparse.Namespace) -> None:
     head("program", "floor", "verified", "to exit", "lines", "workaround")
     ratios = []
     for program in options.programs:
-        floor = timed(sys.executable, program, cold=True).wall
+        floor = timed(*command_of(program), cold=True).wall
         ours = minify(program, cap=options.cap)
         times = ours.verified, math.inf if ours.timed.capped else ours.timed.wall
         ratios.append([seconds / floor for seconds in times])

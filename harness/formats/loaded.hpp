@@ -50,10 +50,9 @@ struct Loaded {
   std::vector<std::string> warnings{};
   std::string lost_suspect{};  ///< in a bundle: why a graph that was a suspect is not an entry
 
-  void warn(std::string message) {
+  void warn(const std::string& message) {
     constexpr std::size_t kMostWarnings = 100;
-    if (warnings.size() < kMostWarnings && std::ranges::count(warnings, message) == 0)
-      warnings.push_back(std::move(message));
+    if (warnings.size() < kMostWarnings) add_once(warnings, message);
   }
 };
 

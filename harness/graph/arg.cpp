@@ -33,7 +33,7 @@ std::string python_string(std::string_view text) {
   for (const char c : text) {
     const auto byte = static_cast<unsigned char>(c);
     if (byte < 0x20 || byte == 0x7F || (byte > 0x7F && !unicode)) {
-      out += fmt::format("\\x{:02x}", byte);
+      out += c == '\n' ? "\\n" : fmt::format("\\x{:02x}", byte);
       continue;
     }
     if (c == '"' || c == '\\') out += '\\';

@@ -14,9 +14,7 @@ struct Clues {
   void note(std::int64_t size) {
     constexpr std::size_t kMostSizes = 12;
     constexpr std::int64_t kLargestSize = 1 << 24;
-    if (size > 1 && size <= kLargestSize && sizes.size() < kMostSizes &&
-        std::ranges::count(sizes, size) == 0)
-      sizes.push_back(size);
+    if (size > 1 && size <= kLargestSize && sizes.size() < kMostSizes) add_once(sizes, size);
   }
 
   void follow(const Node& node, const Recording& recording) {

@@ -11,6 +11,13 @@ Frame Occurrence::place() const {
   return stack.back();
 }
 
+const Frame& Occurrence::outside_torch() const {
+  const auto found = std::find_if(stack.rbegin(), stack.rend(), [](const Frame& frame) {
+    return path_in_torch(frame.file).empty();
+  });
+  return found == stack.rend() ? stack.back() : *found;
+}
+
 void from_json(const Json& json, Occurrence& occurrence) {
   const auto number = [&](const char* key) {
     const Json value = json.value(key, Json());

@@ -31,6 +31,8 @@ struct Occurrence {
 
   /// The innermost line of the user's own, or else the innermost of all.
   [[nodiscard]] Frame place() const;
+  /// The innermost line that is not torch's, or else the innermost of all.
+  [[nodiscard]] const Frame& outside_torch() const;
 };
 
 void from_json(const Json& json, Occurrence& occurrence);

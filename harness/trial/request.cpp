@@ -55,6 +55,7 @@ Json encode(const SourceRequest& request) {
                      {{"purpose", request.purpose},
                       {"script", request.script},
                       {"backend", request.backend},
+                      {"allows_breaks", request.allows_breaks},
                       {"config", config},
                       {"seed", request.seed},
                       {"poison", request.poison},

@@ -64,7 +64,8 @@ struct SourceRequest {
   static constexpr const char* kUncompiled = "off";
 
   Purpose purpose = Purpose::Trial;
-  std::string backend{};  ///< a name to torch.compile; empty: as the program says
+  std::string backend{};       ///< a name to torch.compile; empty: as the program says
+  bool allows_breaks = false;  ///< fullgraph=True is ignored
   std::map<std::string, Arg> config{};
   Environment env{};
   int seed = 0;

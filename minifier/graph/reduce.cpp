@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "harness/base/text.hpp"
 #include "harness/formats/bundle.hpp"
 #include "harness/graph/promises.hpp"
 #include "harness/verdict/signature.hpp"
@@ -62,10 +63,8 @@ class GraphReduction {
     reduction_.finish([this](const auto& found) { explain(found); });
     const Failing<Runnable>& found = reduction_.shown();
     if (found.candidate.context.guard_memory) result_.remark(guard_pages_note(found, first));
-    auto& variants = result_.progress.variants;
-    if (cure_ && !found.candidate.context.guard_memory &&
-        std::ranges::count(variants, cure_->name) == 0)
-      variants.push_back(cure_->name);
+    if (cure_ && !found.candidate.context.guard_memory)
+      add_once(result_.progress.variants, cure_->name);
     events_.save(found);
   }
 

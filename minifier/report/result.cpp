@@ -83,9 +83,7 @@ Json encode(const Result& result) {
                {"other_failures", std::move(others)}});
   json.update(result.fields);
   // A scenario's report has notes of its own, which come first.
-  for (const auto& note : result.notes) {
-    if (std::ranges::count(json["notes"], Json(note)) == 0) json["notes"].push_back(note);
-  }
+  for (const auto& note : result.notes) add_once(json["notes"], Json(note));
   return json;
 }
 

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "harness/base/hash.hpp"
+#include "harness/base/text.hpp"
 #include "harness/case/versions.hpp"
 #include "minifier/explain/sanitizer.hpp"
 #include "minifier/report/report.hpp"
@@ -141,9 +142,7 @@ void Task::explain(Probe& probe, bool under_inductor, bool on_cpu, bool is_gener
             .seconds = seconds,
             .notes = installation.workspace().new_folder("notes")},
            probe, diagnosis);
-  auto& variants = draft.progress.variants;
-  if (diagnosis.needs_vector_kernels && std::ranges::count(variants, scalar_kernels().name) == 0)
-    variants.push_back(scalar_kernels().name);
+  if (diagnosis.needs_vector_kernels) add_once(draft.progress.variants, scalar_kernels().name);
   if (is_generated)
     diagnosis.sanitizer = ask_sanitizer(draft.repro, draft.progress.verdict, installation);
 }

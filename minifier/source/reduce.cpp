@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "harness/base/text.hpp"
 #include "harness/verdict/classify.hpp"
 #include "minifier/source/passes/passes.hpp"
 
@@ -57,9 +58,7 @@ void add_notes(const Source& best, ConfinedProgram& program) {
         "The repro still removes files or runs commands, and lines around those are gone. Read it "
         "before you run it.");
   }
-  const auto& cure = program.criteria().cure;
-  auto& variants = result.progress.variants;
-  if (cure && std::ranges::count(variants, cure->name) == 0) variants.push_back(cure->name);
+  if (const auto& cure = program.criteria().cure) add_once(result.progress.variants, cure->name);
 }
 
 Result first_result(ConfinedProgram& program, bool unsupported) {

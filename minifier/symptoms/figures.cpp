@@ -8,12 +8,14 @@
 namespace fxr {
 namespace {
 
-/// A graph break is met anew by each recompile, so only a symptom that is a count is counted.
+/// A graph break is met anew by each recompile, so it counts once for each line that has it.
 std::map<std::string, std::size_t> counts_of(const Figures& figures) {
   std::map<std::string, std::size_t> counts;
+  std::set<std::pair<std::string, std::int64_t>> lines;
   for (const Occurrence& one : figures.occurrences) {
-    auto& count = counts[identity_of(one)];
-    count = find_symptom(one.symptom)->telling_count > 1 ? count + one.count : 1;
+    const auto identity = identity_of(one);
+    const bool is_new = lines.emplace(identity, one.outside_torch().line).second;
+    counts[identity] += find_symptom(one.symptom)->telling_count > 1 ? one.count : is_new ? 1 : 0;
   }
   return counts;
 }
@@ -65,10 +67,7 @@ std::string identity_of(const Occurrence& occurrence) {
   // A function is compiled in other pieces once a break has gone.
   if (!occurrence.variable.empty()) return occurrence.reason + " " + occurrence.variable;
   // A line that breaks for another reason, or deeper inside torch, is no better for that.
-  const auto outside_torch = [](const Frame& frame) { return path_in_torch(frame.file).empty(); };
-  const auto& stack = occurrence.stack;
-  const auto found = std::ranges::find_if(stack.rbegin(), stack.rend(), outside_torch);
-  const Frame& line = found == stack.rend() ? stack.back() : *found;
+  const Frame& line = occurrence.outside_torch();
   return fmt::format("{} {} {}", occurrence.symptom, line.file, line.code);
 }
 

@@ -2,6 +2,7 @@
 
 #include "harness/base/text.hpp"
 #include "minifier/symptoms/symptom.hpp"
+#include "minifier/workaround/libraries.hpp"
 
 namespace fxr {
 namespace {
@@ -51,7 +52,8 @@ Fixes settings() {
 Fix without_log(const Place& place, const SourceFile& file, const Syntax& statement) {
   return {{.what = "skip the output at " + short_name(place) + " in compiled code",
            .cost = "that output is lost",
-           .files = {{place.file, file.with_guard(statement, "not torch.compiler.is_compiling()")}},
+           .files = {{place.file, file.with_guard(statement, "not torch.compiler.is_compiling()",
+                                                  !is_users_file(place.file))}},
            .kind = "skip some output in compiled code"},
           true};
 }
@@ -73,17 +75,76 @@ void add_without_numbers(const Place& place, const SourceFile& file, const Synta
                     .kind = "keep a number in its tensor"}});
 }
 
+/// Dynamo keeps an `assert` of one condition on data in the graph, but not one of several.
+void add_single_asserts(const Place& place, const SourceFile& file, const Syntax& statement,
+                        Fixes& fixes) {
+  const Syntax* test = statement.is("Assert") ? statement.first("test") : nullptr;
+  if (test == nullptr || operation_of(*test, file.tree()) != "and") return;
+  const Syntax* message = statement.first("msg");
+  std::vector<std::string> asserts;
+  for (const Syntax* operand : test->children)
+    asserts.push_back("assert " + file.bracketed(*operand) +
+                      (message == nullptr ? "" : ", " + file.bracketed(*message)));
+  fixes.push_back(
+      {{.what = "split the assert at " + short_name(place),
+        .cost = "an assert in a graph raises a RuntimeError, or on a GPU ends the process",
+        .files = {{place.file, file.replacing({{&statement, join(asserts, "; ")}})}},
+        .kind = "split an assert"},
+       true});
+}
+
+/// Dynamo traces no autograd.Function that is given one tensor twice.
+void add_distinct_arguments(const Place& place, const SourceFile& file, const Syntax& statement,
+                            Fixes& fixes) {
+  std::vector<std::pair<const Syntax*, std::string>> edits;
+  statement.walk([&](const Syntax& node) {
+    if (operation_of(node, file.tree()) != "apply" || &node.statement() != &statement) return;
+    std::set<std::string> seen;
+    for (const Syntax* argument : node.all({"args"})) {
+      if (const auto name = argument->dotted(); !name.empty() && !seen.insert(name).second)
+        edits.emplace_back(argument, fmt::format("{0} if {0} is None else {0}.view_as({0})", name));
+    }
+  });
+  if (edits.empty()) return;
+  fixes.push_back({{.what = "pass a view of the repeated argument at " + short_name(place),
+                    .cost = "none",
+                    .files = {{place.file, file.replacing(edits)}},
+                    .kind = "pass a view of a repeated argument"}});
+}
+
+Fixes rewrites_at(const Frame& frame, const Locations& locations) {
+  const Place place{fs::weakly_canonical(frame.file), static_cast<std::size_t>(frame.line)};
+  const SourceFile* file = locations.files.find(place.file);
+  const Syntax* statement = file == nullptr ? nullptr : file->statement_at(place.line);
+  if (statement == nullptr) return {};
+  Fixes all = without_branch(place, *file, *statement);
+  for (const auto add : {add_without_numbers, add_single_asserts, add_distinct_arguments})
+    add(place, *file, *statement, all);
+  if (only_logs(*statement, *file)) all.push_back(without_log(place, *file, *statement));
+  if (is_users_file(place.file)) return all;
+  const auto moves_lines = [&](Fix::Files& files) {
+    const auto text = on_same_lines(file->tree().text, files.at(place.file));
+    files[place.file] = text.value_or("");
+    return !text;
+  };
+  Fixes kept;
+  for (Fix& fix : all) {
+    auto& other = fix.other_branch;
+    if (library_function_at(place, *file) && !moves_lines(fix.change.files) &&
+        !(other && (moves_lines(other->before) || moves_lines(other->after))))
+      kept.push_back(std::move(fix));
+  }
+  return kept;
+}
+
 Fixes fixes_for_break(const Occurrence& occurrence, const Locations& locations) {
   Fixes all = settings();
+  const Frame& innermost = occurrence.outside_torch();
   const Frame* own = users_frame(occurrence.stack);
-  if (own == nullptr) return all;
-  each_statement(
-      {{fs::weakly_canonical(own->file), static_cast<std::size_t>(own->line)}}, locations,
-      [&](const Place& place, const SourceFile& file, const Syntax& statement) {
-        std::ranges::move(without_branch(place, file, statement), std::back_inserter(all));
-        add_without_numbers(place, file, statement, all);
-        if (only_logs(statement, file)) all.push_back(without_log(place, file, statement));
-      });
+  if (path_in_torch(innermost.file).empty())
+    std::ranges::move(rewrites_at(innermost, locations), std::back_inserter(all));
+  if (own != nullptr && own != &innermost)
+    std::ranges::move(rewrites_at(*own, locations), std::back_inserter(all));
   return all;
 }
 

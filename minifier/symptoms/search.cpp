@@ -5,6 +5,7 @@
 #include "harness/base/text.hpp"
 #include "harness/verdict/run_in_order.hpp"
 #include "minifier/symptoms/listing.hpp"
+#include "minifier/workaround/libraries.hpp"
 #include "minifier/workaround/locations.hpp"
 
 namespace fxr {
@@ -51,6 +52,8 @@ class FixSearch {
     while (take_one()) {
     }
     const bool has_run_out = trials_.seconds_left() <= 0;
+    // With no break left, a program that asks for one graph can have it.
+    if (now_.places_with(kGraphBreaks.name) == 0) trials_.allows_breaks = false;
     drop_idle_settings();
     // Inductor may fail on a change, or be slower with it.
     for (; !taken_.empty(); taken_.pop_back()) {
@@ -70,9 +73,18 @@ class FixSearch {
   }
 
   /// Settings stay out of the files until the end, so that they can be dropped and move no line.
+  /// So do the statements that edit a library.
   ReadyChange ready(const Fixes& fixes, const Fix::Files& instead = {}) {
     Amendment change = combined(fixes);
     for (const auto& [path, text] : instead) change.files[path] = text;
+    for (const auto& [path, text] : std::exchange(change.files, {})) {
+      if (is_users_file(path)) {
+        change.files[path] = text;
+        continue;
+      }
+      for (const auto& statement : statements_that_edit(path, *installed_.find(path), text))
+        add_once(change.opening, statement);
+    }
     const auto root = root_of(change);
     return make_ready(std::move(change), root, parser_);
   }
@@ -153,7 +165,8 @@ class FixSearch {
 
   void take(const Fix& fix, Figures figures) {
     taken_.push_back(fix);
-    for (const auto& [path, copy] : ready(taken_).patched) locations_.files.use_instead(path, copy);
+    for (const auto& [path, copy] : make_ready(fix.change, "/", parser_).patched)
+      locations_.files.use_instead(path, copy);
     // What did not help may do so with an occurrence that has only now come out.
     if (now_.improves_on(figures) || figures.ops_run > 2 * now_.ops_run) tried_.clear();
     now_ = std::move(figures);
@@ -174,30 +187,28 @@ class FixSearch {
 
   /// The patch itself, with its settings at the start of the script.
   ReadyChange whole_patch() {
-    ReadyChange rewritten = ready(taken_);
+    Fixes all = taken_;
+    if (trials_.allows_breaks) {
+      for (Amendment& change : allowing_breaks(locations_)) all.push_back({std::move(change)});
+    }
+    ReadyChange rewritten = ready(all);
     if (rewritten.amendment.opening.empty()) return rewritten;
     const fs::path& script = locations_.script;
     const SourceFile file(parser_.verbatim(
         rewritten.patched.contains(script) ? fs::path(rewritten.patched.at(script)) : script));
-    return ready(taken_, {{script, file.with_opening(rewritten.amendment.opening)}});
+    return ready(all, {{script, file.with_opening(rewritten.amendment.opening)}});
   }
 
   bool offer() {
     task_.draft.progress.doing = "measuring the patch";
-    const ReadyChange patch = whole_patch();
     // Its lines are then still those of the user's script, but for the rewrites.
     Figures after = trials_.measure(ready(taken_));
+    const ReadyChange patch = whole_patch();
     const bool gains = after.improves_on(trials_.before, input_.occurrence.symptom) &&
-                       (trials_.before.run.failed() || !after.gains_nothing_over(trials_.before));
+                       !after.gains_nothing_over(trials_.before);
     auto why =
         after.run.failed() || gains ? trials_.why_not_offered(patch, after) : "it gains nothing";
-    if (why.empty() && !patch.amendment.opening.empty()) {
-      ReadyChange as_written = patch;
-      as_written.amendment.opening.clear();
-      if (trials_.in_program &&
-          !trials_.measure_quickly(as_written).improves_on(trials_.quickly_before))
-        why = "its settings do not reach the compiler from the start of the script";
-    }
+    if (why.empty()) why = trials_.why_not_as_written(patch);
     if (!why.empty()) {
       add_once(task_.draft.workaround.tried, patch.amendment.what + " (" + why + ")");
       return false;
@@ -244,6 +255,7 @@ class FixSearch {
   const SourceTree& tree_;
   Parser& parser_;
   Task& task_;
+  SourceFiles installed_{parser_};  ///< with no change taken
   FixTrials trials_;
   Figures now_;  ///< with what has been taken
   Fixes taken_;

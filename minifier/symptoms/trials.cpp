@@ -41,9 +41,10 @@ FixTrials::FixTrials(const FixInput& input, const SourceTree& tree, Parser& pars
 }
 
 bool FixTrials::start_with_bench(const Occurrence& occurrence) {
-  const Ticket own = bench_->measure({}, "", limit());
+  const Ticket own = bench_->measure({}, {.allows_breaks = true}, limit());
   uncompiled_ = bench_->fingerprint({}, limit());
   quickly_before = before = Figures(bench_->wait(own));
+  allows_breaks = before.run.answer.value("fullgraph", false);
   if (before.places_with(occurrence.symptom) == 0 || uncompiled_.outcome != Outcome::Pass)
     return false;
   if (before.run.answer.value("uses_inductor", false)) {
@@ -60,7 +61,7 @@ bool FixTrials::start_with_bench(const Occurrence& occurrence) {
 }
 
 Figures FixTrials::measure(const ReadyChange& change) {
-  return Figures(bench_->wait(bench_->measure(change, "", limit())));
+  return Figures(bench_->wait(bench_->measure(change, {.allows_breaks = allows_breaks}, limit())));
 }
 
 std::string FixTrials::why_wrong(const Figures& figures) const {
@@ -76,6 +77,16 @@ std::string FixTrials::why_other_branch_is_wrong(const ReadyChange& before_it,
   if (raises) return expected.failed() && seen.failed() ? "" : "its error no longer comes";
   const auto why = why_results_change({}, expected, seen);
   return why.empty() ? "" : "with the other branch taken, " + why;
+}
+
+std::string FixTrials::why_not_as_written(ReadyChange patch) {
+  if (!in_program || (patch.amendment.opening.empty() && !allows_breaks)) return "";
+  patch.amendment.opening.clear();
+  const Figures figures(bench_->wait(bench_->measure(patch, {.backend = quick_}, limit())));
+  if (figures.run.outcome != Outcome::Pass) return gives(figures.run);
+  return figures.improves_on(quickly_before)
+             ? ""
+             : "its settings do not reach the compiler from the start of the script";
 }
 
 std::string FixTrials::why_not_offered(const ReadyChange& change, Figures& figures) {

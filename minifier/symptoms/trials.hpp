@@ -23,7 +23,7 @@ class FixTrials {
 
   /// With no Inductor, where that makes no difference to the symptom.
   Ticket start_quickly(const ReadyChange& change) {
-    return bench_->measure(change, quick_, limit());
+    return bench_->measure(change, {.backend = quick_, .allows_breaks = allows_breaks}, limit());
   }
   Figures measure_quickly(const ReadyChange& change) {
     return Figures(bench_->wait(start_quickly(change)));
@@ -37,6 +37,8 @@ class FixTrials {
   /// Adds the tests of every workaround. `figures` are with the program's own backend, and may
   /// get a second timing of the step.
   std::string why_not_offered(const ReadyChange& change, Figures& figures);
+  /// Runs the program with only the files of the patch.
+  std::string why_not_as_written(ReadyChange patch);
 
   [[nodiscard]] Trials& jobs() { return bench_->jobs; }
   [[nodiscard]] double seconds_left() const { return budget_ - clock_.seconds(); }
@@ -44,6 +46,7 @@ class FixTrials {
   Figures before;  ///< with the program's own backend
   Figures quickly_before;
   bool in_program = false;
+  bool allows_breaks = false;   ///< the program has fullgraph=True, which is ignored
   std::string why_not_on_call;  ///< the last change has not passed its test on the saved call
 
  private:

@@ -52,14 +52,17 @@ void append(Amendments& all, const Amendments& more) {
 
 }  // namespace
 
+Amendments allowing_breaks(const Locations& locations) {
+  return change_calls("torch.compile",
+                      {.what = "compile without fullgraph=True",
+                       .cost = "fullgraph=True goes, so a graph break is no longer an error",
+                       .files = {},
+                       .options = {{"fullgraph", "None"}}},
+                      locations);
+}
+
 Amendments without_fullgraph(const Amendments& changes, const Locations& locations) {
-  const std::string promise = "fullgraph=True goes, so a graph break is no longer an error";
-  const Amendments alone = change_calls("torch.compile",
-                                        {.what = "compile without fullgraph=True",
-                                         .cost = promise,
-                                         .files = {},
-                                         .options = {{"fullgraph", "None"}}},
-                                        locations);
+  const Amendments alone = allowing_breaks(locations);
   if (alone.empty()) return {};
   Amendments all;
   for (Amendment change : changes) {
@@ -71,7 +74,7 @@ Amendments without_fullgraph(const Amendments& changes, const Locations& locatio
       fits &= both.has_value();
       change.files[path] = both.value_or("");
     }
-    change.cost += ", and " + promise;
+    change.cost += ", and " + alone[0].cost;
     change.options = alone[0].options;
     change.reaches_call &= alone[0].reaches_call;
     if (fits) all.push_back(std::move(change));

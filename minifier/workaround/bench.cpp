@@ -101,21 +101,22 @@ Ticket Bench::start(const ReadyChange& change, int seed, double limit) {
   return jobs.start({.text = testing_(change.amendment), .has_variables = true}, request, limit);
 }
 
+Source Bench::source_with(const Amendment& change) const {
+  return {.text = join(change.opening, "\n") + "\n" + running_(change), .has_variables = true};
+}
+
 Verdict Bench::fingerprint(const ReadyChange& change, double limit) {
   SourceRequest request = request_with(change);
   request.purpose = SourceRequest::Purpose::Fingerprint;
   request.backend = SourceRequest::kUncompiled;
-  return jobs.run({.text = running_(change.amendment), .has_variables = true}, request, limit)
-      .verdict;
+  return jobs.run(source_with(change.amendment), request, limit).verdict;
 }
 
-Ticket Bench::measure(const ReadyChange& change, const std::string& backend, double limit) {
-  SourceRequest request = request_with(change);
+Ticket Bench::measure(const ReadyChange& change, SourceRequest request, double limit) {
   request.purpose = SourceRequest::Purpose::Measure;
-  request.backend = backend;
-  const auto opening = join(change.amendment.opening, "\n") + "\n";
-  return jobs.start({.text = opening + running_(change.amendment), .has_variables = true}, request,
-                    limit);
+  request.whole = true;
+  request.patched = change.patched;
+  return jobs.start(source_with(change.amendment), request, limit);
 }
 
 ProgramJobs::Finished Bench::survey(const ReadyChange& change, double limit) {

@@ -31,8 +31,8 @@ class Bench {
   Ticket start(const ReadyChange& change, int seed, double limit);
   /// Uncompiled. The answer sums up what it has computed.
   Verdict fingerprint(const ReadyChange& change, double limit);
-  /// The same under `backend`, or the program's own, with the figures of its compiles and steps.
-  Ticket measure(const ReadyChange& change, const std::string& backend, double limit);
+  /// The same, compiled as `request` says, with the figures of its compiles and steps.
+  Ticket measure(const ReadyChange& change, SourceRequest request, double limit);
   /// Under Dynamo alone, to learn which lines it traces.
   ProgramJobs::Finished survey(const ReadyChange& change, double limit);
   Verdict wait(Ticket ticket) { return jobs.wait({&ticket, 1}).second; }
@@ -43,6 +43,8 @@ class Bench {
   Verdict failure{};            ///< with no change
 
  private:
+  [[nodiscard]] Source source_with(const Amendment& change) const;
+
   double tolerance_;
   /// The text that tests a change, and the one that only runs the code with it.
   std::function<std::string(const Amendment&)> testing_;

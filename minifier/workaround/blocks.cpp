@@ -2,6 +2,7 @@
 
 #include "harness/base/text.hpp"
 #include "minifier/workaround/changes.hpp"
+#include "minifier/workaround/libraries.hpp"
 
 namespace fxr {
 namespace {
@@ -94,29 +95,14 @@ std::optional<std::string> with_block_outside(const Syntax& block, const SourceF
                           call + "uncompiled(" + passed + ")");
 }
 
-/// `pkg.mod` for `.../site-packages/pkg/mod.py`.
-std::string module_of(const fs::path& file) {
-  const auto at = file.native().rfind("-packages/");
-  if (at == std::string::npos) return "";
-  auto name = file.native().substr(file.native().find('/', at) + 1);
-  name = replace_all(replace_all(name.substr(0, name.size() - 3), "/__init__", ""), "/", ".");
-  return std::ranges::all_of(split(name, '.'), is_identifier) ? name : "";
-}
-
-/// A library is never edited, so its function is replaced from the user's script.
 void disable_library_function(const Place& place, const Locations& locations, Amendments& changes) {
-  const auto module = module_of(place.file);
-  const SourceFile* library = module.empty() ? nullptr : locations.files.find(place.file);
-  const Syntax* statement = library == nullptr ? nullptr : library->statement_at(place.line);
-  if (statement == nullptr) return;
-  std::string name;
-  for (const Syntax* scope = &statement->scope(); scope->parent != nullptr; scope = &scope->scope())
-    name = "." + scope->name + (scope->is("ClassDef") ? name : "");
-  if (name.empty()) return;
-  name = module + name;
+  const SourceFile* library = locations.files.find(place.file);
+  const auto function = library == nullptr ? std::nullopt : library_function_at(place, *library);
+  if (!function) return;
+  const std::string& name = function->name;
   for (Amendment& change :
        opening_with("run " + name + " outside the graph", "that function runs in eager mode",
-                    {"import " + module, "import torch",
+                    {"import " + function->module, "import torch",
                      fmt::format("{0} = torch.compiler.disable({0})", name)},
                     locations)) {
     change.guilty = place;

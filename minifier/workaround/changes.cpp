@@ -32,7 +32,7 @@ Amendments importing_torch(Amendments changes, const Locations& locations) {
   for (Amendment& change : changes) {
     for (auto& [path, text] : change.files) {
       const SourceFile& file = *locations.files.find(path);
-      if (std::ranges::none_of(file.tree().nodes, binds_torch))
+      if (is_users_file(path) && std::ranges::none_of(file.tree().nodes, binds_torch))
         text = file.with_both(file.with_opening({"import torch"}), text).value_or(text);
     }
   }

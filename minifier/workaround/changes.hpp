@@ -72,7 +72,9 @@ Amendments leave_with_block(const Locations& locations);
 /// `clone()` or `contiguous()`, on what is passed to and from compiled code and on guilty values.
 Amendments copy_tensors(const Locations& locations);
 Amendments mark_steps(const Locations& locations);
-/// Each of `changes` together with the end of fullgraph=True, which forbids a graph break.
+/// The end of fullgraph=True, which forbids a graph break.
+Amendments allowing_breaks(const Locations& locations);
+/// Each of `changes` together with that.
 Amendments without_fullgraph(const Amendments& changes, const Locations& locations);
 /// One keyword given to each call of torch.compile.
 Amendments compile_with(const std::string& keyword, const std::string& value, std::string cost,

@@ -12,9 +12,9 @@ bool is_users_file(const fs::path& file) {
 std::string operation_of(const Syntax& node, const Tree& tree) {
   if (node.is("Call")) return node.first("func")->name;
   if (node.is("Subscript")) return "[]";
-  if (!node.is("BinOp")) return "";
-  const auto start = node.first("left")->end;
-  std::string between = tree.text.substr(start, node.first("right")->start - start);
+  if (!node.is("BinOp") && !node.is("BoolOp")) return "";
+  const auto start = node.children[0]->end;
+  std::string between = tree.text.substr(start, node.children[1]->start - start);
   std::erase_if(between, [](char c) { return contains("() \t\r\n\\", {&c, 1}); });
   return between;
 }
@@ -119,9 +119,11 @@ std::string SourceFile::with_nested(const Syntax& statement, const std::vector<s
       .replace(statement.start, end - statement.start, text + newline_ + indent + after);
 }
 
-std::string SourceFile::with_guard(const Syntax& statement, const std::string& condition) const {
+std::string SourceFile::with_guard(const Syntax& statement, const std::string& condition,
+                                   bool in_place) const {
   if (const Syntax* test = statement.is("If") ? statement.first("test") : nullptr)
     return replacing({{test, condition + " and (" + text_of(*test) + ")"}});
+  if (in_place) return std::string(tree_->text).insert(statement.start, "if " + condition + ": ");
   const auto indent = margin(statement);
   const std::string step = indent.starts_with('\t') ? "\t" : "    ";
   return std::string(tree_->text)

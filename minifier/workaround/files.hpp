@@ -50,8 +50,9 @@ class SourceFile {
   [[nodiscard]] std::string with_nested(const Syntax& statement,
                                         const std::vector<std::string>& head,
                                         const std::string& last, const std::string& after) const;
-  /// The statement runs only if `condition` holds.
-  [[nodiscard]] std::string with_guard(const Syntax& statement, const std::string& condition) const;
+  /// The statement runs only if `condition` holds. `in_place` adds no line.
+  [[nodiscard]] std::string with_guard(const Syntax& statement, const std::string& condition,
+                                       bool in_place) const;
   /// Two changed texts as one. Nothing if they have changed the same part.
   [[nodiscard]] std::optional<std::string> with_both(const std::string& one,
                                                      const std::string& other) const;

@@ -1,6 +1,7 @@
 #include "harness/base/text.hpp"
 #include "minifier/symptoms/figures.hpp"
 #include "minifier/symptoms/symptom.hpp"
+#include "minifier/workaround/libraries.hpp"
 #include "support.hpp"
 
 namespace fxr {
@@ -47,6 +48,47 @@ TEST_CASE_METHOD(Branches, "only a side that cannot make a NaN is left to torch.
               "x = torch.cond(x.max() > 1, lambda: x / 2, lambda: x.clone(), ())"});
   CHECK(rewrites_of("  if x.sum() > 0:\n    return x / x.sum()\n  return -x\n") ==
         Texts{"return torch.cond(x.sum() > 0, lambda: x / x.sum(), lambda: -x, ())"});
+}
+
+TEST_CASE_METHOD(Branches, "a side may take several statements to set its values") {
+  CHECK(rewrites_of("  if x.any():\n    top = 2 + 3\n    x = x.clamp(-top, top)\n").at(0) ==
+        "x = torch.where(x.any(), x.clamp(-(2 + 3), (2 + 3)), x)");
+  CHECK(rewrites_of("  if x.any():\n    y = x / 2\n    x = y + 1\n  return y\n")
+            .at(0)
+            .starts_with("x, y = torch.cond(x.any(), lambda: ((x / 2) + 1, x / 2), lambda: "
+                         "(x.clone(), y.clone()), ())"));
+  CHECK(rewrites_of("  if x.any():\n    x = -x\n  elif f.up:\n    x = x + 1\n") ==
+        Texts{"x = torch.cond(x.any(), lambda: -x, lambda: ((x + 1) if (f.up) else (x)), ())"});
+  CHECK(rewrites_of("  if x.any():\n    skips = True\n  return skips\n").empty());
+}
+
+TEST_CASE_METHOD(Branches, "conditions are joined only if none can guard another") {
+  CHECK(rewrites_of("  if x.min() > -1 and x.max() < 1:\n    x = -x\n").at(0) ==
+        "x = torch.where((x.min() > -1) & (x.max() < 1), -x, x)");
+  CHECK(rewrites_of("  if x.any() or x[x > 0].max() < 1:\n    x = -x\n").empty());
+}
+
+TEST_CASE_METHOD(Branches, "a break in a library is rewritten by statements for the script") {
+  path = workspace.new_folder("lib") / "site-packages/nets/blocks.py";
+  const std::string branch = "    if x.any():\n      x = -x\n";
+  fs::create_directories(path.parent_path());
+  write_file(path, "class Block:\n  def forward(self, x):\n" + branch + "    x = x + 1\n" + branch);
+  const Fixes fixes =
+      kGraphBreaks.fixes({"graph-breaks", "branch", "", {{path, 6, "forward"}}}, {.files = files});
+  const auto rewrite = std::ranges::find(fixes, "write a branch with torch.where",
+                                         [](const Fix& fix) { return fix.change.kind; });
+  REQUIRE(rewrite != fixes.end());
+  const auto statements =
+      statements_that_edit(path, *files.find(path), rewrite->change.files.at(path));
+  REQUIRE(statements.size() == 3);
+  CHECK(trim(statements[0]).starts_with("def edit_function("));
+  CHECK(statements[1] == "import nets.blocks");
+  // The line above tells it from the first branch, and the blank one keeps later lines in place.
+  CHECK(statements[2] == R"(edit_function(
+    nets.blocks.Block.forward,
+    ("    x = x + 1\n    if x.any():\n      x = -x\n",
+     "    x = x + 1\n    x = torch.where(x.any(), -x, x)\n\n"),
+))");
 }
 
 TEST_CASE_METHOD(Branches, "a test that guards the one on data stays in Python") {

@@ -17,8 +17,7 @@ namespace {
 std::vector<std::string> pythons_of(const Flags& flags, const Settings& settings) {
   std::vector<std::string> pythons;
   for (const auto& [key, value] : flags.values) {
-    if (key == "python" && std::ranges::count(pythons, choose_python(value)) == 0)
-      pythons.push_back(choose_python(value));
+    if (key == "python") add_once(pythons, choose_python(value));
   }
   if (pythons.empty()) pythons.push_back(choose_python(settings.python));
   return pythons;

@@ -65,6 +65,7 @@ class SourceRequest(Request):
     purpose: Literal["trial", "survey", "lift", "values", "test", "fingerprint", "measure", "words"]
     script: str
     backend: str
+    allows_breaks: bool
     config: Json
     seed: int
     poison: bool

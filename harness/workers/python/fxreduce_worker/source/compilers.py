@@ -87,7 +87,7 @@ class _Unexported:
         raise NothingMoreToCheckError
 
 
-def _is_torchs_own_call() -> bool:
+def is_torchs_own_call() -> bool:
     frame = sys._getframe(1)
     while frame.f_back and "fxreduce_worker" in frame.f_code.co_filename:
         frame = frame.f_back
@@ -157,7 +157,7 @@ class Compilers:
         return call
 
     def _compile(self, original: Fn, model: Any = None, **options: Any) -> Any:
-        if _is_torchs_own_call() or not (model is None or callable(model)):
+        if is_torchs_own_call() or not (model is None or callable(model)):
             return original(model, **options)
         if model is None:
             return functools.partial(self._compile, original, **options)
@@ -182,7 +182,7 @@ class Compilers:
         return compiled
 
     def _optimize(self, original: Fn, *args: Any, **options: Any) -> Any:
-        if _is_torchs_own_call() or not self._backend:
+        if is_torchs_own_call() or not self._backend:
             return original(*args, **options)
         if self._backend == "off":
             return lambda model: model
@@ -204,7 +204,7 @@ class Compilers:
             twin(*args, **kwargs)
             return _Unexported(mod, (args, kwargs), options.get("dynamic_shapes"))
 
-        if _is_torchs_own_call() or not isinstance(args, tuple):
+        if is_torchs_own_call() or not isinstance(args, tuple):
             return original(mod, args, kwargs, **options)
         if not isinstance(mod, torch.nn.Module):
             return original(mod, args, kwargs, **options)

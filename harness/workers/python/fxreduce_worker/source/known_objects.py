@@ -79,10 +79,10 @@ def well_known(lifter: "Lifter", value: Any, hint: str) -> str | None:
         module, call = type(value).__module__, f"create_block_mask({given})"
     elif literals.is_array(value):
         text = literals.plain(value, lifter.tensors)
-        return lifter.variable(value, hint, text) if hint else text
+        return lifter.named(value, hint, text)
     elif type(value).__module__ == "numpy" and getattr(value, "size", math.inf) <= MOST_ITEMS:
         module, call = "numpy", f"array({lifter.write(value.tolist())}, {str(value.dtype)!r})[()]"
     else:
         return None
     text = f"{lifter.imported(module)}.{call}"
-    return lifter.variable(value, hint, text) if hint else text
+    return lifter.named(value, hint, text)

@@ -105,6 +105,10 @@ class Lifter:
         self.add(f"{name} = {text}")
         return name
 
+    def named(self, value: Any, hint: str, text: str) -> str:
+        """A variable for it if there is a `hint`, and otherwise the expression itself."""
+        return self.variable(value, hint, text) if hint else text
+
     def finish(self) -> None:
         while self.later:
             self.later.popleft()()
@@ -120,7 +124,7 @@ class Lifter:
                 value, hint or "compiled", self.compiling(self.compiled[id(value)][1])
             )
         if (text := known_objects.distributed(self, value)) is not None:
-            return self.variable(value, hint, text) if hint else text
+            return self.named(value, hint, text)
         if isinstance(value, torch.Tensor):
             text = self.tensors.write(value)
             if type(value) not in (torch.Tensor, torch.nn.Parameter):
@@ -129,7 +133,7 @@ class Lifter:
                 text = self.variable(value, hint or "x", text)
                 self.add(f"torch._dynamo.mark_dynamic({text}, {dims})")
                 return text
-            return self.variable(value, hint, text) if hint else text
+            return self.named(value, hint, text)
         for writer in (
             functools.partial(known_objects.dimension, self),
             self._named,

@@ -7,10 +7,11 @@ from typing import Any
 import torch
 from torch.utils._pytree import tree_leaves
 
+from ..base.patching import around
 from ..base.protocol import Json
 from ..symptoms import compiles, log
 from . import tally
-from .compilers import Compilation, Listener
+from .compilers import Compilation, Listener, is_torchs_own_call
 
 _MOST_STEPS, _LEAST_STEPS, _SECONDS = 20, 4, 2
 
@@ -27,6 +28,18 @@ def end_at(sought: Json) -> None:
                 raise log.SYMPTOMS[one["symptom"]][1](one["message"])
 
     compiles.watch(check, is_warm=True)
+
+
+def allow_breaks() -> None:
+    """Under fullgraph=True the first break would hide the others."""
+
+    @around(torch, "compile")
+    def _compile(original: Any, *args: Any, fullgraph: bool = False, **options: Any) -> Any:
+        # Torch's own calls, as for torch.cond, need one graph.
+        if is_torchs_own_call():
+            return original(*args, fullgraph=fullgraph, **options)
+        tally.found["fullgraph"] = tally.found.get("fullgraph") or fullgraph
+        return original(*args, **options)
 
 
 class Measure(Listener):

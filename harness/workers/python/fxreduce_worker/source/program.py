@@ -187,6 +187,8 @@ def run(request: SourceRequest) -> Result:
         listeners.append(allowances.OtherNumbers())
     compilers = Compilers(request["backend"], listeners)
     compilers.install()
+    if request["allows_breaks"]:
+        measuring.allow_breaks()
     if watcher:
         watcher.start(compilers)
     error = _execute(tree, script, names)
