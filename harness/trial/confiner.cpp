@@ -48,11 +48,15 @@ Launch Confiner::confined(Launch launch, Sandbox::Rights rights) const {
 
 Launch Confiner::parent(const Environment& env, const std::vector<std::string>& unset) const {
   Launch launch = worker_;
-  launch.cwd = workspace_.path();
   for (const auto& [name, value] : env) {
     if (!sets(name)) launch.env[name] = value;
   }
   launch.unset.insert(launch.unset.end(), unset.begin(), unset.end());
+  return forking(std::move(launch));
+}
+
+Launch Confiner::forking(Launch launch) const {
+  launch.cwd = workspace_.path();
   return confined(std::move(launch), {});
 }
 

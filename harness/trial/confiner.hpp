@@ -14,6 +14,8 @@ class Confiner {
   /// A worker, whose forks each prepare their own confinement. It gets `env`, and not `unset`.
   [[nodiscard]] Launch parent(const Environment& env = {},
                               const std::vector<std::string>& unset = {}) const;
+  /// As parent(), for another program that forks its jobs.
+  [[nodiscard]] Launch forking(Launch launch) const;
   /// A command that runs by itself. It may also write to `writable`.
   [[nodiscard]] Launch alone(Launch launch, const std::vector<std::string>& writable = {}) const;
   /// How the command of such a launch ended, given how the launch did.

@@ -8,6 +8,20 @@
 
 namespace fxr {
 
+Launch as_standby(Launch launch, const std::string& python) {
+  launch.command = {python, unpacked_workers() / "python/standby.py"};
+  // Otherwise asking whether there is a GPU starts the driver, which does not survive a fork.
+  launch.env["PYTORCH_NVML_BASED_CUDA_CHECK"] = "1";
+  launch.env = watching(launch.env);
+  return launch;
+}
+
+Json standby_request(const Environment& env, const Json& facts) {
+  return {{"env", env},
+          {"best_isa_works", facts.value("best_isa_works", false)},
+          {"every_isa_works", facts.value("every_isa_works", false)}};
+}
+
 Launch ScriptRunner::launch_for(const Runnable& runnable) const {
   // A cached graph from another run could hide the failure. One thread only skips start-up work.
   Launch launch{.command = {installation_.python(), "repro.py"},
@@ -15,19 +29,14 @@ Launch ScriptRunner::launch_for(const Runnable& runnable) const {
                         {"TORCHINDUCTOR_AUTOGRAD_CACHE", "0"},
                         {"TORCHINDUCTOR_COMPILE_THREADS", "1"}}};
   if (!runnable.context.imports.empty()) launch.env["PYTHONPATH"] = installation_.import_path();
-  launch.env.insert({{"FXREDUCE_ENDING", endings_}, {"FXREDUCE_VERIFYING", "1"}});
-  launch.env = watching(launch.env);
   return launch;
 }
 
 Launch ScriptRunner::standby_for(const Runnable& runnable) const {
   Launch launch = launch_for(runnable);
-  launch.command[1] = unpacked_workers() / "python/standby.py";
   // The script sets these before it imports torch.
   for (const auto& [name, value] : runnable.context.env) launch.env[name] = value;
-  // Otherwise asking whether there is a GPU starts the driver, which does not survive a fork.
-  launch.env["PYTORCH_NVML_BASED_CUDA_CHECK"] = "1";
-  return launch;
+  return as_standby(std::move(launch), installation_.python());
 }
 
 ScriptRunner::~ScriptRunner() {
@@ -46,15 +55,17 @@ Verdict ScriptRunner::run(const Runnable& runnable, const fs::path& folder, doub
           .memory = total_memory(),
           .folder = folder};
   const Json facts = installation_.facts(runnable);
-  const bool isa_works = facts.value("best_isa_works", false);
-  if (isa_works) job.launch.env["TORCHINDUCTOR_VEC_ISA_OK"] = "1";
+  Environment env{{"FXREDUCE_ENDING", endings_}, {"FXREDUCE_VERIFYING", "1"}};
+  if (facts.value("best_isa_works", false)) env["TORCHINDUCTOR_VEC_ISA_OK"] = "1";
   // Forks share their addresses and hash seed, and a second run is to show what chance changes.
   const bool is_first = seen_.insert(digest(read_file(folder / "repro.py"))).second;
   if (is_first && standby_ && runnable.context.backend->builds_kernels &&
       standby_->env == standby_for(runnable).env) {
     job.launch = *standby_;
-    job.request = {{"best_isa_works", isa_works},
-                   {"every_isa_works", facts.value("every_isa_works", false)}};
+    job.request = standby_request(env, facts);
+  } else {
+    env.merge(job.launch.env);
+    job.launch.env = watching(env);
   }
   for (const auto& earlier : files_under(endings_)) fs::remove(earlier);
   FinishedJob ended = installation_.pool().run(std::move(job));

@@ -6,6 +6,12 @@
 
 namespace fxr {
 
+/// `launch` as one of standby.py, which imports torch's compiler and forks a process for each
+/// script.
+Launch as_standby(Launch launch, const std::string& python);
+/// Has a standby run the repro.py of the job's folder. `facts` are those of a worker.
+Json standby_request(const Environment& env, const Json& facts);
+
 /// Runs written repros, each in a process of its own that has none of the worker's hooks.
 class ScriptRunner {
  public:

@@ -57,37 +57,44 @@ class Diagnostician {
 
   void run() {
     const bool hangs = question_.verdict.outcome == Outcome::Timeout;
-    std::vector<std::pair<std::string, Ticket>> running;
-    for (const auto* name : {"eager", "aot_eager", "inductor"}) {
-      const Backend& backend = *find_backend(&Backend::torch_name, name);
-      // Inductor is left as the repro calls it, with its mode and options.
-      Cure cure =
-          backend.builds_kernels && question_.under_inductor ? Cure{} : cheaper_backend(backend);
-      if (backend.builds_kernels && question_.under_trees)
-        cure.config["torch._inductor.config.triton.cudagraphs"] = Arg::boolean(true);
-      if (backend.builds_kernels) cure.env["FXREDUCE_NOTES"] = question_.notes;
-      if (!(hangs && backend.builds_kernels))
-        running.emplace_back(name, probe_.start(cure, {.timeout = seconds_left()}));
-    }
-    bool fails_above = false;
-    for (auto& [name, ticket] : running) {
-      Verdict verdict = probe_.wait({&ticket, 1}).second;
-      fails_above |= name != "inductor" && target_.hit_by(verdict);
-      // Running out of the time for explaining is no outcome.
-      if (verdict.outcome != Outcome::Timeout)
-        diagnosis_.by_backend.emplace_back(name, std::move(verdict));
-    }
+    const bool needs_inductor = question_.under_inductor || question_.under_trees;
+    const Ticket eager = start("eager");
+    const Ticket aot_eager = start("aot_eager");
+    std::optional<Ticket> inductor;
+    if (needs_inductor && !hangs) inductor = start("inductor");
+    const bool fails_in_eager = fails("eager", eager);
+    const bool fails_above = fails("aot_eager", aot_eager) || fails_in_eager;
     if (hangs && question_.under_inductor)
       diagnosis_.by_backend.emplace_back("inductor", question_.verdict);
-    if (hangs || fails_above || question_.under_trees || diagnosis_.by_backend.empty() ||
-        !target_.hit_by(diagnosis_.by_backend.back().second))
-      return;
+    // A repro that fails under the cheaper backend that it names is not worth a kernel's build.
+    if (hangs || (fails_above && !inductor)) return;
+    const bool fails_in_inductor = fails("inductor", inductor ? *inductor : start("inductor"));
+    if (!fails_in_inductor || fails_above || question_.under_trees) return;
     keep_kernels();
     if (!is_stale_read(question_.verdict) && question_.steady) find_part();
   }
 
  private:
   [[nodiscard]] double seconds_left() const { return question_.seconds - clock_.seconds(); }
+
+  Ticket start(std::string_view name) {
+    const Backend& backend = *find_backend(&Backend::torch_name, name);
+    // Inductor is left as the repro calls it, with its mode and options.
+    Cure cure =
+        backend.builds_kernels && question_.under_inductor ? Cure{} : cheaper_backend(backend);
+    if (backend.builds_kernels && question_.under_trees)
+      cure.config["torch._inductor.config.triton.cudagraphs"] = Arg::boolean(true);
+    if (backend.builds_kernels) cure.env["FXREDUCE_NOTES"] = question_.notes;
+    return probe_.start(cure, {.timeout = seconds_left()});
+  }
+
+  /// Waits for the run under that backend, and notes its outcome.
+  bool fails(const std::string& name, Ticket ticket) {
+    const Verdict verdict = probe_.wait({&ticket, 1}).second;
+    // Running out of the time for explaining is no outcome.
+    if (verdict.outcome != Outcome::Timeout) diagnosis_.by_backend.emplace_back(name, verdict);
+    return target_.hit_by(verdict);
+  }
 
   void keep_kernels() {
     const Verdict& verdict = question_.verdict;

@@ -1,10 +1,10 @@
 #include "minifier/source/jobs.hpp"
 
 #include <fstream>
+#include <ranges>
 
 #include "harness/base/error.hpp"
 #include "harness/base/text.hpp"
-#include "harness/trial/watching.hpp"
 #include "harness/verdict/classify.hpp"
 #include "minifier/source/start.hpp"
 
@@ -24,6 +24,11 @@ Environment set_before_import(const Tree& tree) {
       env[target.first("slice")->value] = value.value;
   }
   return env;
+}
+
+std::vector<std::string> names_of(const Environment& variables) {
+  const auto names = std::views::keys(variables);
+  return {names.begin(), names.end()};
 }
 
 /// What a program has written may be large.
@@ -53,8 +58,9 @@ ProgramJobs::ProgramJobs(TreePtr start, const ProgramRun& real, Parser& parser,
       folder_(real.cwd),
       real_run_{real.time.first, real.time.second},
       set_by_program_(set_before_import(*start_)),
-      private_(fxr::private_variables(real)) {
-  for (const auto& variable : public_variables(real)) unset_.push_back(variable.first);
+      private_(fxr::private_variables(real)),
+      unset_(names_of(public_variables(real))),
+      fresh_(installation, confiner_, folder_, unset_) {
   // While one parent imports libraries, the plain one builds the probes that both need.
   if (!uses_gpu()) installation.pool().warm(installation.python_worker({}), {"cpu"});
 }
@@ -166,25 +172,8 @@ ProgramJobs::Finished ProgramJobs::run(const Source& source, const SourceRequest
 
 std::pair<Verdict, Verdict> ProgramJobs::run_fresh(const Repro& repro, bool with_variables,
                                                    double timeout) {
-  const auto folder = installation_.workspace().new_folder("script");
-  const auto endings = installation_.workspace().new_folder("endings");
-  write_repro(repro, folder);
-  Launch fresh{.command = {installation_.python(), "repro.py"},
-               .env = with_variables ? private_ : Environment{},
-               .unset = unset_};
-  fresh.env.insert(
-      {{"FXREDUCE_ENDING", endings}, {"FXREDUCE_VERIFYING", "1"}, {"FXREDUCE_FOLDER", folder_}});
-  if (installation_.facts({}).value("best_isa_works", false))
-    fresh.env["TORCHINDUCTOR_VEC_ISA_OK"] = "1";
-  fresh.env = watching(fresh.env);
-  FinishedJob ended = installation_.pool().run({.launch = confiner_.alone(fresh),
-                                                .timeout = timeout,
-                                                .memory = installation_.memory_limit(),
-                                                .folder = folder});
-  ended.exit = confiner_.unwrap(ended.exit);
-  // A repro of a hang ends itself.
-  ended.timed_out |= !ended.exit.ok() && contains(ended.log, "Timeout (");
-  return {read_program_run(endings, ended).verdict, classify_program(ended)};
+  return fresh_.run(repro, *tree_of({repro.script}), with_variables ? private_ : Environment{},
+                    timeout);
 }
 
 Forwarding<Cure> ProgramJobs::probe(Source source, double limit) {

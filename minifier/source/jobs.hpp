@@ -5,6 +5,7 @@
 #include "harness/trial/program_run.hpp"
 #include "harness/trial/request.hpp"
 #include "minifier/explain/cures.hpp"
+#include "minifier/source/fresh.hpp"
 #include "minifier/source/source.hpp"
 #include "minifier/source/tree.hpp"
 
@@ -50,7 +51,8 @@ class ProgramJobs : public Trials {
   void hurry(Ticket ticket, double seconds) { installation_.pool().hurry(ticket, seconds); }
   Finished run(const Source& source, const SourceRequest& request, double timeout);
 
-  /// Also gives the verdict as the suite would, which goes by what the script prints.
+  void expect_fresh_run() { fresh_.expect(); }
+  /// As FreshRuns::run().
   std::pair<Verdict, Verdict> run_fresh(const Repro& repro, bool with_variables, double timeout);
   /// Tries `source` under cures, each for at most `limit`.
   Forwarding<Cure> probe(Source source, double limit);
@@ -86,6 +88,7 @@ class ProgramJobs : public Trials {
   Environment set_by_program_;
   Environment private_;
   std::vector<std::string> unset_;
+  FreshRuns fresh_;
   std::map<Ticket, Started> started_;
   std::map<std::string, Ticket> ahead_;
 };

@@ -1,5 +1,7 @@
 #include "minifier/source/program.hpp"
 
+#include "harness/verdict/classify.hpp"
+
 namespace fxr {
 
 ConfinedProgram::ConfinedProgram(ProgramRun real_run, bool asks_for_cuda_graphs, Task& its_task)
@@ -13,7 +15,10 @@ ConfinedProgram::ConfinedProgram(ProgramRun real_run, bool asks_for_cuda_graphs,
       lines_before(code_lines(source.text)),
       jobs(tree(), real, parser, task.installation),
       subject(parser, jobs, task.rules, task.installation),
-      is_replay(!real.test.empty()) {}
+      is_replay(!real.test.empty()) {
+  // A core is free now. Other failures are often reduced as graphs, which have their own standby.
+  if (is_from_compiler(real.verdict) && !is_from_inductor(real.verdict)) jobs.expect_fresh_run();
+}
 
 double ConfinedProgram::limit() const { return limit_for_rerun(real, task.rules); }
 

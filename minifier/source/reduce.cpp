@@ -100,6 +100,7 @@ Result reduce(ConfinedProgram& program) {
   if (!first.failed() || !task.rules.filter.accepts(first)) return task.take_draft();
   say(fmt::format("{}: {}", plural(program.subject.size(program.source).count, "line"),
                   failure.summary()));
+  reduction.expect_repro(program.source);
   reduction.start({program.source, first}, program.flaky);
   reduction.shrink();
   reduction.finish([&](const Failing<Source>& /*found*/) {

@@ -29,6 +29,7 @@ class SourceSubject : public Subject<Source> {
   }
   SourceRunner& runner() override { return runner_; }
   Repro repro(const Failing<Source>& failing) override;
+  void expect_repro(const Source& /*like*/) override { jobs_.expect_fresh_run(); }
   Verdict run_repro(const Failing<Source>& failing) override;
 
   [[nodiscard]] const Criteria& criteria() const { return runner_.criteria; }

@@ -15,6 +15,10 @@ from torch._inductor import codecache, cpp_builder
 from ..base import channel
 from ..base.patching import around
 
+_MOST_PLAIN_BUILDS = 3
+_PARTIAL = "fxreduce-"
+header_is_wanted = False  # many builds are expected
+
 
 def install() -> None:
     make_atomic()
@@ -27,13 +31,39 @@ def install() -> None:
     if hasattr(codecache, "_HEADER_LOCK_DIR"):
         codecache._HEADER_LOCK_DIR = str(channel.scratch("locks"))
 
+    _precompile_once_it_pays()
+
+
+def _precompile_once_it_pays() -> None:
+    """Precompiling Inductor's header takes as long as three builds that parse it themselves."""
+    does_without = False
+
     @around(codecache, "_precompile_header")
     def _header(original: Callable[..., str], header: str, command: str, **options: Any) -> str:
+        nonlocal does_without
         # Inductor preprocesses the header again in each process, only to find the same file.
         note = channel.scratch("headers") / hashlib.sha1((header + command).encode()).hexdigest()
+        does_without = (
+            not header_is_wanted
+            and len(os.listdir(channel.scratch("plain builds"))) < _MOST_PLAIN_BUILDS
+            and not _has_precompiled()
+        )
+        if does_without:
+            return ""
         if not note.exists():
             write_atomically(note, json.dumps(original(header, command, **options)))
         return str(json.loads(note.read_text()))
+
+    @around(cpp_builder, "run_compile_cmd")
+    def _count(original: Callable[..., Any], command: str, cwd: str) -> Any:
+        if does_without:
+            (channel.scratch("plain builds") / hashlib.sha1(command.encode()).hexdigest()).touch()
+        return original(command, cwd)
+
+
+def _has_precompiled() -> bool:
+    built = Path(codecache._HEADER_DIR).glob("*.[gp]ch")
+    return any(not file.name.startswith(_PARTIAL) for file in built)
 
 
 def _reuse_objects() -> None:
@@ -71,7 +101,7 @@ def make_atomic() -> None:
             return original(command, cwd)
         at = words.index("-o") + 1
         target = Path(cwd, words[at])
-        partial = target.with_name(f"fxreduce-{os.getpid()}-{target.name}")
+        partial = target.with_name(f"{_PARTIAL}{os.getpid()}-{target.name}")
         try:
             note = channel.scratch("partial") / partial.name
             note.write_text(str(partial))

@@ -109,7 +109,7 @@ def perform(steps: list[str]) -> None:
 
 @functools.cache
 def _perform(step: str) -> None:
-    from ..hooks import contexts
+    from ..hooks import builds, contexts
     from ..repro import portable
     from ..source import program
     from . import toolchain
@@ -122,6 +122,7 @@ def _perform(step: str) -> None:
         checked, missing = private.check(only_imported=False)
         channel.send(ready={"names": {"checked": checked, "missing": missing}})
     elif step == "header":
+        builds.header_is_wanted = True
         toolchain.import_build_tools()
         background.start(toolchain.precompile_header, niceness=1)
     elif step == "guard":

@@ -1,0 +1,61 @@
+#include "minifier/source/fresh.hpp"
+
+#include "harness/base/text.hpp"
+#include "harness/trial/program_run.hpp"
+#include "harness/trial/script_runner.hpp"
+#include "harness/trial/watching.hpp"
+#include "harness/verdict/classify.hpp"
+
+namespace fxr {
+
+bool notices_imports(const Tree& script, const std::vector<std::string>& added) {
+  const auto is_added = [&](const Syntax& node) {
+    // Under any name but torch's own, it may be the same module.
+    const bool is_spelt_out = node.dotted().starts_with("torch.");
+    return node.is("Attribute") && std::ranges::any_of(added, [&](const std::string& module) {
+             return is_spelt_out ? module == node.dotted() : module.ends_with("." + node.name);
+           });
+  };
+  return script.mentions({"environ", "putenv", "modules"}) ||
+         std::ranges::any_of(script.nodes, is_added);
+}
+
+void FreshRuns::expect() {
+  standby_ = confiner_.forking(as_standby({.unset = unset_}, installation_.python()));
+  installation_.pool().warm(*standby_, {});
+}
+
+std::pair<Verdict, Verdict> FreshRuns::run(const Repro& repro, const Tree& script,
+                                           Environment variables, double timeout) {
+  Pool& pool = installation_.pool();
+  Workspace& workspace = installation_.workspace();
+  const auto endings = workspace.new_folder("endings");
+  Job job{.launch = {},
+          .timeout = timeout,
+          .memory = installation_.memory_limit(),
+          .folder = workspace.new_folder("script")};
+  write_repro(repro, job.folder);
+  // Forks share their addresses and hash seed, and a second run is to show what chance changes.
+  const bool is_forked = seen_.insert(repro.script).second && standby_ && variables.empty() &&
+                         !notices_imports(script, pool.facts(*standby_, "added", {}).at("added"));
+  variables.insert(
+      {{"FXREDUCE_ENDING", endings}, {"FXREDUCE_VERIFYING", "1"}, {"FXREDUCE_FOLDER", folder_}});
+  const Json facts = installation_.facts({});
+  if (facts.value("best_isa_works", false)) variables["TORCHINDUCTOR_VEC_ISA_OK"] = "1";
+  if (is_forked) {
+    variables["FXREDUCE_CONFINED"] = workspace.new_folder("confined");
+    job.launch = *standby_;
+    job.request = standby_request(variables, facts);
+  } else {
+    job.launch = confiner_.alone({.command = {installation_.python(), "repro.py"},
+                                  .env = watching(variables),
+                                  .unset = unset_});
+  }
+  FinishedJob ended = pool.run(std::move(job));
+  if (!is_forked) ended.exit = confiner_.unwrap(ended.exit);
+  // A repro of a hang ends itself.
+  ended.timed_out |= !ended.exit.ok() && contains(ended.log, "Timeout (");
+  return {read_program_run(endings, ended).verdict, classify_program(ended)};
+}
+
+}  // namespace fxr
