@@ -23,6 +23,7 @@ constexpr Ticket kFirstRefusal = Ticket{1} << 62U;
 constexpr double kBuildSeconds = 900;
 constexpr double kCudaContextBytes = 1e9;
 constexpr double kAssumedGpuBytes = 8e9;
+constexpr double kLargeTrialBytes = 6e9;
 
 /// What a graph needs that only the user can give, or "".
 std::string missing_part(const Graph& graph, const Runnable& runnable) {
@@ -276,7 +277,10 @@ void Installation::place_on_gpu(Job& job, const Runnable& runnable, bool streams
   for (const auto& input : runnable.graph.inputs)
     bytes += input.tensor ? 3.0 * static_cast<double>(input.tensor->storage.bytes) : 0;
   job.gpus = known.at("gpus");
-  job.gpu_share = bytes / known.value("gpu_memory", kAssumedGpuBytes);
+  // Trials of a large model take turns, or together they would fill a card that the program did
+  // not.
+  job.gpu_share =
+      bytes > kLargeTrialBytes ? 1 : bytes / known.value("gpu_memory", kAssumedGpuBytes);
 }
 
 Job Installation::job_for(const Runnable& runnable, Json request, double timeout) {

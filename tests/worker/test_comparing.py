@@ -2,7 +2,7 @@
 
 import pytest
 import torch
-from fxreduce_worker.eager import closeness
+from fxreduce_worker.eager import closeness, comparing, sharing
 from fxreduce_worker.repro import comparison
 from fxreduce_worker.source import saved_call
 
@@ -84,3 +84,24 @@ def test_with_no_run_in_fp64_only_16_bit_results_may_have_a_few_outliers(dtype, 
     got[:spoilt] = 1.5
     found = saved_call.difference({"result": got}, {"result": eager}, lambda _: {}, 1e-3)
     assert bool(found) == is_wrong
+
+
+def traced_with_large_inputs(monkeypatch, function):
+    monkeypatch.setattr(sharing, "LEAST_BYTES_IN_ALL", 0)
+    torch.manual_seed(0)
+    return torch.fx.symbolic_trace(function), [torch.rand(1 << 18), torch.rand(1 << 18)]
+
+
+def test_only_whole_large_tensors_of_their_own_are_shared(monkeypatch):
+    module, (x, y) = traced_with_large_inputs(monkeypatch, lambda x: x)
+    values = [x, y, y[:4], torch.ones(3), 7, torch.ones(1 << 19)[::2]]
+    assert list(sharing.large(module, values)) == [0]
+
+
+@pytest.mark.parametrize(("error", "is_wrong"), [(0, False), (1, True)])
+def test_rounding_is_still_forgiven_with_shared_inputs(monkeypatch, error, is_wrong):
+    module, (x, y) = traced_with_large_inputs(monkeypatch, lambda x, y: (x + y.mul_(2) + 1e6) - 1e6)
+    before = [x.clone(), y.clone()]
+    problem = comparing.Reference(module, 1e-3).difference(before, x + 2 * y + error, {1: 2 * y})
+    assert problem.startswith("output 0 has wrong values") == is_wrong == bool(problem)
+    assert before[0].equal(x) and before[1].equal(y)

@@ -18,7 +18,7 @@ from torch.utils._pytree import tree_leaves
 
 from ..base.patching import around
 from ..repro import comparison
-from . import closeness
+from . import closeness, sharing
 
 # The functions of these modules enter and leave levels that outlast a call.
 _KEEP_STATE = ("torch._C._functorch", "torch._functorch.predispatch", "torch.autograd.forward_ad")
@@ -83,6 +83,10 @@ def copies(values: Any) -> list[Any]:
 
     with torch.no_grad():
         return [one(x) for x in values]
+
+
+def _detached(value: Any) -> Any:
+    return value.detach() if is_plain(value) else value
 
 
 def devices() -> list[int]:
@@ -158,19 +162,24 @@ class Reference:
         self.gap = None
         try:
             with _unnoticed():
-                return self._difference(functools.partial(copies, inputs), got)
+                return self._difference(inputs, got)
         except Exception:
             self.usable = False
             return ""
 
-    def _difference(self, make_inputs: Callable[[], list[Any]], got: dict[str, Any]) -> str:
+    def _difference(self, inputs: list[Any], got: dict[str, Any]) -> str:
         # Calling the module itself would print a traceback for any error.
         forward, state = self._module.forward, random_state()
-        eager = comparison.observe(forward, make_inputs())
+        eager = comparison.observe(forward, copies(inputs))
         if random_state() != state:
             # Compiled code draws other numbers, so only a NaN tells.
             made_up = has_nan(list(got.values())) and not has_nan(list(eager.values()))
             return "a result holds a NaN" if made_up else ""
+        large = sharing.large(self._module, inputs)
+        shared = {at: x for at, x in large.items() if are_equal(x, eager[f"input {at}"])}
+        eager = {name: _detached(value) for name, value in eager.items() if name in got}
+        make_inputs = functools.partial(copies, sharing.without(shared, inputs))
+        forward = sharing.given(shared, forward)
         observed = functools.cache(lambda how: how(forward, make_inputs, False))
         for name, value in got.items():
             if is_plain(value) and is_plain(eager.get(name)):

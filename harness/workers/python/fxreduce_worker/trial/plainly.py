@@ -7,10 +7,6 @@ import torch
 from ..base.protocol import Json
 from ..eager import comparing
 from ..repro import comparison
-from .runnable import Runnable
-
-# A larger graph is no result yet.
-_MOST_NODES = 64
 
 
 def _changed(some: dict[str, Any], others: dict[str, Any], kind: str = "") -> list[str]:
@@ -41,19 +37,17 @@ def _differ(got: dict[str, Any], eager: dict[str, Any], kind: str, tolerance: fl
     return False
 
 
-def fair_test(runnable: Runnable, got: dict[str, Any], least: float) -> Json | None:
+def fair_test(graph: tuple[Any, Any, bool], got: dict[str, Any], least: float) -> Json | None:
     """The values to compare and the tolerance, as a FairTest of harness/base/repro.hpp.
 
     The test is fair if it fails now, and would pass once the bug is fixed: eager's own rounding is
-    well within the tolerance, and it leaves nothing undefined.
+    well within the tolerance, and it leaves nothing undefined. `graph` is as for observe_poisoned.
     """
-    if len(runnable.graph["nodes"]) > _MOST_NODES:
-        return None
-    graph = runnable.module, runnable.make_inputs, runnable.context["backward"]
+    forward, make_inputs, backward = graph
     try:
-        inputs = runnable.make_inputs()
+        inputs = make_inputs()
         versions = [getattr(x, "_version", 0) for x in inputs]
-        eager = comparison.observe(runnable.module, inputs, graph[2])
+        eager = comparison.observe(forward, inputs, backward)
         wide, poisoned = comparison.observe_in_fp64(*graph), comparison.observe_poisoned(*graph)
         if poisoned and _differ(poisoned, eager, "", least):
             return None

@@ -20,16 +20,16 @@ from .runnable import Runnable
 
 _SMALL_BYTES = 1 << 16
 _MOST_INDEX_BYTES = 64 << 20
-_MOST_BYTES = 16 << 30
+_LEAST_ROOM = 2 << 30
 _ALIGNMENT = 64
 
 
 class _Pack:
     """One file that holds each storage once for each state it has been in."""
 
-    def __init__(self, path: Path, keep_values: bool) -> None:
+    def __init__(self, path: Path, room: int) -> None:
         self._file = path.open("wb")
-        self._room = min(_MOST_BYTES, shutil.disk_usage(path.parent).free // 2) * keep_values
+        self._room = min(room, shutil.disk_usage(path.parent).free // 2)
         self._ids: dict[StorageWeakRef, str] = {}
         self._saved: dict[StorageWeakRef, Json] = {}
         self.owner = ""
@@ -66,7 +66,8 @@ class _Recorder(fx.Interpreter):
         super().__init__(runnable.module)
         self.extra_traceback = False
         self._runnable = runnable
-        self._pack = _Pack(folder / "values.bin", keep_values)
+        inputs = sum(x["tensor"]["storage"]["bytes"] for x in runnable.arguments if "tensor" in x)
+        self._pack = _Pack(folder / "values.bin", max(_LEAST_ROOM, inputs) * keep_values)
         # Written line by line, so that a crash leaves the values before it.
         self._lines = (folder / "values.jsonl").open("w", buffering=1)
         self._shapes = _symbolic_values(runnable) if runnable.is_dynamic() else {}

@@ -16,12 +16,14 @@ from ..base import channel
 from ..base.patching import around
 from ..base.protocol import Json, Result, TrialRequest
 from ..capture import bundle
-from ..eager import closeness
+from ..eager import closeness, comparing, sharing
 from ..hooks import blame, parts, phases
 from ..ir import decode
 from ..repro import comparison, portable
 from . import libtorch, plainly
 from .runnable import Runnable
+
+_MOST_NODES_OF_A_RESULT = 64
 
 
 def _compile(runnable: Runnable, request: TrialRequest) -> Callable[..., Any]:
@@ -120,12 +122,12 @@ def run(runnable: Runnable, request: TrialRequest) -> Result:
     _synchronize()
     if runnable.context["backend"] == "eager":
         return {}
+    mutated = [i for i, x in enumerate(inputs) if getattr(x, "_version", 0) != before[i]]
     if request["lower_to"]:
         _save_lowered_graphs(runnable, request["lower_to"])
     parts.install(request["env"])
     phases.enter("trace")
     if runnable.context["backend"] in ("aoti", "libtorch", "libtorch-cudagraph"):
-        mutated = [i for i, x in enumerate(inputs) if getattr(x, "_version", 0) != before[i]]
         got = {f"input {i}": x for i, x in enumerate(inputs)}
         got |= _run_in_libtorch(runnable, {**request, "mutated": mutated})
     else:
@@ -137,18 +139,38 @@ def run(runnable: Runnable, request: TrialRequest) -> Result:
             inputs = runnable.make_inputs()
         got = comparison.observe(compiled, inputs, backward)
     _synchronize()
-    return _compare(runnable, got, accuracy) if accuracy["check"] else {}
+    return _compare(runnable, got, mutated, accuracy) if accuracy["check"] else {}
 
 
-def _compare(runnable: Runnable, got: dict[str, Any], accuracy: Json) -> Result:
+def _only_read(runnable: Runnable, got: dict[str, Any], written: list[int]) -> dict[int, Any]:
+    """The large inputs that neither side writes, and that the compiled graph does not return."""
+    after = [got.get(f"input {at}") for at in range(len(runnable.arguments))]
+    outputs = [x for name, x in got.items() if name.startswith("output")]
+    alone = sharing.large(runnable.module, after + outputs)
+    fresh = runnable.make_inputs() if alone else []
+    return {
+        at: alone[at]
+        for at, x in enumerate(fresh)
+        if at in alone and at not in written and comparing.are_equal(x, alone[at])
+    }
+
+
+def _compare(runnable: Runnable, got: dict[str, Any], written: list[int], accuracy: Json) -> Result:
     backward = runnable.context["backward"]
     phases.set_backward(False)
     phases.enter("compare")
+    shared = {} if backward else _only_read(runnable, got, written)
+    forward = sharing.given(shared, runnable.module)
+    got |= {f"input {at}": None for at in shared}
+
+    def make_inputs() -> list[Any]:
+        return sharing.without(shared, runnable.make_inputs())
+
     try:
         eager = comparison.assert_matches_eager(
-            runnable.module,
+            forward,
             got,
-            runnable.make_inputs,
+            make_inputs,
             backward=backward,
             aten=runnable.context["level"] == "aten",
             **accuracy,
@@ -160,12 +182,12 @@ def _compare(runnable: Runnable, got: dict[str, Any], accuracy: Json) -> Result:
         result: Result = {"mismatch": str(error), "blame": _producers(runnable, wrong)}
         if alias := re.search(r"output (\d+) is an alias of input (\d+)", str(error)):
             result["fair_test"] = {"what": "alias", "output": int(alias[1]), "input": int(alias[2])}
-        elif test := plainly.fair_test(runnable, got, accuracy["tolerance"]):
+        elif len(runnable.graph["nodes"]) <= _MOST_NODES_OF_A_RESULT and (
+            test := plainly.fair_test((forward, make_inputs, backward), got, accuracy["tolerance"])
+        ):
             result["fair_test"] = test
         return result
-    poisoned = functools.cache(
-        lambda: comparison.observe_poisoned(runnable.module, runnable.make_inputs, backward)
-    )
+    poisoned = functools.cache(lambda: comparison.observe_poisoned(forward, make_inputs, backward))
     gap = closeness.largest_difference(got, eager, accuracy["tolerance"], poisoned)
     return {"message": closeness.evidence(eager, gap)}
 
