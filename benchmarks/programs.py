@@ -6,9 +6,12 @@ It prints a Markdown table. The machine should be otherwise idle.
 import argparse
 import dataclasses
 import math
+import shutil
 import statistics
+import subprocess
 import sys
 import tempfile
+from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
 
 import shrinkray_side
@@ -73,7 +76,8 @@ def against_floor(options: argparse.Namespace) -> None:
         cells += [str(ours.lines), "yes" if ours.has_workaround else "no"]
         if ours.timed.capped:
             cells = ["", f"stopped at {options.cap:.0f} s", "", ""]
-        row(f"`{program.stem}`", f"{floor:.1f} s", *cells)
+        name = program.parent.name if program.stem in ("repro", "bug") else program.stem
+        row(f"`{name}`", f"{floor:.1f} s", *cells)
     verified, in_all = map(statistics.median, zip(*ratios))
     print(f"\nMedian times the floor: {verified:.1f} to a verified repro, {in_all:.1f} to exit")
 
@@ -127,6 +131,28 @@ def against_other_build(options: argparse.Namespace) -> None:
         )
     print(f"\nMedian ratio of the times to exit: {statistics.median(ratios):.2f}")
     print(f"Median time that making it safe adds: {statistics.median(shares):.0%}")
+
+
+def _card_and_disk_gib(*command: object, cap: float) -> tuple[Timed, float, float]:
+    """The peaks of a cold run that writes to its working folder, on an otherwise idle machine."""
+    query = ["nvidia-smi", "--query-gpu=memory.used", "--format=csv,noheader,nounits"]
+    with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(1) as pool:
+        before, card, disk = shutil.disk_usage(folder).used, 0.0, 0.0
+        run = pool.submit(timed, *command, cold=True, cap=cap, cwd=Path(folder))
+        while wait([run], 0.2).not_done:
+            card = max(card, int(subprocess.check_output(query).split()[0]) / 2**10)
+            disk = max(disk, (shutil.disk_usage(folder).used - before) / 2**30)
+    return run.result(), card, disk
+
+
+def gpu_memory(options: argparse.Namespace) -> None:
+    head("run", "time", "card", "disk")
+    program = [sys.executable, Path(options.command[0]).resolve(), *options.command[1:]]
+    ours = [FXREDUCE, "minify", "-v", "--accuracy", "-o", "out", "--", *program]
+    for name, command in ("the program", program), ("`minify --accuracy`", ours):
+        run, card, disk = _card_and_disk_gib(*command, cap=options.cap)
+        row(name, f"{'over ' * run.capped}{run.wall:.0f} s", f"{card:.1f} GiB", f"{disk:.1f} GiB")
+    print(run.output, file=sys.stderr)
 
 
 def slow_start(options: argparse.Namespace) -> None:
@@ -194,6 +220,9 @@ def main() -> None:
     slow.add_argument("--seconds", type=int, default=60)
     sizes = command("growth", "on scripts of these lengths", growth, programs=False)
     sizes.add_argument("statements", nargs="*", type=int, default=[1_000, 10_000])
+    memory = command("gpu-memory", "beside the program's own", gpu_memory, programs=False)
+    memory.add_argument("--cap", type=float, default=3600, help="a longer run is stopped")
+    memory.add_argument("command", nargs="+", help="a script and its arguments")
     options = parser.parse_args()
     options.run(options)
 
