@@ -75,10 +75,10 @@ std::vector<Setter> setters_of(const Occurrence& occurrence, const Locations& lo
 
 ScriptCheck check_for_recompile(const Occurrence& occurrence) {
   // Each compile notes a failed guard for every graph that the function has already.
-  return {.epilogue = fmt::format("from torch._dynamo.utils import guard_failures\n"
-                                  "guards = max(guard_failures.values(), key=len, default=[])\n"
-                                  "assert len(guards) < {}, guards\n",
-                                  occurrence.count > 1 ? 3 : 1)};
+  return {.epilogue =
+              fmt::format("assert len(guards := max([[], "
+                          "*torch._dynamo.utils.guard_failures.values()], key=len)) < {}, guards\n",
+                          occurrence.count > 1 ? 3 : 1)};
 }
 
 std::string cause_of_recompile(const Occurrence& occurrence, const Locations& locations) {

@@ -18,6 +18,16 @@ BREAKS_LEFT = {
     "reformer_seeds": 2,
     "speech_layerdrop": 3,
 }
+# Published models in training, with the breaks that they have and those that are left.
+IN_LIBRARIES = {
+    "transformers higgs_audio_v2": (9, 0),
+    "transformers vits": (9, 1),
+    "transformers ibert": (2, 0),
+    "transformers jetmoe": (2, 0),
+    "transformers led": (2, 1),
+    "transformers flaubert": (1, 0),
+    "transformers yoso": (1, 0),
+}
 GUARDS = {
     "alignment_history": "len(alignments)",
     "float_keyed_table": "self.base",
@@ -30,10 +40,11 @@ GUARDS = {
 }
 
 
-def minified(symptom, file, folder, *flags):
+def minified(symptom, command, folder, *flags):
     if not importlib.metadata.version("torch").startswith("2.14."):
         pytest.skip("these reports were checked on torch 2.14")
-    program = [sys.executable, shutil.copy(FIXTURES / "slow" / file, folder)]
+    file, *arguments = command.split()
+    program = [sys.executable, shutil.copy(FIXTURES / "slow" / file, folder), *arguments]
     ran = fxreduce("minify", "--for", symptom, "-o", "out", *flags, "--", *program, cwd=folder)
     print(ran["summary"])
     assert ran["verified"]
@@ -52,10 +63,19 @@ def test_breaks_are_removed_or_named(name, tmp_path):
     assert ran["summary"].count(" s  graph break at ") == BREAKS_LEFT[name]
 
 
+@pytest.mark.parametrize("model", IN_LIBRARIES)
+def test_breaks_inside_a_library_are_removed_or_named(model, tmp_path):
+    flags = ["--budget", 1, "--workaround-budget", 400]
+    ran = minified("graph-breaks", f"architecture.py {model}", tmp_path, *flags)
+    after = ran["after_patch" if ran["workaround"] else "before"]
+    assert (ran["before"]["graph_breaks"], after["graph_breaks"]) == IN_LIBRARIES[model]
+    assert ran["summary"].count(" s  graph break at ") == after["graph_breaks"]
+
+
 @pytest.mark.parametrize("name", GUARDS)
 def test_a_recompile_gets_a_short_repro_and_its_guard(name, tmp_path):
     ran = minified("recompiles", f"recompiles/{name}.py", tmp_path, "--workaround-budget", 200)
-    assert GUARDS[name] in ran["cause"] and ran["lines"] <= (22 if "record" in name else 20)
+    assert GUARDS[name] in ran["cause"] and ran["lines"] <= 20
 
 
 @pytest.mark.parametrize(

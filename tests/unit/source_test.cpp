@@ -4,6 +4,7 @@
 #include "harness/formats/script/paste.hpp"
 #include "harness/verdict/classify.hpp"
 #include "harness/verdict/signature.hpp"
+#include "minifier/source/fresh.hpp"
 #include "minifier/source/start.hpp"
 #include "minifier/steps/step.hpp"
 #include "support.hpp"
@@ -68,6 +69,18 @@ TEST_CASE_METHOD(SourcePasses, "a parameter goes with arguments that are passed 
       propose_parameters,
       "def g():\n  z = m\n  z(1)\nclass M:\n  def forward(self, x): pass\nm = M()",
       "def g():;     z = m;     z(); class M:;     def forward(self):;         pass; m = M()"));
+}
+
+TEST_CASE_METHOD(SourcePasses, "a script that could notice the standby's imports gets none") {
+  const auto notices = [&](const std::string& text) {
+    return notices_imports(*parser.parse(text),
+                           {"torch.utils.checkpoint", "torch.distributed.tensor"});
+  };
+  CHECK(notices("import torch\ntorch.utils.checkpoint.checkpoint(f)"));
+  CHECK(notices("import torch.distributed as dist\ndist.tensor.ones(2)"));
+  CHECK(notices("import os\nos.environ['TORCH_LOGS'] = 'guards'\nimport torch"));
+  CHECK(!notices("import torch\ntorch.compile(torch.sin)(torch.tensor(1))"));
+  CHECK(!notices("from torch.utils.checkpoint import checkpoint\ncheckpoint(f)"));
 }
 
 TEST_CASE_METHOD(SourcePasses, "no edit leaves a name undefined") {

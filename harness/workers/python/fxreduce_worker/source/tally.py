@@ -36,9 +36,19 @@ def count_ops() -> None:
         unpacks = node.target is operator.getitem and not holds_tensor(node.args[0])
         return node.op.startswith("call") and gives_tensor and not unpacks
 
+    def ops_of(node: Any, module: Any) -> int:
+        """A higher-order op stands for its first body, such as the forward of a Function."""
+        held = (
+            operator.attrgetter(x.target)(module)
+            for x in node.all_input_nodes
+            if x.op == "get_attr"
+        )
+        body = next((x for x in held if isinstance(x, torch.fx.GraphModule)), None)
+        return sum(ops_of(x, body) for x in body.graph.nodes) if body else is_op(node)
+
     @around(torch._dynamo.output_graph.OutputGraph, "call_user_compiler")
     def _compile(original: Callable[..., Any], output: Any, module: Any, *rest: Any) -> Any:
-        count = sum(map(is_op, module.graph.nodes))
+        count = sum(ops_of(node, module) for node in module.graph.nodes)
         compiled = original(output, module, *rest)
 
         @functools.wraps(compiled)
