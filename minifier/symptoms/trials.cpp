@@ -93,10 +93,10 @@ std::string FixTrials::why_not_offered(const ReadyChange& change, Figures& figur
   if (figures.run.outcome != Outcome::Pass) return gives(figures.run);
   // Inductor draws other random numbers, and then only the quick runs can be compared.
   if (why_wrong(before).empty() && !why_wrong(figures).empty()) return why_wrong(figures);
-  // One timing may have met a busy machine.
+  // The machine may have been busier for one of the two, so both are timed again.
   if (figures.is_slower_than(before)) {
-    if (const auto again = measure(change).step_seconds)
-      figures.step_seconds = std::min(*figures.step_seconds, *again);
+    before.step_seconds = measure({}).step_seconds;
+    figures.step_seconds = measure(change).step_seconds;
   }
   if (figures.is_slower_than(before)) return "it makes a step slower";
   why_not_on_call = "none was saved";

@@ -26,7 +26,11 @@ IN_LIBRARIES = {
     "transformers jetmoe": (2, 0),
     "transformers led": (2, 1),
     "transformers flaubert": (1, 0),
+    "transformers xlm": (1, 0),
     "transformers yoso": (1, 0),
+    "transformers ctrl": (2, 2),
+    "transformers mra": (2, 2),
+    "timm sequencer": (1, 0),
 }
 GUARDS = {
     "alignment_history": "len(alignments)",
