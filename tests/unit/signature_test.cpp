@@ -114,7 +114,7 @@ TEST_CASE("only the parts that both signatures have are compared") {
 }
 
 TEST_CASE("text stays text") {
-  CHECK(python_string("a\"\\\n") == R"("a\"\\\x0a")");
+  CHECK(python_string("a\"\\\n") == R"("a\"\\\n")");
   CHECK(shell_quote("it's $(x)") == R"('it'\''s $(x)')");
   CHECK(escape_xml("<a>]]>\x01\xFF") == "&lt;a&gt;]]&gt;\xEF\xBF\xBD\xEF\xBF\xBD");
   CHECK(markdown_block("```") == "````text\n```\n````\n");
