@@ -1,7 +1,6 @@
 #include "minifier/source/jobs.hpp"
 
 #include <fstream>
-#include <ranges>
 
 #include "harness/base/error.hpp"
 #include "harness/base/text.hpp"
@@ -27,8 +26,9 @@ Environment set_before_import(const Tree& tree) {
 }
 
 std::vector<std::string> names_of(const Environment& variables) {
-  const auto names = std::views::keys(variables);
-  return {names.begin(), names.end()};
+  std::vector<std::string> names;
+  for (const auto& variable : variables) names.push_back(variable.first);
+  return names;
 }
 
 /// What a program has written may be large.
