@@ -36,7 +36,8 @@ std::pair<Verdict, Verdict> FreshRuns::run(const Repro& repro, const Tree& scrip
           .folder = workspace.new_folder("script")};
   write_repro(repro, job.folder);
   // Forks share their addresses and hash seed, and a second run is to show what chance changes.
-  const bool is_forked = seen_.insert(repro.script).second && standby_ && variables.empty() &&
+  const bool is_first = !forked_seconds_.contains(repro.script);
+  const bool is_forked = (is_first || imports_are_starved_) && standby_ && variables.empty() &&
                          !notices_imports(script, pool.facts(*standby_, "added", {}).at("added"));
   variables.insert(
       {{"FXREDUCE_ENDING", endings}, {"FXREDUCE_VERIFYING", "1"}, {"FXREDUCE_FOLDER", folder_}});
@@ -52,7 +53,14 @@ std::pair<Verdict, Verdict> FreshRuns::run(const Repro& repro, const Tree& scrip
                                   .unset = unset_});
   }
   FinishedJob ended = pool.run(std::move(job));
-  if (!is_forked) ended.exit = confiner_.unwrap(ended.exit);
+  if (is_forked) {
+    forked_seconds_[repro.script] = ended.seconds;
+  } else {
+    constexpr double kLongestImports = 30;
+    ended.exit = confiner_.unwrap(ended.exit);
+    imports_are_starved_ |=
+        !is_first && ended.seconds > 2 * forked_seconds_.at(repro.script) + kLongestImports;
+  }
   // A repro of a hang ends itself.
   ended.timed_out |= !ended.exit.ok() && contains(ended.log, "Timeout (");
   return {read_program_run(endings, ended).verdict, classify_program(ended)};

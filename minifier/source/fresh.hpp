@@ -1,6 +1,6 @@
 #pragma once
 
-#include <set>
+#include <map>
 
 #include "harness/base/repro.hpp"
 #include "harness/trial/confiner.hpp"
@@ -37,7 +37,9 @@ class FreshRuns {
   fs::path folder_;
   std::vector<std::string> unset_;
   std::optional<Launch> standby_;
-  std::set<std::string> seen_;  ///< the scripts that have run
+  std::map<std::string, double> forked_seconds_;  ///< of each script that has been forked
+  /// A busy thread of the script's has made a new interpreter too slow to be used again.
+  bool imports_are_starved_ = false;
 };
 
 }  // namespace fxr

@@ -20,6 +20,8 @@ def test_the_commands_lead_from_a_failing_program_to_a_patched_one(page, tmp_pat
     real_bug("bugs/float_remainder_vector_path")
     shutil.copy(ROOT / "examples/train.py", tmp_path)
     env = ENV | {"PATH": f"{Path(FXREDUCE).parent}:{Path(sys.executable).parent}:{ENV['PATH']}"}
+    # The repro's sizes depend on the width of a vector.
+    env["ATEN_CPU_CAPABILITY"] = "avx2"
     steps = re.findall(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", "".join(blocks(page, "console")), re.M)
     printed = {}
     for command, shown in steps:
