@@ -40,7 +40,7 @@ def run(*words: str, code: int = 0, **variables: str) -> str:
 def install(source: str, env: Path) -> None:
     torch = importlib.util.find_spec("torch")
     assert torch and torch.origin
-    venv.create(env, with_pip=True)
+    venv.create(env, symlinks=True, with_pip=True)
     os.environ["PATH"] = f"{env / 'bin'}:{os.environ['PATH']}"
     run("python", "-m", "pip", "install", "-q", source, "pytest")
     site = sysconfig.get_path("purelib", vars={"base": env})

@@ -1,6 +1,7 @@
 """Comparing one call of a graph with eager."""
 
 import torch
+from fxreduce_worker.base.patching import in_place_of
 from fxreduce_worker.eager import comparing
 from fxreduce_worker.trial import nans
 from torch import fx
@@ -55,3 +56,9 @@ def test_rounding_is_judged_against_fp64_in_a_graph_that_casts():
     nearer = ((x * 1.1) @ weight.float()).bfloat16()
     assert reference(step).difference([x, weight], [nearer], {}) == ""
     assert reference(step).difference([x, weight], [nearer * 1.1], {})
+
+
+def test_a_wrapper_of_a_compiled_graph_has_nothing_that_dynamo_would_unwrap():
+    wrapper = in_place_of(torch._dynamo.disable(lambda: 1))(lambda: 2)
+    assert not hasattr(wrapper, "_torchdynamo_orig_callable")
+    assert torch._dynamo.disable(wrapper)() == 2

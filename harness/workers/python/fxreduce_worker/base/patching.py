@@ -37,6 +37,16 @@ def around(owner: Any, name: str) -> Callable[[Callable[..., Any]], None]:
     return install
 
 
+def in_place_of(compiled: Any) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    """As functools.wraps, for a compiled graph. Older torch would unwrap that and skip it."""
+
+    def wrap(wrapper: Callable[..., Any]) -> Callable[..., Any]:
+        vars(functools.update_wrapper(wrapper, compiled)).pop("_torchdynamo_orig_callable", None)
+        return wrapper
+
+    return wrap
+
+
 def hidden_from_dynamo(owner: Any, name: str, before: Callable[..., object]) -> None:
     """Has `before` called with the arguments of `owner.name`, which may run under torch.compile."""
     original = getattr(owner, name)

@@ -17,7 +17,7 @@ from typing import Any
 import torch
 from torch._subclasses import FakeTensor
 
-from ..base.patching import around
+from ..base.patching import around, in_place_of
 from ..base.protocol import Json
 from ..hooks import ending, tests
 from ..ir.encode import Provenance
@@ -251,7 +251,7 @@ class Capture:
                 return original(output, module, *rest)
             compiled = self._busy_with(graph, lambda: original(output, module, *rest))
 
-            @functools.wraps(compiled)
+            @in_place_of(compiled)
             def call(*args: Any, **kwargs: Any) -> Any:
                 is_due = time.perf_counter() >= graph.next_look
                 if graph.steady and not kwargs and (graph.looks_afterwards or not is_due):

@@ -16,7 +16,7 @@ from torch import fx
 from torch.utils._python_dispatch import _disable_current_modes
 from torch.utils._pytree import tree_leaves
 
-from ..base.patching import around
+from ..base.patching import around, in_place_of
 from ..repro import comparison
 from . import closeness, sharing
 
@@ -215,7 +215,7 @@ def compare_each_call(tolerance: float, problems: list[str]) -> None:
     def _forward(original: Callable[..., Any], output: Any, module: Any, *rest: Any) -> Any:
         reference = Reference(module, tolerance)
         compiled = original(output, module, *rest)
-        return functools.wraps(compiled)(
+        return in_place_of(compiled)(
             lambda *args: compared(reference, lambda: compiled(*args), args)
         )
 

@@ -4,7 +4,6 @@ minifier/workaround reads `found` as the job's answer.
 """
 
 import contextlib
-import functools
 import operator
 from collections.abc import Callable
 from typing import Any
@@ -12,7 +11,7 @@ from typing import Any
 import torch
 from torch.utils._pytree import tree_leaves
 
-from ..base.patching import around
+from ..base.patching import around, in_place_of
 from ..base.protocol import Json
 from ..eager import comparing
 from ..snapshot import copies, saving
@@ -51,7 +50,7 @@ def count_ops() -> None:
         count = sum(ops_of(node, module) for node in module.graph.nodes)
         compiled = original(output, module, *rest)
 
-        @functools.wraps(compiled)
+        @in_place_of(compiled)
         def call(*args: Any, **kwargs: Any) -> Any:
             found["ops_run"] += count
             return compiled(*args, **kwargs)
