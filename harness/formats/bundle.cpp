@@ -155,7 +155,9 @@ bool is_in_bundle(const fs::path& folder, const fs::path& name) {
 
 void require_room_for_bundle(const fs::path& folder) {
   const auto require_absent = [&](const fs::path& path) {
-    if (is_present(path) && !is_in_bundle(folder, path.filename()))
+    // A bundle whose files have been set aside leaves its empty folders behind.
+    const bool is_empty = fs::is_directory(fs::symlink_status(path)) && fs::is_empty(path);
+    if (is_present(path) && !is_empty && !is_in_bundle(folder, path.filename()))
       throw InputError(path, "is in the way of the bundle; choose another output folder");
   };
   if (!is_folder(folder)) require_absent(folder);

@@ -167,6 +167,11 @@ def test_a_test_command_judges_in_place_of_the_compiler(project):
     assert "torch.cos" in repro and "cumsum" not in repro and "--test" in ran["summary"]
 
 
+def test_a_second_run_into_one_folder_replaces_the_first(project):
+    project.minify_program("torch.cumsum(hidden)")
+    assert "sort" in project.repro(project.minify_program("torch.sort(hidden)"))
+
+
 def test_a_graph_in_a_file_is_reduced_and_resumed(project):
     body = """
         a = torch.ops.aten.sin.default(x)
