@@ -43,6 +43,10 @@ def command_of(program: Path) -> list[object]:
     return [sys.executable, *words]
 
 
+def name_of(program: Path) -> str:
+    return f"`{program.parent.name if program.stem in ('repro', 'bug') else program.stem}`"
+
+
 def minify(
     program: Path, *flags: object, cap: float = 3600, executable: str = FXREDUCE
 ) -> Minified:
@@ -76,8 +80,7 @@ def against_floor(options: argparse.Namespace) -> None:
         cells += [str(ours.lines), "yes" if ours.has_workaround else "no"]
         if ours.timed.capped:
             cells = ["", f"stopped at {options.cap:.0f} s", "", ""]
-        name = program.parent.name if program.stem in ("repro", "bug") else program.stem
-        row(f"`{name}`", f"{floor:.1f} s", *cells)
+        row(name_of(program), f"{floor:.1f} s", *cells)
     verified, in_all = map(statistics.median, zip(*ratios))
     print(f"\nMedian times the floor: {verified:.1f} to a verified repro, {in_all:.1f} to exit")
 
@@ -90,7 +93,7 @@ def against_shrinkray(options: argparse.Namespace) -> None:
             program, options.shrinkray, options.factor * ours.timed.wall
         )
         row(
-            f"`{program.stem}`",
+            name_of(program),
             shrinkray_side.code_lines(program.read_text()),
             f"{ours.lines} lines in {ours.timed.wall:.0f} s",
             f"{lines} lines {'after' if theirs.capped else 'in'} {theirs.wall:.0f} s",
@@ -102,7 +105,7 @@ def against_one_job(options: argparse.Namespace) -> None:
     for program in options.programs:
         one, many = (minify(program, "-j", jobs) for jobs in (1, options.jobs))
         cells = (f"{run.timed.wall:.0f} s, {run.lines} lines" for run in (one, many))
-        row(f"`{program.stem}`", *cells, f"{one.timed.wall / many.timed.wall:.1f}")
+        row(name_of(program), *cells, f"{one.timed.wall / many.timed.wall:.1f}")
 
 
 def against_other_build(options: argparse.Namespace) -> None:
@@ -123,7 +126,7 @@ def against_other_build(options: argparse.Namespace) -> None:
         )
         shares.append(pair[1].making_safe / (pair[1].timed.wall - pair[1].making_safe))
         row(
-            f"`{program.parent.name}`",
+            name_of(program),
             f"{floor:.1f} s",
             *cells,
             f"{ratios[-1]:.2f}",
@@ -165,7 +168,7 @@ def slow_start(options: argparse.Namespace) -> None:
             slowed.write_text(work + program.read_text())
             quick, slow = minify(program), minify(slowed)
         times = quick.verified, slow.verified, slow.verified - quick.verified
-        row(f"`{program.stem}`", *(f"{t:.0f} s" for t in times), f"{quick.lines}, {slow.lines}")
+        row(name_of(program), *(f"{t:.0f} s" for t in times), f"{quick.lines}, {slow.lines}")
 
 
 def long_script(statements: int) -> str:

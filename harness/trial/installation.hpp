@@ -28,7 +28,7 @@ class Installation : public GraphRunner {
   void start_worker(const Runnable& like) { pool_.warm(python_worker(like), {}); }
   /// The same, and gets ready for many trials of graphs like this one.
   void expect_trials(const Runnable& like);
-  /// Those trials will all end before they build anything.
+  /// Stops the builds that were begun for those trials. One that needs them makes them itself.
   void expect_no_kernels(const Runnable& like);
   /// The versions and hardware that `runnable` is tried with.
   Json facts(const Runnable& runnable);

@@ -16,6 +16,12 @@ Launch as_standby(Launch launch, const std::string& python) {
   return launch;
 }
 
+Environment verifying(const fs::path& endings, const Json& facts) {
+  Environment env{{"FXREDUCE_ENDING", endings}, {"FXREDUCE_VERIFYING", "1"}};
+  if (facts.value("best_isa_works", false)) env["TORCHINDUCTOR_VEC_ISA_OK"] = "1";
+  return env;
+}
+
 Json standby_request(const Environment& env, const Json& facts) {
   return {{"env", env},
           {"best_isa_works", facts.value("best_isa_works", false)},
@@ -55,8 +61,7 @@ Verdict ScriptRunner::run(const Runnable& runnable, const fs::path& folder, doub
           .memory = total_memory(),
           .folder = folder};
   const Json facts = installation_.facts(runnable);
-  Environment env{{"FXREDUCE_ENDING", endings_}, {"FXREDUCE_VERIFYING", "1"}};
-  if (facts.value("best_isa_works", false)) env["TORCHINDUCTOR_VEC_ISA_OK"] = "1";
+  Environment env = verifying(endings_, facts);
   // Forks share their addresses and hash seed, and a second run is to show what chance changes.
   const bool is_first = seen_.insert(digest(read_file(folder / "repro.py"))).second;
   if (is_first && standby_ && runnable.context.backend->builds_kernels &&

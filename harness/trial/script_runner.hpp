@@ -9,6 +9,8 @@ namespace fxr {
 /// `launch` as one of standby.py, which imports torch's compiler and forks a process for each
 /// script.
 Launch as_standby(Launch launch, const std::string& python);
+/// The variables under which a repro is verified. It says in `endings` how it has ended.
+Environment verifying(const fs::path& endings, const Json& facts);
 /// Has a standby run the repro.py of the job's folder. `facts` are those of a worker.
 Json standby_request(const Environment& env, const Json& facts);
 

@@ -83,8 +83,13 @@ class GraphReduction {
     Installation& installation = task_.installation;
     const Runnable last = configured(loaded_.entries.back(), settings_);
     installation.expect_trials(last);
-    // A program's failure is often in none of its graphs.
-    if (!query_.wanted.explains || installation.has_spare_cores()) reduction_.expect_repro(last);
+    // A program's failure is often in none of its graphs. If it needs a kernel, the real run has
+    // precompiled the header already.
+    if (!query_.wanted.explains || installation.has_spare_cores()) {
+      reduction_.expect_repro(last);
+    } else {
+      installation.expect_no_kernels(last);
+    }
     const Json facts = installation.facts(last);
     if (may_guard(last)) installation.pool().warm(installation.python_worker(last), {"guard"});
     task_.open_journal("torch " + facts.value("torch", ""));

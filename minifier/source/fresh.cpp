@@ -39,10 +39,9 @@ std::pair<Verdict, Verdict> FreshRuns::run(const Repro& repro, const Tree& scrip
   const bool is_first = !forked_seconds_.contains(repro.script);
   const bool is_forked = (is_first || imports_are_starved_) && standby_ && variables.empty() &&
                          !notices_imports(script, pool.facts(*standby_, "added", {}).at("added"));
-  variables.insert(
-      {{"FXREDUCE_ENDING", endings}, {"FXREDUCE_VERIFYING", "1"}, {"FXREDUCE_FOLDER", folder_}});
   const Json facts = installation_.facts({});
-  if (facts.value("best_isa_works", false)) variables["TORCHINDUCTOR_VEC_ISA_OK"] = "1";
+  variables.merge(verifying(endings, facts));
+  variables.emplace("FXREDUCE_FOLDER", folder_);
   if (is_forked) {
     variables["FXREDUCE_CONFINED"] = workspace.new_folder("confined");
     job.launch = *standby_;

@@ -15,7 +15,8 @@ std::map<std::string, std::size_t> counts_of(const Figures& figures) {
   for (const Occurrence& one : figures.occurrences) {
     const auto identity = identity_of(one);
     const bool is_new = lines.emplace(identity, one.outside_torch().line).second;
-    counts[identity] += find_symptom(one.symptom)->telling_count > 1 ? one.count : is_new ? 1 : 0;
+    const std::size_t lines_added = is_new ? 1 : 0;
+    counts[identity] += find_symptom(one.symptom)->telling_count > 1 ? one.count : lines_added;
   }
   return counts;
 }

@@ -122,6 +122,7 @@ Fixes rewrites_at(const Frame& frame, const Locations& locations) {
     add(place, *file, *statement, all);
   if (only_logs(*statement, *file)) all.push_back(without_log(place, *file, *statement));
   if (is_users_file(place.file)) return all;
+  if (!library_function_at(place, *file)) return {};
   const auto moves_lines = [&](Fix::Files& files) {
     const auto text = on_same_lines(file->tree().text, files.at(place.file));
     files[place.file] = text.value_or("");
@@ -130,7 +131,7 @@ Fixes rewrites_at(const Frame& frame, const Locations& locations) {
   Fixes kept;
   for (Fix& fix : all) {
     auto& other = fix.other_branch;
-    if (library_function_at(place, *file) && !moves_lines(fix.change.files) &&
+    if (!moves_lines(fix.change.files) &&
         !(other && (moves_lines(other->before) || moves_lines(other->after))))
       kept.push_back(std::move(fix));
   }

@@ -49,6 +49,7 @@ ALL = (
     Names("_inductor.cpu_vec_isa", "VecISA._avx_code VecISA.check_build", _BUILDS),
     Names("_inductor.runtime.runtime_utils", "cache_dir", _BUILDS),
     Names("_dynamo.guards", "profile_guard_manager", "keeping trials quick", (2, 8)),
+    Names("_dynamo.symbolic_convert", "get_funcname", "keeping trials quick"),
     Names("_inductor.scheduler", "Scheduler.codegen_extern_call BaseSchedulerNode", _BLAME),
     Names("_inductor.codegen.cpp", "CppScheduling.define_kernel", _BLAME),
     Names("_inductor.codegen.triton", "TritonScheduling.define_kernel", _BLAME),

@@ -8,6 +8,7 @@ import torch
 from torch.utils._python_dispatch import _disable_current_modes
 
 from ..eager import comparing
+from ..eager.plain import is_plain
 
 # This bounds what the program pays, in time and in memory, on every call.
 _MOST_BYTES = 64 << 20
@@ -18,7 +19,7 @@ def _versions(inputs: Any) -> list[int]:
 
 
 def _storage(value: Any) -> int | None:
-    return value.untyped_storage()._cdata if comparing.is_plain(value) else None
+    return value.untyped_storage()._cdata if is_plain(value) else None
 
 
 class Keeper:
@@ -58,10 +59,7 @@ class Keeper:
         ):
             copied = sorted(self.overwritten)
             costly = kept if self.frees_inputs else [kept[at] for at in copied]
-            if (
-                sum(x.untyped_storage().nbytes() for x in costly if comparing.is_plain(x))
-                > _MOST_BYTES
-            ):
+            if sum(x.untyped_storage().nbytes() for x in costly if is_plain(x)) > _MOST_BYTES:
                 return None
             for at, copy in zip(copied, comparing.copies(kept[at] for at in copied)):
                 kept[at] = copy

@@ -19,24 +19,12 @@ from torch.utils._pytree import tree_leaves
 from ..base.patching import around, in_place_of
 from ..repro import comparison
 from . import closeness, sharing
+from .plain import are_equal, is_plain
 
 # The functions of these modules enter and leave levels that outlast a call.
 _KEEP_STATE = ("torch._C._functorch", "torch._functorch.predispatch", "torch.autograd.forward_ad")
 _FEW_ELEMENTS = 4096
 _NOTHING = contextlib.nullcontext()
-
-
-def is_plain(value: Any) -> bool:
-    return type(value) in (torch.Tensor, torch.nn.Parameter) and value.layout == torch.strided
-
-
-def are_equal(one: Any, other: Any) -> bool:
-    """Whether they are plain tensors of one type, with the same values. It takes no memory."""
-    if not is_plain(one) or not is_plain(other):
-        return False
-    with contextlib.suppress(RuntimeError):  # Not every dtype compares.
-        return (one.dtype, one.device) == (other.dtype, other.device) and one.equal(other)
-    return False
 
 
 def _holds_nan(x: Any) -> bool:

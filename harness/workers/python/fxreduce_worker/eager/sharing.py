@@ -9,6 +9,8 @@ from typing import Any
 
 import torch
 
+from .plain import is_plain
+
 LEAST_BYTES_IN_ALL = 256 << 20
 # Smaller ones are not worth it. Batch norm also writes its statistics without saying so.
 _LEAST_BYTES = 1 << 20
@@ -18,11 +20,7 @@ def large(module: torch.fx.GraphModule, values: list[Any]) -> dict[int, torch.Te
     """By position, the large tensors that have a storage to themselves, if they add up to much."""
     if module.graph.find_nodes(op="call_function", target=torch.autograd.grad):
         return {}
-    dense = {
-        at: x
-        for at, x in enumerate(values)
-        if type(x) in (torch.Tensor, torch.nn.Parameter) and x.layout == torch.strided
-    }
+    dense = {at: x for at, x in enumerate(values) if is_plain(x)}
     users = collections.Counter(x.untyped_storage()._cdata for x in dense.values())
     found = {
         at: x.detach()

@@ -69,6 +69,8 @@ def load(imports: list[str]) -> dict[str, Any]:
         module.install()
     # Dynamo times each frame's guards for its logs, and sweeps the processor's caches to do so.
     around(torch._dynamo.guards, "profile_guard_manager")(lambda *_, **__: 0.0)
+    # For those logs it also tokenizes each file that it traces, only to name the function.
+    around(torch._dynamo.symbolic_convert, "get_funcname")(lambda *_: None)
     # Once Inductor has settled on its cache, temporary files go where they are cleared away.
     importlib.import_module("torch._inductor.runtime.runtime_utils").cache_dir()
     os.environ["TMPDIR"] = tempfile.tempdir = str(channel.scratch("tmp"))

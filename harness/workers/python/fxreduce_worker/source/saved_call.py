@@ -10,6 +10,7 @@ from torch.utils._pytree import tree_leaves
 
 from ..base import channel
 from ..eager import comparing
+from ..eager.plain import is_plain
 from ..repro import comparison
 from ..snapshot import loading, saving
 from . import tally
@@ -104,7 +105,7 @@ def difference(
     """The first of the values that is wrong, and how. `again` is as in comparison.difference."""
 
     def is_number(x: Any) -> bool:
-        return x is None or isinstance(x, int | float) or comparing.is_plain(x)
+        return x is None or isinstance(x, int | float) or is_plain(x)
 
     for name, value in eager.items():
         if name not in got:

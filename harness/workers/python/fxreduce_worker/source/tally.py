@@ -13,7 +13,7 @@ from torch.utils._pytree import tree_leaves
 
 from ..base.patching import around, in_place_of
 from ..base.protocol import Json
-from ..eager import comparing
+from ..eager.plain import is_plain
 from ..snapshot import copies, saving
 from .compilers import Compilation, Listener
 
@@ -76,7 +76,7 @@ class Fingerprint(Listener):
             for path, x in copies.leaves(getattr(value, "_orig_mod", value), name):
                 if with_numbers and isinstance(x, int | float):
                     self._add_tensor(path, torch.tensor(float(x), device="cpu"))
-                elif isinstance(x, torch.Tensor) and comparing.is_plain(x):
+                elif is_plain(x):
                     self._add_tensor(path, x)
                     if x.is_leaf and x.grad is not None:
                         self._add_tensor(f"{path}.grad", x.grad)

@@ -5,7 +5,7 @@ from typing import Any
 import torch
 
 from ..base.protocol import Json
-from ..eager import comparing
+from ..eager.plain import are_equal
 from ..repro import comparison
 
 
@@ -14,7 +14,7 @@ def _changed(some: dict[str, Any], others: dict[str, Any], kind: str = "") -> li
     return [
         name
         for name, x in others.items()
-        if name.startswith(kind) and not comparing.are_equal(some.get(name), x)
+        if name.startswith(kind) and not are_equal(some.get(name), x)
     ]
 
 

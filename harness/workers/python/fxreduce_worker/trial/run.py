@@ -16,7 +16,8 @@ from ..base import channel
 from ..base.patching import around
 from ..base.protocol import Json, Result, TrialRequest
 from ..capture import bundle
-from ..eager import closeness, comparing, sharing
+from ..eager import closeness, sharing
+from ..eager.plain import are_equal
 from ..hooks import blame, parts, phases
 from ..ir import decode
 from ..repro import comparison, portable
@@ -151,7 +152,7 @@ def _only_read(runnable: Runnable, got: dict[str, Any], written: list[int]) -> d
     return {
         at: alone[at]
         for at, x in enumerate(fresh)
-        if at in alone and at not in written and comparing.are_equal(x, alone[at])
+        if at in alone and at not in written and are_equal(x, alone[at])
     }
 
 
