@@ -39,7 +39,7 @@ class PlainWriter {
                  ? statement + "\n" + code
                  : code + statement + "\n";
     if (context_.seed != 0) code += fmt::format("torch.manual_seed({})\n", context_.seed);
-    code = functions() + "\n\n" + code + in_modes(calls());
+    code = graph_source(graph_, Level::Torch) + "\n\n" + code + in_modes(calls());
     Repro repro{fmt::format("{}{}\n# {}\n{}\n\n{}{}", kReproMarker, kReproVersion,
                             shorten(printable(first_line(notes_.summary)), 110), opening(code),
                             helpers_.take_source(), code)};
@@ -53,12 +53,6 @@ class PlainWriter {
            !(test_ && one_of(test_->what, {"outputs", "alias"}));
   }
   [[nodiscard]] bool has_two_sets() const { return test_ && test_->what == "inputs"; }
-
-  [[nodiscard]] std::string functions() const {
-    std::string out;
-    for (const auto& body : graph_.bodies) out += function_source(body, body.name) + "\n\n";
-    return out + function_source(graph_, "forward");
-  }
 
   std::string inputs() {
     if (!has_two_sets()) return inputs_.statements(inputs_of(graph_, false), "");

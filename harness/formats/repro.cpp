@@ -135,10 +135,10 @@ Repro graph_repro(const Runnable& runnable, const ReproNotes& notes, TensorStore
   const auto constants = inputs.statements(gather_constants(graph), "");
   // Constants are built as the script is loaded, so the helpers that they use come first.
   const auto early = helpers.take_source();
-  const auto definitions =
-      fmt::format("{}\n\n{}\n\ndef make_inputs():\n{}    return [{}]\n\n\n",
-                  constants.empty() ? "" : "\n" + constants, graph_source(graph),
-                  inputs.statements(inputs_of(graph, false), "    "), argument_names(graph));
+  const auto definitions = fmt::format(
+      "{}\n\n{}\n\ndef make_inputs():\n{}    return [{}]\n\n\n",
+      constants.empty() ? "" : "\n" + constants, graph_source(graph, runnable.context.level),
+      inputs.statements(inputs_of(graph, false), "    "), argument_names(graph));
   const auto main = main_block(runnable, notes, helpers);
   Repro repro{fmt::format(
       "{}{}\n# {}\n# This script fails while that bug exists, and exits with 0 once it is "

@@ -26,7 +26,7 @@ std::optional<Repro> plain_repro(const Runnable& runnable, const ReproNotes& not
 /// The full form, which does exactly as a trial does. Inputs that are too large go in files.
 Repro graph_repro(const Runnable& runnable, const ReproNotes& notes, TensorStore& store);
 
-/// The graph's functions, as they stand in a repro.py.
-std::string graph_source(const Graph& graph);
+/// The graph's functions, as they stand in a repro.py. At `Level::Torch`, Dynamo is to trace them.
+std::string graph_source(const Graph& graph, Level level = Level::Aten);
 
 }  // namespace fxr

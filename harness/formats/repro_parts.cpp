@@ -126,9 +126,20 @@ std::vector<std::string> setup_statements(const Context& context, const ReproNot
   return out;
 }
 
-std::string graph_source(const Graph& graph) {
+std::string graph_source(const Graph& graph, Level level) {
+  const auto is_scanned = [&](const Graph& body) {
+    const auto scans = [&](const Node& node) {
+      return node.op_name() == "scan" && !node.args.empty() && node.args[0].text == body.name;
+    };
+    const auto has_scan = [&](const Graph& one) { return std::ranges::any_of(one.nodes, scans); };
+    return has_scan(graph) || std::ranges::any_of(graph.bodies, has_scan);
+  };
   std::string out;
-  for (const auto& body : graph.bodies) out += function_source(body, body.name) + "\n\n";
+  for (const auto& body : graph.bodies) {
+    // Dynamo takes the body of a scan only as a module.
+    if (level == Level::Torch && is_scanned(body)) out += "@torch.fx.symbolic_trace\n";
+    out += function_source(body, body.name) + "\n\n";
+  }
   return out + function_source(graph, "forward");
 }
 

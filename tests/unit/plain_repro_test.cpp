@@ -83,6 +83,36 @@ TEST_CASE("a ZeroTensor is made through the public API") {
   CHECK_CONTAINS(round_trip(runnable, "outputs", scratch), "x1.sgn()");
 }
 
+TEST_CASE("the body of a scan is written as a module, and that of a cond as a function") {
+  Scratch scratch;
+  const auto calling = [&](const std::string& call) {
+    Runnable runnable = scratch
+                            .read_text(R"(
+class G(torch.nn.Module):
+    def forward(self, x: "f32[4]", y: "f32[2, 4]"):
+        step = self.step
+        a = torch.ops.higher_order.)" + call +
+                                       R"(
+        b = a[0]
+        d = torch.cos(b)
+        return (d,)
+
+    class step(torch.nn.Module):
+        def forward(self, x: "f32[4]", y: "f32[4]"):
+            c = torch.sin(x)
+            return (c,)
+)")
+                            .entries[0]
+                            .runnable;
+    std::string script = plain_repro(runnable, {}, scratch.store).value().script;
+    CHECK(graph_source(canonical(scratch.read_text(script).entries.at(0).runnable.graph)) ==
+          graph_source(canonical(runnable.graph)));
+    return script;
+  };
+  CHECK_CONTAINS(calling("scan(step, [x], [y], [])"), "@torch.fx.symbolic_trace\ndef body0(");
+  CHECK(!contains(calling("cond(True, step, step, (x, x))"), "symbolic_trace"));
+}
+
 TEST_CASE("there is no plain form where it would not be a fair test") {
   Scratch scratch;
   Runnable runnable = three_ops(scratch);
