@@ -47,17 +47,21 @@ class Oracle {
   /// Runs `candidate` `runs` times, on top of the trials that first_hit() gave it.
   Rate measure(const T& candidate, int runs) {
     Rate rate;
-    const auto start = [&](std::size_t run) {
-      return runner_.start(candidate,
-                           trial_options(kFirstMeasuringAttempt + static_cast<int>(run)));
-    };
     const auto add = [&](std::size_t /*run*/, const Verdict& verdict) {
       rate.failures += target_.hit_by(verdict) ? 1 : 0;
       ++rate.runs;
       return false;
     };
-    run_in_order(runner_, {static_cast<std::size_t>(runs), start, add});
+    run_in_order(runner_, {static_cast<std::size_t>(runs), measuring(candidate), add});
     return rate;
+  }
+
+  /// Whether each of the first `runs` of measure() fails. It stops at one that does not.
+  bool always_fails(const T& candidate, int runs) {
+    const auto passes = [&](std::size_t /*run*/, const Verdict& verdict) {
+      return !target_.hit_by(verdict);
+    };
+    return !run_in_order(runner_, {static_cast<std::size_t>(runs), measuring(candidate), passes});
   }
 
   /// From now on a candidate gets enough trials to fail twice, if it fails at this rate.
@@ -86,6 +90,13 @@ class Oracle {
             .attempt = attempt,
             .timeout = timeout_,
             .loop_limit = loop_limit};
+  }
+
+  std::function<Ticket(std::size_t)> measuring(const T& candidate) {
+    return [this, &candidate](std::size_t run) {
+      return runner_.start(candidate,
+                           trial_options(kFirstMeasuringAttempt + static_cast<int>(run)));
+    };
   }
 
   /// A flaky candidate must fail twice, or one that fails only by a rare chance would be taken.

@@ -102,6 +102,7 @@ class Search {
 
  private:
   static constexpr int kConfirmingRuns = 4;
+  static constexpr int kSteadyRuns = 12;
   static constexpr int kMeasuringRuns = 30;
   /// Earlier candidates are kept to step back to. Those between the start and these are forgotten.
   static constexpr std::size_t kRememberedSteps = 64;
@@ -162,23 +163,36 @@ class Search {
   /// Returns whether the search must go on, since the best candidate does not fail every time.
   bool turns_out_unsteady() {
     if (!may_rerun(best_)) return false;
-    int failures = failures_of(best_);
-    if (failures == kConfirmingRuns) {
+    if (oracle_.always_fails(best_.candidate, kConfirmingRuns)) {
       seen_steady_ = true;
       return false;
     }
-    // A steady failure that is now gone altogether was taken on a lucky trial, maybe long ago.
-    while (failures == 0 && seen_steady_ && step_back()) {
-      was_misled_ = true;
-      failures = failures_of(best_);
-    }
-    if (failures < kConfirmingRuns) assume_flaky();
+    if (seen_steady_ && is_rare(best_) && return_to_steady()) return true;
+    while (seen_steady_ && failures_of(best_) == 0 && step_back()) continue;
+    assume_flaky();
+    return true;
+  }
+
+  /// A rare failure makes a poor repro, and each candidate would need many trials.
+  bool is_rare(const Failing<T>& failing) {
+    return failures_of(failing) == 0 ||
+           3 * oracle_.measure(failing.candidate, kMeasuringRuns).failures < 2 * kMeasuringRuns;
+  }
+
+  /// Steps back to the latest candidate that fails every time. Returns whether there is one.
+  bool return_to_steady() {
+    const auto steady = std::find_if(history_.rbegin(), history_.rend(), [this](const auto& one) {
+      return oracle_.always_fails(one.candidate, kSteadyRuns);
+    });
+    if (steady == history_.rend()) return false;
+    for (auto steps = steady - history_.rbegin(); steps >= 0; --steps) step_back();
+    was_misled_ = true;
     return true;
   }
 
   /// What has misled the search once would do so again, so from then on each success is rerun.
   bool is_luck(const Failing<T>& found) {
-    return was_misled_ && may_rerun(found) && failures_of(found) == 0;
+    return was_misled_ && may_rerun(found) && !oracle_.always_fails(found.candidate, kSteadyRuns);
   }
 
   [[nodiscard]] bool may_rerun(const Failing<T>& failing) const {

@@ -190,7 +190,25 @@ TEST_CASE("a candidate that failed only by luck is given up, and the failure is 
   CHECK(!lucky);
   CHECK(run.saved.back() == Numbers{40});
   CHECK((run.progress.verified && !run.progress.rate));
-  CHECK(journal.trials() < 30);
+  CHECK(journal.trials() < 40);
+}
+
+TEST_CASE("a steady failure is traded for a smaller one only if that comes in most runs") {
+  const auto reduced = [](int failures_in_ten) {
+    std::map<Numbers, int> trials;
+    const auto fails = [&](const Numbers& numbers) {
+      const int most = std::ranges::max(numbers);
+      return most >= 40 || (most >= 20 && trials[numbers]++ * 3 % 10 < failures_in_ten);
+    };
+    Toy toy(fails, 1);
+    JournalFile journal;
+    const ToyRun run(toy, {3, 80, 5, 1}, {.journal = journal, .time_limit = 9});
+    CHECK(run.progress.verified);
+    CHECK(journal.trials() < 100);
+    return std::pair(run.saved.back(), run.progress.rate.has_value());
+  };
+  for (const int seldom : {1, 2, 4, 6}) CHECK(reduced(seldom) == std::pair(Numbers{40}, false));
+  CHECK(reduced(8) == std::pair(Numbers{20}, true));
 }
 
 TEST_CASE("luck that holds for many steps misleads the search only once") {
