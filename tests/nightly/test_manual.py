@@ -4,10 +4,25 @@ import re
 import shutil
 import subprocess
 import sys
+import textwrap
 from pathlib import Path
 
 import pytest
 from support import ENV, FXREDUCE, ROOT, real_bug, write
+
+PAGES = sorted((ROOT / "docs").glob("*.md"))
+PATH = f"{Path(FXREDUCE).parent}:{Path(sys.executable).parent}:{ENV['PATH']}"
+# It has recompiles and a graph break, and then fails on any torch.
+PROGRAM = """import torch
+def step(x, tag):
+    y = x.sin()
+    print(tag)
+    return y.cos()
+for tag in "abcd":
+    torch.compile(lambda x, tag: x + (tag == "a"), backend="eager")(torch.ones(4), tag)
+torch.compile(step, backend="eager")(torch.ones(4), "first")
+torch.compile(lambda x: step(x, "last"), backend="eager", fullgraph=True)(torch.ones(4))
+"""
 
 
 def blocks(page, language):
@@ -19,9 +34,8 @@ def test_the_commands_lead_from_a_failing_program_to_a_patched_one(page, tmp_pat
     """What follows a command in the manual must be in its output. `...` stands for any text."""
     real_bug("bugs/float_remainder_vector_path")
     shutil.copy(ROOT / "examples/train.py", tmp_path)
-    env = ENV | {"PATH": f"{Path(FXREDUCE).parent}:{Path(sys.executable).parent}:{ENV['PATH']}"}
     # The repro's sizes depend on the width of a vector.
-    env["ATEN_CPU_CAPABILITY"] = "avx2"
+    env = ENV | {"PATH": PATH, "ATEN_CPU_CAPABILITY": "avx2"}
     steps = re.findall(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", "".join(blocks(page, "console")), re.M)
     printed = {}
     for command, shown in steps:
@@ -33,6 +47,50 @@ def test_the_commands_lead_from_a_failing_program_to_a_patched_one(page, tmp_pat
             pattern = ".*".join(map(re.escape, line.strip().split("...")))
             assert re.search(pattern, printed[command]), (command, line, printed[command])
     assert len(steps) >= 4 and "trained" in printed["python train.py"]
+
+
+def commands_of(page):
+    """Those that download releases or need Slurm have tests of their own."""
+    lines = "".join(blocks(page, "sh")).replace("\\\n", "").splitlines()
+    return [line for line in lines if re.match(r"fxreduce (?!.* --(install|slurm))", line)]
+
+
+def shell(command, folder, **variables):
+    env = ENV | {"PATH": PATH} | variables
+    return subprocess.run(command, shell=True, cwd=folder, env=env, capture_output=True, text=True)
+
+
+@pytest.fixture(scope="module")
+def users_folder(tmp_path_factory):
+    """Holds something of each name that the manual's commands use."""
+    folder, graph = tmp_path_factory.mktemp("user"), real_bug("bugs/scalar_constant_cumsum")
+    for name in "train.py", "serve.py", "repro.py":
+        write(folder / name, PROGRAM)
+    for name in "test_model.py", "tests/test_model.py":
+        write(folder / name, "def test_step():\n" + textwrap.indent(PROGRAM, "    "))
+    write(folder / "report.md", f"It fails.\n\n```python\n{PROGRAM}```\n")
+    for name in "old", "new":
+        write(folder / name / "bin/python", f'#!/bin/sh\nexec {sys.executable} "$@"\n').chmod(0o755)
+    shutil.copy(graph / "repro.py", folder / "fx_graph_runnable.py")
+    shutil.copytree(ROOT / "configs", folder / "configs")
+    for name in "abcdef":
+        shutil.copytree(graph, folder / "cases" / name)
+    assert shell("python train.py", folder, FXREDUCE_RECORD="record").returncode == 1
+    assert shell("fxreduce suite cases -o last-night", folder).returncode == 0
+    return folder
+
+
+@pytest.mark.parametrize("page", filter(commands_of, (f"docs/{p.name}" for p in PAGES)))
+def test_each_other_command_does_its_work(page, users_folder, tmp_path):
+    shutil.copytree(users_folder, tmp_path, dirs_exist_ok=True)
+    for command in commands_of(page):
+        if "--shard 2/3" in command:
+            for shard in "123":  # One that is given no failure exits with 1.
+                assert shell(command.replace("2", shard), tmp_path).returncode in (0, 1)
+            continue
+        done = shell(command.replace("/data/record", "record"), tmp_path)
+        expected = 1 if command.startswith("fxreduce run") else 0
+        assert done.returncode == expected, (command, done.stdout + done.stderr)
 
 
 @pytest.mark.parametrize("number", range(len(blocks("docs/python.md", "python"))))
