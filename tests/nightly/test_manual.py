@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 from support import ENV, FXREDUCE, ROOT, real_bug, write
 
-PAGES = sorted((ROOT / "docs").glob("*.md"))
+PAGES = sorted(f"docs/{page.name}" for page in (ROOT / "docs").glob("*.md"))
 PATH = f"{Path(FXREDUCE).parent}:{Path(sys.executable).parent}:{ENV['PATH']}"
 # It has recompiles and a graph break, and then fails on any torch.
 PROGRAM = """import torch
@@ -80,7 +80,7 @@ def users_folder(tmp_path_factory):
     return folder
 
 
-@pytest.mark.parametrize("page", filter(commands_of, (f"docs/{p.name}" for p in PAGES)))
+@pytest.mark.parametrize("page", [page for page in PAGES if commands_of(page)])
 def test_each_other_command_does_its_work(page, users_folder, tmp_path):
     shutil.copytree(users_folder, tmp_path, dirs_exist_ok=True)
     for command in commands_of(page):
