@@ -190,7 +190,7 @@ TEST_CASE("a candidate that failed only by luck is given up, and the failure is 
   CHECK(!lucky);
   CHECK(run.saved.back() == Numbers{40});
   CHECK((run.progress.verified && !run.progress.rate));
-  CHECK(journal.trials() < 40);
+  CHECK(journal.trials() < 30);
 }
 
 TEST_CASE("a steady failure is traded for a smaller one only if that comes in most runs") {
