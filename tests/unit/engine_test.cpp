@@ -228,6 +228,22 @@ TEST_CASE("luck that holds for many steps misleads the search only once") {
   CHECK(wrong_turns == 1);
 }
 
+TEST_CASE("a failure that only seemed steady is reduced as flaky, and luck is still given up") {
+  std::map<Numbers, int> trials;
+  const auto fails = [&](const Numbers& numbers) {
+    const int earlier = trials[numbers]++;
+    if (std::ranges::max(numbers) >= 40) return earlier % 8 != 7;
+    return numbers == Numbers{20} && earlier == 0;
+  };
+  Toy toy(fails, 1);
+  JournalFile journal;
+  const ToyRun run(toy, {3, 80, 5, 1}, {.journal = journal, .time_limit = 9});
+  CHECK(std::ranges::count(run.saved, Numbers{20}) == 1);
+  CHECK(run.saved.back() == Numbers{40});
+  REQUIRE(run.progress.rate);
+  CHECK(run.progress.rate->failures > 20);
+}
+
 TEST_CASE("a verdict holds only for time limits that would give it again") {
   const Scratch scratch;
   const auto path = scratch.folder.path() / "journal.jsonl";
