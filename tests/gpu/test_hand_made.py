@@ -1,7 +1,9 @@
+import shutil
 import sys
 
 import pytest
 from cudagraph_rows import assert_tree_rules
+from manual import blocks, replay
 from support import CASES, FIXTURES, fxreduce, marked_line
 
 PROGRAMS = CASES / "cudagraph/hand_made.py"
@@ -43,6 +45,11 @@ def test_a_freed_operand_and_a_kept_result_are_both_found():
     assert lines(stale, "produced_at", "kept_at", "killed_at", "read_at") == marked(
         "freed_and_kept", "made", "kept", "replayed", "read"
     )
+
+
+def test_the_manuals_example_prints_what_it_shows(tmp_path):
+    shutil.copy(PROGRAMS, tmp_path)
+    replay(blocks("docs/cudagraphs.md", "console")[1], tmp_path)
 
 
 def test_a_replay_that_overwrites_another_graphs_result_is_found():

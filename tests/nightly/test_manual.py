@@ -5,13 +5,12 @@ import shutil
 import subprocess
 import sys
 import textwrap
-from pathlib import Path
 
 import pytest
-from support import ENV, FXREDUCE, ROOT, real_bug, write
+from manual import blocks, replay, shell
+from support import CASES, ENV, FIXTURES, ROOT, real_bug, write
 
 PAGES = sorted(f"docs/{page.name}" for page in (ROOT / "docs").glob("*.md"))
-PATH = f"{Path(FXREDUCE).parent}:{Path(sys.executable).parent}:{ENV['PATH']}"
 # It has recompiles and a graph break, and then fails on any torch.
 PROGRAM = """import torch
 def step(x, tag):
@@ -25,39 +24,31 @@ torch.compile(lambda x: step(x, "last"), backend="eager", fullgraph=True)(torch.
 """
 
 
-def blocks(page, language):
-    return re.findall(rf"^```{language}\n(.*?)^```", (ROOT / page).read_text(), re.M | re.S)
-
-
 @pytest.mark.parametrize("page", ["README.md", "docs/walkthrough.md"])
 def test_the_commands_lead_from_a_failing_program_to_a_patched_one(page, tmp_path):
-    """What follows a command in the manual must be in its output. `...` stands for any text."""
     real_bug("bugs/float_remainder_vector_path")
     shutil.copy(ROOT / "examples/train.py", tmp_path)
     # The repro's sizes depend on the width of a vector.
-    env = ENV | {"PATH": PATH, "ATEN_CPU_CAPABILITY": "avx2"}
-    steps = re.findall(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", "".join(blocks(page, "console")), re.M)
-    printed = {}
-    for command, shown in steps:
-        done = subprocess.run(
-            command, shell=True, cwd=tmp_path, env=env, capture_output=True, text=True
-        )
-        printed[command] = done.stdout + done.stderr
-        for line in shown.splitlines():
-            pattern = ".*".join(map(re.escape, line.strip().split("...")))
-            assert re.search(pattern, printed[command]), (command, line, printed[command])
-    assert len(steps) >= 4 and "trained" in printed["python train.py"]
+    printed = replay("".join(blocks(page, "console")), tmp_path, ATEN_CPU_CAPABILITY="avx2")
+    assert "trained" in printed["python train.py"]
+
+
+@pytest.mark.parametrize(
+    "page, program",
+    [
+        ("docs/slow.md", FIXTURES / "hosts/recompiles.py"),
+        ("docs/cudagraphs.md", CASES / "cudagraph/app.py"),
+    ],
+)
+def test_a_pages_first_example_prints_what_it_shows(page, program, tmp_path):
+    shutil.copy(program, tmp_path)
+    replay(blocks(page, "console")[0], tmp_path)
 
 
 def commands_of(page):
     """Those that download releases or need Slurm have tests of their own."""
     lines = "".join(blocks(page, "sh")).replace("\\\n", "").splitlines()
     return [line for line in lines if re.match(r"fxreduce (?!.* --(install|slurm))", line)]
-
-
-def shell(command, folder, **variables):
-    env = ENV | {"PATH": PATH} | variables
-    return subprocess.run(command, shell=True, cwd=folder, env=env, capture_output=True, text=True)
 
 
 @pytest.fixture(scope="module")
