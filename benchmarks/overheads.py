@@ -34,7 +34,9 @@ def reading(folder: Path) -> str:
 def compare(plain: list[object], wrapped: list[object]) -> str:
     """Both find the program's caches warm, which is the harder case for the wrapper."""
     timed(*plain), timed(*wrapped)
-    alone, watched = (min(timed(*command).wall for _ in range(2)) for command in (plain, wrapped))
+    # They take turns, since a machine's speed drifts.
+    pairs = [(timed(*plain).wall, timed(*wrapped).wall) for _ in range(5)]
+    alone, watched = map(min, zip(*pairs))
     return f"{alone:.1f} s alone, {watched:.1f} s under fxreduce: {watched / alone:.2f} times"
 
 
