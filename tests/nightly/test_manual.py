@@ -24,12 +24,19 @@ torch.compile(lambda x: step(x, "last"), backend="eager", fullgraph=True)(torch.
 """
 
 
+@pytest.fixture(scope="module")
+def cache(tmp_path_factory):
+    return tmp_path_factory.mktemp("kernels")
+
+
 @pytest.mark.parametrize("page", ["README.md", "docs/walkthrough.md"])
-def test_the_commands_lead_from_a_failing_program_to_a_patched_one(page, tmp_path):
+def test_the_commands_lead_from_a_failing_program_to_a_patched_one(page, tmp_path, cache):
     real_bug("bugs/float_remainder_vector_path")
     shutil.copy(ROOT / "examples/train.py", tmp_path)
-    # The repro's sizes depend on the width of a vector.
-    printed = replay("".join(blocks(page, "console")), tmp_path, ATEN_CPU_CAPABILITY="avx2")
+    # The repro's sizes depend on the width of a vector. Inductor's cache is not keyed by that
+    # width, so it must hold no kernel that was written for another.
+    env = {"ATEN_CPU_CAPABILITY": "avx2", "TORCHINDUCTOR_CACHE_DIR": str(cache)}
+    printed = replay("".join(blocks(page, "console")), tmp_path, **env)
     assert "trained" in printed["python train.py"]
 
 
