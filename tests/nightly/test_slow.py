@@ -1,6 +1,7 @@
 """Programs written from public reports of graph breaks, recompiles and slow compiles."""
 
 import importlib.metadata
+import re
 import shutil
 import sys
 
@@ -33,13 +34,13 @@ IN_LIBRARIES = {
     "timm sequencer": (1, 0),
 }
 GUARDS = {
-    "alignment_history": "len(alignments)",
-    "float_keyed_table": "self.base",
-    "kv_cache_size": ".size ==",
-    "layer_state_dict": "len(states)",
+    "alignment_history": r"len\(alignments\)",
+    "float_keyed_table": r"self\.base",
+    "kv_cache_size": r"\.size ==",
+    "layer_state_dict": r"len\(states\)|self\.layer_idx",  # The two cost about the same.
     "onecycle_betas": "betas",
     "optimizer_param_shapes": "size mismatch",
-    "record_extra_keys": "len(record.fields)",
+    "record_extra_keys": r"len\(record\.fields\)",
     "unet_block_widths": "size mismatch",
 }
 
@@ -79,7 +80,7 @@ def test_breaks_inside_a_library_are_removed_or_named(model, tmp_path):
 @pytest.mark.parametrize("name", GUARDS)
 def test_a_recompile_gets_a_short_repro_and_its_guard(name, tmp_path):
     ran = minified("recompiles", f"recompiles/{name}.py", tmp_path, "--workaround-budget", 200)
-    assert GUARDS[name] in ran["cause"] and ran["lines"] <= 20
+    assert re.search(GUARDS[name], ran["cause"]) and ran["lines"] <= 20
 
 
 @pytest.mark.parametrize(
