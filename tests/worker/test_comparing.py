@@ -38,6 +38,16 @@ def test_values_types_and_inputs_are_compared(compiled, said):
     assert found.startswith(said) and bool(found) == bool(said)
 
 
+@pytest.mark.filterwarnings("ignore:ComplexHalf")
+@pytest.mark.parametrize(
+    "dtype", [torch.complex32, torch.bfloat16, torch.float8_e4m3fn, torch.uint16], ids=str
+)
+def test_a_type_that_few_ops_take_is_compared(dtype):
+    assert complaint(lambda x: x.to(dtype), lambda x: x.to(dtype), X) == ""
+    said = complaint(lambda x: x.to(dtype), lambda x: (x + 2).to(dtype), X)
+    assert said.startswith("output 0 has wrong values: 8 of 8")
+
+
 def test_a_gradient_is_compared_only_with_a_backward_pass():
     x = X.clone().requires_grad_()
     pair = (lambda x: x * x, lambda x: x * x.detach())

@@ -118,8 +118,9 @@ def difference(got: Any, eager: Any, again: Fn, tolerance: float, strict: bool) 
     if (got.shape, got.dtype) != (eager.shape, eager.dtype):
         return f"has the wrong type: {got.dtype}{[*got.shape]}, not {eager.dtype}{[*eager.shape]}"
     inexact = got.is_floating_point() or got.is_complex()
-    if inexact and got.element_size() < 4:
-        got, eager = got.float(), eager.float()
+    single = torch.complex64 if got.is_complex() else torch.float32
+    if inexact and got.element_size() < single.itemsize:  # Few ops take the narrow types.
+        got, eager = got.to(single), eager.to(single)
     if got.device == eager.device and got.equal(eager):  # It takes no memory, unlike the rest.
         return ""
 
