@@ -36,7 +36,9 @@ def test_the_commands_lead_from_a_failing_program_to_a_patched_one(page, tmp_pat
     # The repro's sizes depend on the width of a vector. Inductor's cache is not keyed by that
     # width, so it must hold no kernel that was written for another.
     env = {"ATEN_CPU_CAPABILITY": "avx2", "TORCHINDUCTOR_CACHE_DIR": str(cache)}
-    printed = replay("".join(blocks(page, "console")), tmp_path, **env)
+    console = "".join(blocks(page, "console"))
+    assert len(re.findall(r"^\$ ", console, re.M)) >= 4
+    printed = replay(console, tmp_path, **env)
     assert "trained" in printed["python train.py"]
 
 
